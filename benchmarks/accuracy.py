@@ -8,30 +8,37 @@ import tempfile
 from pathlib import Path
 from unittest.mock import patch
 
-from mocnn.api.search import Training
-from mocnn.api.tasks import TrainCandidate
+from torch import nn
+
+from mocnn.api.training import Training
 from mocnn.store import DirectoryStore
-from mocnn_trainer.models.densenet import densenet
-from mocnn_trainer.training.candidate import train_candidate
+from mocnn.tasks.candidate import TrainCandidate
+from mocnn_trainer.families.base import Blueprint
+from mocnn_trainer.families.densenet import build
+from mocnn_trainer.tasks.candidate import train_candidate
 from tests.support.specs import dense
 from tests.support.stock import as_stock
-from tests.support.tasks import attempt_at, prepare_source
+from tests.support.tasks import context_for, prepare_source
 
-SMALLEST, RECIPE = dense([4, 8] * 4), Training(max_epochs=4, batch_size=64)
+SMALLEST, RECIPE = dense([4, 8] * 4), Training(recipe="paper", max_epochs=4, batch_size=64)
 
 
-BUILDERS = {"mocnn": densenet, "stock modules": lambda *shape: as_stock(densenet(*shape), *shape)}
+def stock(blueprint: Blueprint) -> nn.Module:
+    return as_stock(build(blueprint), blueprint.architecture, blueprint.image_size, blueprint.classes)
+
+
+BUILDERS = {"mocnn": build, "stock modules": stock}
 
 
 def accuracy(folder: str, builder: str, seed: int) -> float:
     with (
         tempfile.TemporaryDirectory() as scratch,
-        patch.dict("mocnn_trainer.models.FAMILIES", densenet=BUILDERS[builder]),
+        patch("mocnn_trainer.families.densenet.build", BUILDERS[builder]),
     ):
         store = DirectoryStore(Path(scratch))
         inputs = {"family": "densenet", "architecture": SMALLEST, "recipe": RECIPE, "metric": "accuracy", "image": None}
-        order = TrainCandidate(dataset_digest=prepare_source(folder, store).digest, seed=seed, **inputs)
-        return train_candidate(order, attempt_at(order, store)).accuracy
+        task = TrainCandidate(dataset_digest=prepare_source(folder, store).digest, seed=seed, **inputs)
+        return train_candidate(task, context_for(task, store)).accuracy
 
 
 if __name__ == "__main__":

@@ -84,8 +84,8 @@ def main() -> None:
 
     cases = [(method, shuffled, seed) for seed, shuffled, method in itertools.product(SEEDS, (1, 0), METHODS)]
     with ProcessPoolExecutor(arguments.workers) as pool:
-        work = partial(run, arguments.images, arguments.folder)
-        figures = dict(zip(cases, pool.map(work, *zip(*cases, strict=True)), strict=True))
+        record = partial(run, arguments.images, arguments.folder)
+        figures = dict(zip(cases, pool.map(record, *zip(*cases, strict=True)), strict=True))
     print("| | clean | by seed | one site shuffled | by seed | that site's weight, by seed |\n" + "|---" * 6 + "|")
     for method in METHODS:
         cells = []

@@ -6,22 +6,22 @@ import time
 from pathlib import Path
 
 from mocnn.api.latency import LatencySettings
-from mocnn.api.network import DEFAULT_BLOCKS, Space
-from mocnn.api.tasks import Profile
+from mocnn.api.space import Space
 from mocnn.store import DirectoryStore
-from mocnn_trainer.latency import profile
-from tests.support.tasks import attempt_at
+from mocnn.tasks.profile import Profile
+from mocnn_trainer.tasks.latency import profile
+from tests.support.tasks import context_for
 
 
 def main() -> None:
     print("| family | ms | predictor | by FLOPs alone | seconds |\n" + "|---" * 5 + "|")
-    for family in sys.argv[1:] or DEFAULT_BLOCKS:
-        order = Profile(
+    for family in sys.argv[1:] or ("densenet", "resnet", "mobilenet"):
+        task = Profile(
             space=Space(family=family), image_size=32, classes=10, threads=1, networks=LatencySettings().networks
         )
         began = time.monotonic()
         with tempfile.TemporaryDirectory() as scratch:
-            result = profile(order, attempt_at(order, DirectoryStore(Path(scratch))))
+            result = profile(task, context_for(task, DirectoryStore(Path(scratch))))
         fit, timings = result.quality, [each.milliseconds for each in result.timed]
         ours, by_flops = (f"{each.median_error:.1%}, {each.rank_correlation:.3f}" for each in (fit, fit.flops_only))
         span, seconds = f"{min(timings):.2f} to {max(timings):.1f}", time.monotonic() - began

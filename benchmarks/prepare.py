@@ -13,10 +13,11 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from mocnn.api.results import Dataset
-from mocnn.api.search import DatasetSpec
-from mocnn.api.tasks import Prepare, Task
-from mocnn.store import DirectoryStore, keys
+from mocnn.api.dataset import DatasetSpec
+from mocnn.documents.dataset import Dataset
+from mocnn.store import DirectoryStore
+from mocnn.tasks.base import Attempt
+from mocnn.tasks.prepare import Prepare
 
 
 def jpegs(count: int) -> Iterator[tuple[str, bytes]]:
@@ -37,13 +38,13 @@ def write_zip(path: Path, count: int) -> Path:
 
 def measure(source: Path, store: DirectoryStore) -> tuple[int, float, float]:
     """Images, seconds and peak megabytes of the real prepare task, in a process of its own."""
-    task = Task(owner="benchmark", name=source.name, order=Prepare(dataset=DatasetSpec(source=str(source))))
-    store.save(keys.task(task), task)
-    command = [sys.executable, "-m", "mocnn_trainer", keys.task(task), "--directory", store.root]
+    attempt = Attempt(owner="benchmark", name=source.name, task=Prepare(dataset=DatasetSpec(source=str(source))))
+    store.save(attempt.key, attempt)
+    command = [sys.executable, "-m", "mocnn_trainer", attempt.key, "--directory", store.root]
     began = time.monotonic()
     process = subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL)
     _, _, usage = os.wait4(process.pid, 0)
-    return store.load(keys.result(task), Dataset).images, time.monotonic() - began, usage.ru_maxrss / 1024
+    return store.load(attempt.result_key, Dataset).images, time.monotonic() - began, usage.ru_maxrss / 1024
 
 
 def main() -> None:

@@ -26,27 +26,30 @@ import numpy as np
 from kubernetes import config
 from kubernetes.client import Configuration
 
-from mocnn.api.base import Stored
 from mocnn.api.search import ArchitectureSearch
-from mocnn.api.tasks import Task, TrainCandidate
-from mocnn.engine.networks import Networks
+from mocnn.documents.base import Stored
+from mocnn.kinds.search.costs import CostModel
+from mocnn.kinds.search.networks import integer_space
+from mocnn.kinds.search.state import SearchState
 from mocnn.kube.client import Cluster, Object
-from mocnn.kube.jobs import OWNER_MARKS
+from mocnn.kube.jobs.manifest import owner_mark
 from mocnn.search import create_strategy
 from mocnn.store import S3Settings, S3Store, keys
+from mocnn.tasks.base import Attempt
+from mocnn.tasks.candidate import TrainCandidate
 from tests.cluster.kit import apply, get, kubectl, until
 from tests.support import servers
 from tests.support.specs import ROOT, resource
 from tests.support.world import DATASET, outcome
 
 SEARCHES, CANDIDATES, PARALLELISM, PER_SECOND, IDLE_SECONDS, EPOCHS = 50, 400, 4, 5, 65, 60
-SEARCH = OWNER_MARKS["ArchitectureSearch"]
+SEARCH = owner_mark("ArchitectureSearch")
 CIFAR = DATASET.model_copy(update={"image_size": 32})
 
 
-def result_of(task: Task) -> Stored:
-    result = outcome(task.order, CIFAR)
-    if task.order.kind == "candidate":  # with curves of a realistic length
+def result_of(attempt: Attempt) -> Stored:
+    result = outcome(attempt.task, CIFAR)
+    if attempt.task.kind == "candidate":  # with curves of a realistic length
         result.losses = result.accuracies = np.linspace(0.1, result.accuracy, EPOCHS).round(5).tolist()
     return result
 
@@ -55,22 +58,24 @@ def search_of(name: str, seed: int, candidates: int) -> Object:
     search = resource(
         name, search={"population": 20, "generations": candidates // 20, "seed": seed}, parallelism=PARALLELISM
     )
-    del search["spec"]["space"]
+    search["spec"]["space"] = {"family": "densenet"}
     return search
 
 
 def fill_cache(store: S3Store, search: Object, count: int) -> None:
     spec = ArchitectureSearch.model_validate(search).spec
-    networks = Networks(spec, CIFAR)
-    strategy = create_strategy("random", networks.space(), budget=spec.search.budget, seed=spec.search.seed)
+    state = SearchState(uid="", namespace="", name="", created=datetime.now(UTC), spec=spec, dataset=CIFAR)
+    strategy = create_strategy(
+        "random", integer_space(spec, CostModel(state)), budget=spec.search.budget, seed=spec.search.seed
+    )
     for _ in range(count):
-        architecture = networks.architecture(strategy.ask())
-        task = Task(
+        architecture = spec.space.architecture(strategy.ask())
+        attempt = Attempt(
             owner="",
             name="",
-            order=TrainCandidate(**networks.common_inputs(), architecture=architecture, recipe=spec.training),
+            task=TrainCandidate(**state.training_inputs(architecture), recipe=spec.training),
         )
-        store.save(keys.result(task), result_of(task))
+        store.save(attempt.result_key, result_of(attempt))
 
 
 class StandIn:
@@ -91,9 +96,9 @@ class StandIn:
         threading.Thread(target=self._serve, daemon=True).start()
 
     def end(self, job: Object) -> None:
-        task = self._store.load(job["spec"]["template"]["spec"]["containers"][0]["args"][0], Task)
-        self._store.save(keys.result(task), result_of(task))
-        if task.order.kind == "candidate":
+        attempt = self._store.load(job["spec"]["template"]["spec"]["containers"][0]["args"][0], Attempt)
+        self._store.save(attempt.result_key, result_of(attempt))
+        if attempt.task.kind == "candidate":
             self._freed[job["metadata"]["annotations"][SEARCH]].append(time.monotonic())
         self._report(
             job, "Succeeded", {"terminated": {"exitCode": 0, "startedAt": job["started"], "finishedAt": _now()}}

@@ -14,9 +14,9 @@ from optuna.samplers import GPSampler, NSGAIISampler, TPESampler
 
 from benchmarks.contenders import POPULATION, Search, even_in_log_cost, ours, platypus_omopso, with_optuna
 from benchmarks.tables import Table
-from mocnn.api.network import Space
-from mocnn.families import cost_of
+from mocnn.api.space import Space
 from mocnn.search import IntegerSpace, Strategy, create_strategy
+from tests.support.specs import cost_of
 
 SEEDS, BUDGET, SHOWN = range(20), 100, (25, 50, 80, 100)
 TRAININGS = range(10, BUDGET + 1, 5)
@@ -61,7 +61,7 @@ def busy_share(name: str, table: Table) -> float:
 
 def proposal_seconds(results: int) -> tuple[float, float]:
     """The median and the slowest, in the paper's space, each from a stored state as in the operator."""
-    shapes, rng = Space(), np.random.default_rng(0)
+    shapes, rng = Space(family="densenet"), np.random.default_rng(0)
 
     def strategy(name: str, state: dict | None = None) -> Strategy:
         space = IntegerSpace(shapes.bounds, lambda point: cost_of("densenet", shapes.architecture(point), 32, 10).flops)

@@ -20,16 +20,16 @@ import torch
 from torch.utils.data import DataLoader, TensorDataset
 
 from mocnn.api.network import Architecture
-from mocnn.api.search import Training
-from mocnn.api.tasks import TrainCandidate
+from mocnn.api.training import Training
 from mocnn.store import DirectoryStore
-from mocnn_trainer.training.candidate import ADAM
+from mocnn.tasks.candidate import TrainCandidate
+from mocnn_trainer.families.base import Classifier
+from mocnn_trainer.recipes.paper import ADAM, start
 from mocnn_trainer.training.data import Images
 from mocnn_trainer.training.device import describe, open_device
-from mocnn_trainer.training.loop import Loop
 from tests.support.specs import dense
 from tests.support.stock import stock_densenet
-from tests.support.tasks import attempt_at
+from tests.support.tasks import context_for
 from tests.support.world import DATASET
 
 BATCH = 128
@@ -71,18 +71,18 @@ def ours(architecture: Architecture, pixels: np.ndarray, labels: np.ndarray, *, 
     """The trainer's own loop, set up as for a candidate."""
     os.environ["MOCNN_CUDA_GRAPH"] = str(int(graph))
     dataset = DATASET.model_copy(update={"image_size": 32, "classes": list("0123456789")})
-    order = TrainCandidate(
+    task = TrainCandidate(
         dataset_digest="",
         family="densenet",
         architecture=architecture,
         metric="accuracy",
         seed=0,
         image=None,
-        recipe=Training(),
+        recipe=Training(recipe="paper"),
     )
-    attempt = attempt_at(order, DirectoryStore(Path(tempfile.mkdtemp())), DEVICE)
-    loop = Loop(order, dataset, Images([pixels], labels, open_device(DEVICE)), ADAM, attempt)
-    return partial(loop.train_epoch, lambda _: order.recipe.learning_rate)
+    context = context_for(task, DirectoryStore(Path(tempfile.mkdtemp())), DEVICE)
+    images = Images([pixels], labels, open_device(DEVICE))
+    return start(task, Classifier.for_task(task, dataset, context), images, ADAM, context).train
 
 
 CONTENDERS = {

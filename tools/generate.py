@@ -6,8 +6,8 @@ from pathlib import Path
 
 import yaml
 
-from mocnn.api.crd import Schema, custom_resource_definition
-from mocnn.api.resources import KINDS
+from mocnn.kube.crd import Schema, custom_resource_definition
+from mocnn.registry import KINDS
 
 ROOT = Path(__file__).parent.parent
 NOTICE = "Generated from operator/mocnn/api by `make generate`. Do not edit."
@@ -15,11 +15,11 @@ NOTICE = "Generated from operator/mocnn/api by `make generate`. Do not edit."
 
 def generated() -> dict[Path, str]:
     files, texts = {}, []
-    for kind, resource in KINDS.items():
+    for kind in KINDS.values():
         crd = json.loads(json.dumps(custom_resource_definition(kind)))  # no shared parts, so no YAML anchors
         texts.append(f"# {NOTICE}\n" + yaml.safe_dump(crd, sort_keys=False, allow_unicode=True, width=120))
-        files[ROOT / f"manifests/crds/{resource.plural}.yaml"] = texts[-1]
-        files[ROOT / f"docs/reference/{resource.plural}.md"] = _reference(crd["spec"])
+        files[ROOT / f"manifests/crds/{kind.resource.plural}.yaml"] = texts[-1]
+        files[ROOT / f"docs/reference/{kind.resource.plural}.md"] = _reference(crd["spec"])
     # In templates/, because Helm never upgrades what is in crds/.
     chart = "{{- if .Values.installCRDs }}\n" + "---\n".join(texts) + "{{- end }}\n"
     return files | {ROOT / "charts/mocnn/templates/crds.yaml": chart}

@@ -360,6 +360,7 @@ spec:
                     - densenet
                     - resnet
                     - mobilenet
+                    - custom
                     - vgg9
                     - unet
                     type: string
@@ -400,6 +401,14 @@ spec:
                     maxItems: 8
                     minItems: 1
                     type: array
+                  model:
+                    description: 'For custom: the function that builds the network, as in a search''s space.'
+                    maxLength: 1024
+                    type: string
+                  variables:
+                    description: 'For a family without blocks: the value of each variable, by name.'
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   fromSearch:
                     properties:
                       pick:
@@ -444,7 +453,7 @@ spec:
                     - fieldPath: .candidate
                       message: give either candidate, or a pick with its limits
                       rule: '!has(self.candidate) || !(has(self.pick) || has(self.maxFlops) || has(self.maxLatency) || has(self.minAccuracy))'
-                    description: Take family and blocks from a finished search.
+                    description: Take the network from a finished search.
                   imageSize:
                     description: The side that every site fits its images to. By default the search's, or the largest that
                       a site arrives at.
@@ -466,24 +475,42 @@ spec:
                 - fieldPath: .fromSearch
                   message: give either fromSearch or family
                   rule: '!has(self.fromSearch) || !has(self.family)'
+                - fieldPath: .model
+                  message: must be FILE.py:FUNCTION or PACKAGE.MODULE:FUNCTION
+                  rule: '!has(self.model) || self.model.matches(''^.+:[A-Za-z_][A-Za-z0-9_]*$'')'
+                - fieldPath: .model
+                  message: a file must be at s3://BUCKET/PATH or pvc://CLAIM/PATH; `mocnn upload FILE.py` prints one
+                  rule: '!has(self.model) || !self.model.contains(''.py:'') || self.model.matches(''^(s3|pvc)://'')'
                 - fieldPath: .blocks
-                  message: go with a family of densenet, resnet, mobilenet, and those need them
-                  rule: has(self.blocks) == (has(self.family) && self.family in ['densenet', 'resnet', 'mobilenet'])
+                  message: is only for a family of densenet, resnet, mobilenet
+                  rule: '!has(self.blocks) || (has(self.family) ? self.family : '''') in [''densenet'', ''resnet'', ''mobilenet'']'
+                - fieldPath: .blocks
+                  message: must be given for a family of densenet, resnet, mobilenet
+                  rule: 'has(self.blocks) || !((has(self.family) ? self.family : '''') in [''densenet'', ''resnet'', ''mobilenet''])'
+                - fieldPath: .model
+                  message: is only for a family of custom
+                  rule: '!has(self.model) || (has(self.family) ? self.family : '''') in [''custom'']'
+                - fieldPath: .model
+                  message: must be given for a family of custom
+                  rule: 'has(self.model) || !((has(self.family) ? self.family : '''') in [''custom''])'
+                - fieldPath: .variables
+                  message: is only for a family of custom
+                  rule: '!has(self.variables) || (has(self.family) ? self.family : '''') in [''custom'']'
                 - fieldPath: .patchSize
-                  message: is only for family unet
-                  rule: '!has(self.patchSize) || (has(self.family) && self.family == ''unet'')'
+                  message: is only for a family of unet
+                  rule: '!has(self.patchSize) || (has(self.family) ? self.family : '''') in [''unet'']'
                 - fieldPath: .blocks
                   message: each densenet block takes exactly layers, growthRate
-                  rule: '!has(self.family) || !has(self.blocks) || self.family != ''densenet'' || (self.blocks.all(b, has(b.layers)
-                    && has(b.growthRate) && !has(b.width) && !has(b.expansion) && !has(b.kernelSize)))'
+                  rule: '(has(self.family) ? self.family : '''') != ''densenet'' || (!has(self.blocks) || self.blocks.all(b,
+                    has(b.layers) && has(b.growthRate) && !has(b.width) && !has(b.expansion) && !has(b.kernelSize)))'
                 - fieldPath: .blocks
                   message: each resnet block takes exactly layers, width
-                  rule: '!has(self.family) || !has(self.blocks) || self.family != ''resnet'' || (self.blocks.all(b, has(b.layers)
-                    && !has(b.growthRate) && has(b.width) && !has(b.expansion) && !has(b.kernelSize)))'
+                  rule: '(has(self.family) ? self.family : '''') != ''resnet'' || (!has(self.blocks) || self.blocks.all(b,
+                    has(b.layers) && !has(b.growthRate) && has(b.width) && !has(b.expansion) && !has(b.kernelSize)))'
                 - fieldPath: .blocks
                   message: each mobilenet block takes exactly layers, width, expansion, kernelSize
-                  rule: '!has(self.family) || !has(self.blocks) || self.family != ''mobilenet'' || (self.blocks.all(b, has(b.layers)
-                    && !has(b.growthRate) && has(b.width) && has(b.expansion) && has(b.kernelSize)))'
+                  rule: '(has(self.family) ? self.family : '''') != ''mobilenet'' || (!has(self.blocks) || self.blocks.all(b,
+                    has(b.layers) && !has(b.growthRate) && has(b.width) && has(b.expansion) && has(b.kernelSize)))'
                 default: {}
                 description: The network to train. Cannot be changed.
               rounds:
@@ -898,25 +925,25 @@ spec:
                 a.dataset == b.dataset))))
             - fieldPath: .simulation
               message: cannot be changed; apply it as a new resource
-              rule: '!has(self.simulation) || has(oldSelf.simulation) && self.simulation == oldSelf.simulation'
+              rule: has(self.simulation) == has(oldSelf.simulation) && (!has(self.simulation) || self.simulation == oldSelf.simulation)
             - fieldPath: .model
               message: cannot be changed; apply it as a new resource
-              rule: self.model == oldSelf.model
+              rule: has(self.model) == has(oldSelf.model) && (!has(self.model) || self.model == oldSelf.model)
             - fieldPath: .rounds
               message: cannot be changed; apply it as a new resource
-              rule: self.rounds == oldSelf.rounds
+              rule: has(self.rounds) == has(oldSelf.rounds) && (!has(self.rounds) || self.rounds == oldSelf.rounds)
             - fieldPath: .local
               message: cannot be changed; apply it as a new resource
-              rule: self.local == oldSelf.local
+              rule: has(self.local) == has(oldSelf.local) && (!has(self.local) || self.local == oldSelf.local)
             - fieldPath: .server
               message: cannot be changed; apply it as a new resource
-              rule: self.server == oldSelf.server
+              rule: has(self.server) == has(oldSelf.server) && (!has(self.server) || self.server == oldSelf.server)
             - fieldPath: .tuning
               message: cannot be changed; apply it as a new resource
-              rule: self.tuning == oldSelf.tuning
+              rule: has(self.tuning) == has(oldSelf.tuning) && (!has(self.tuning) || self.tuning == oldSelf.tuning)
             - fieldPath: .seed
               message: cannot be changed; apply it as a new resource
-              rule: self.seed == oldSelf.seed
+              rule: has(self.seed) == has(oldSelf.seed) && (!has(self.seed) || self.seed == oldSelf.seed)
             description: What to do, and how.
           status:
             properties:

@@ -9,7 +9,6 @@ import mocnn
 from mocnn.api.errors import InputError
 from mocnn.api.flops import format_flops
 from mocnn.api.manifest import load_manifest
-from mocnn.local.identity import datasets_of
 from mocnn.local.source import resolve
 from tests.support.specs import ACCEPTED, DIGITS, EXAMPLES, REFUSED, ROOT, manifest
 from tools.generate import generated
@@ -21,7 +20,7 @@ def load(tmp_path):
         path = tmp_path / "search.yaml"
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
         spec = load_manifest(path).spec
-        for field, dataset in datasets_of(spec).items():
+        for field, dataset in spec.datasets().items():
             resolve(dataset, field, path, tmp_path / "out")
         return spec
 

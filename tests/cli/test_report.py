@@ -3,9 +3,9 @@ import pytest
 import yaml
 from playwright.sync_api import expect, sync_playwright
 
-from mocnn.api.exchange import History, SiteRound
 from mocnn.api.search import ModelRequest
 from mocnn.api.status import Cause
+from mocnn.documents.exchange import History, SiteRound
 from mocnn.report import render
 from mocnn.report.federation import importance
 from mocnn.report.search import variable_effects
@@ -21,7 +21,7 @@ MARKUP = ["<b>bold</b> &amp; %{z}", "</script><img src=x onerror=alert(1)>"]
 def show(tmp_path):
     """Opens a report in Chromium, offline. Any request, dialog or script error fails the test."""
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program("chromium"))
+        browser = playwright.chromium.current(executable_path=program("chromium"))
         page, trouble = browser.new_page(offline=True), []
         page.on("pageerror", lambda error: trouble.append(error))
         page.on("dialog", lambda dialog: trouble.append(dialog.message) or dialog.dismiss())

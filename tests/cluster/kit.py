@@ -8,8 +8,8 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+from mocnn.cli.cluster import connect
 from mocnn.engine.stored import load_state
-from mocnn.kube.access import connect
 from tests.support.pictures import write_folder
 from tests.support.specs import ROOT, federation, resource
 

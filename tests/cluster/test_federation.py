@@ -13,11 +13,11 @@ CLASSES = ("nought", "one", "two")
 SMALL = federation()["spec"]["trainer"]
 
 
-def pod_of(training, task):
+def pod_of(training, attempt):
     (pod,) = (
         pod
         for pod in training.children("pods")
-        if pod["metadata"]["labels"]["mocnn.io/task"].startswith(task) and pod["status"]["phase"] == "Running"
+        if pod["metadata"]["labels"]["mocnn.io/task"].startswith(attempt) and pod["status"]["phase"] == "Running"
     )
     return pod
 

@@ -28,13 +28,13 @@ def test_a_namespace_is_told_how_to_get_storage_and_then_has_its_own(namespace):
     with bucket(namespace) as ours, bucket("default") as theirs:
         theirs.write("private", b"theirs")
         trespass = S3Store(replace(ours.settings, bucket=theirs.settings.bucket))
-        for attempt in (
+        for context in (
             lambda: trespass.read("private"),
             lambda: trespass.write("x", b""),
             lambda: list(trespass.entries("")),
         ):
             with pytest.raises(BlockedError, match="refused the key"):
-                attempt()
+                context()
         secrets = [ours.settings.secret_key, base64.b64decode(credentials[0]["MINIO_ROOT_PASSWORD"]).decode()]
 
     assert [volume["name"] for volume in pod["spec"]["volumes"]] == ["scratch"]  # so no API token

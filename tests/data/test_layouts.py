@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 from mocnn.api.errors import InputError
-from mocnn.cli.storage import pack
+from mocnn.cli.upload import pack
 from mocnn.store import keys
 from tests.support.pictures import MESSY_CLASSES, class_files, digits, encode, messy_files, write_folder, write_zip
 

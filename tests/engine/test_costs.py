@@ -3,7 +3,7 @@
 import pytest
 
 from mocnn.api.status import Cause
-from mocnn.kube.jobs import TrainerImage, build_job
+from mocnn.kube.jobs.manifest import TrainerImage, build_job
 from tests.support.world import World
 
 WIDE = {"algorithm": "random", "population": 60, "generations": 1}
@@ -50,8 +50,8 @@ def test_timing_runs_on_its_own_nodes_without_a_gpu():
     world = World(search={"cost": "latency"}, latency=latency, trainer=trainer, models=[{"name": "best"}])
     world.finish()
     pods = {
-        task.order.kind: build_job(world.search, task, TrainerImage("", "", []))["spec"]["template"]["spec"]
-        for task in world.tasks.values()
+        attempt.task.kind: build_job(world.search, attempt, TrainerImage("", "", []))["spec"]["template"]["spec"]
+        for attempt in world.tasks.values()
     }
     assert pods["candidate"]["nodeSelector"] == {"pool": "gpu"}
     for pod in (pods["profile"], pods["timing"]):

@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mocnn.api.errors import BlockedError
-from mocnn.api.results import Failure
 from mocnn.api.status import Cause
-from mocnn.engine import Execution, reconcile
+from mocnn.documents.attempts import Failure
+from mocnn.engine import AttemptStatus, reconcile
 from mocnn.store import CorruptError, keys
 from tests.support.world import World
 
@@ -46,7 +46,7 @@ def play_killed_at(fatal, algorithm):
     world = World(
         search={"algorithm": algorithm, "population": 3, "generations": 2}, parallelism=2, models=[{"name": "best"}]
     )
-    clock, order = itertools.count(), random.Random(fatal)
+    clock, task = itertools.count(), random.Random(fatal)
     for _ in range(100):
         try:
             status = reconcile(world.search, Mortal(world.store, clock, fatal), Mortal(world, clock, fatal), world.now)
@@ -55,7 +55,7 @@ def play_killed_at(fatal, algorithm):
         except Killed:
             pass
         if world.running:
-            world.complete(order.choice(world.running))
+            world.complete(task.choice(world.running))
     raise AssertionError("The search hangs.")
 
 
@@ -88,7 +88,7 @@ def test_no_sequence_of_interruptions_changes_the_front(algorithm, events, rng):
         elif world.running and event == "complete":
             world.complete(rng.choice(world.running))
         elif world.running:
-            world.executions[rng.choice(world.running)] = Execution(stage="running", started=world.now)
+            world.executions[rng.choice(world.running)] = AttemptStatus(stage="running", started=world.now)
     world.spec.suspend = False
     status = world.finish()
     assert (status.front, status.failed) == (World(search={"algorithm": algorithm}).finish().front, 0)
@@ -96,7 +96,7 @@ def test_no_sequence_of_interruptions_changes_the_front(algorithm, events, rng):
 
 
 def corrupt(world, name):
-    world.store.write(keys.result(world.tasks[name]), b'{"accuracy": 7')
+    world.store.write(world.tasks[name].result_key, b'{"accuracy": 7')
     world.end(name)
 
 
@@ -108,8 +108,8 @@ def test_a_mishap_is_retried_within_a_limit_and_then_named(mishap, reason):
     world = World(parallelism=1)
     world.begin()
     victim = world.running[0].removesuffix("-1")
-    for attempt in (1, 2, 3):
-        assert world.running == [f"{victim}-{attempt}"]
+    for context in (1, 2, 3):
+        assert world.running == [f"{victim}-{context}"]
         mishap(world, world.running[0])
         world.step()
         status = world.step()
@@ -131,7 +131,7 @@ def test_a_failure_is_no_score_and_is_not_cached():
     world = World()
     world.begin()
     name = world.running[0]
-    world.store.save(keys.failure(world.tasks[name]), Failure(reason="Diverged", message="NaN", permanent=True))
+    world.store.save(world.tasks[name].failure_key, Failure(reason="Diverged", message="NaN", permanent=True))
     world.end(name, Cause(reason="TrainerCrashed", message="exit 1"))
     status = world.finish()
     assert [failure.reason for failure in status.failures] == ["Diverged"]
@@ -165,7 +165,7 @@ def test_only_a_running_trainer_without_progress_is_stalled():
     world.begin()
     lively, hung, queued = world.running
     world.beat(hung)
-    world.executions[queued] = Execution(stage="waiting")
+    world.executions[queued] = AttemptStatus(stage="waiting")
     for _ in range(4):
         world.beat(lively)
         status = world.step(1800)
@@ -187,7 +187,7 @@ def test_a_lost_task_starts_again_and_uses_no_attempt():
     world = World(parallelism=1)
     world.begin()
     for _ in range(5):
-        world.executions[world.running[0]] = Execution(stage="lost")
+        world.executions[world.running[0]] = AttemptStatus(stage="lost")
         world.step()
     assert [name[-2:] for name in world.executions] == ["-6"]
 
@@ -210,21 +210,21 @@ def test_time_in_which_nobody_watched_is_not_charged():
 
 
 @pytest.mark.parametrize(
-    ("content", "error"), [(b'{"format": 2, "novelty": 1}', BlockedError), (b'{"format": 1, "uid"', CorruptError)]
+    ("content", "error"), [(b'{"format": 99, "novelty": 1}', BlockedError), (b'{"format": 1, "uid"', CorruptError)]
 )
 def test_state_that_cannot_be_read_is_never_overwritten(content, error):
     world = World()
-    world.store.write(keys.state("uid"), content)
+    world.store.write(keys.state("uid", "ArchitectureSearch"), content)
     with pytest.raises(error):
         world.step()
-    assert world.store.objects == {keys.state("uid"): content}
+    assert world.store.objects == {keys.state("uid", "ArchitectureSearch"): content}
 
 
 def test_a_newer_result_is_never_overwritten():
     first = World()
     first.finish()
     for entry in first.store.entries(keys.RESULTS):
-        first.store.write(entry.key, b'{"format": 2}')
+        first.store.write(entry.key, b'{"format": 99}')
     second = World("second", first.store)
     with pytest.raises(BlockedError, match="Upgrade mocnn"):
         second.finish()

@@ -1,8 +1,8 @@
-from mocnn.api.exchange import History, Quorum, Round
 from mocnn.api.status import Cause
-from mocnn.engine import Execution
+from mocnn.documents.exchange import History, Quorum, Round
+from mocnn.engine import AttemptStatus
 from mocnn.engine.prune import prunable
-from mocnn.kube.jobs import TrainerImage, build_job
+from mocnn.kube.jobs.manifest import TrainerImage, build_job
 from mocnn.store import keys
 from tests.support.specs import blocks
 from tests.support.world import Federation, World
@@ -19,8 +19,8 @@ def test_each_site_gets_its_own_data_and_placement_and_the_coordinator_neither()
     world = Federation(sites=SITES, trainer={"priorityClassName": "high"})
     world.step()
     pods = {
-        name: build_job(world.search, task, TrainerImage("", "", []))["spec"]["template"]["spec"]
-        for name, task in world.tasks.items()
+        name: build_job(world.search, attempt, TrainerImage("", "", []))["spec"]["template"]["spec"]
+        for name, attempt in world.tasks.items()
     }
     assert {
         name: (
@@ -85,7 +85,9 @@ def test_crashes_with_rounds_between_them_do_not_add_up_and_a_failed_run_is_not_
 def test_status_says_when_the_sites_cannot_all_run():
     world = Federation()
     world.step()
-    world.executions["at-site-2-1"] = Execution(stage="waiting", cause=Cause(reason="WaitingForGpu", message="None."))
+    world.executions["at-site-2-1"] = AttemptStatus(
+        stage="waiting", cause=Cause(reason="WaitingForGpu", message="None.")
+    )
     status = world.step()
     assert (status.reason, status.is_stuck) == ("SitesNotScheduled", True)
     assert status.message == "All sites must run at once, and 1 of 2 do. Site site-2: WaitingForGpu: None."
@@ -102,7 +104,7 @@ def test_a_model_is_picked_from_a_search_once_that_has_ended_and_never_from_a_de
     assert (world.step().reason, world.running) == ("WaitingForSearch", [])
     cheapest = search.finish().front[0]
     world.step()
-    network = world.tasks["coordinator-1"].order.plan.network
+    network = world.tasks["coordinator-1"].task.plan.network
     assert (network.architecture, network.image_size) == (cheapest.architecture, 8)
 
 

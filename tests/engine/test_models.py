@@ -51,7 +51,7 @@ def test_a_failed_model_is_tried_again_after_an_edit():
     world.spec.models = [ModelRequest(name="best")]
     world.step()
     world.end(world.running[0], Cause(reason="OutOfMemory", message="more"))
-    checkpoint = keys.checkpoint("uid", list(world.tasks.values())[-1].order)
+    checkpoint = keys.checkpoint("uid", list(world.tasks.values())[-1].task.key)
     world.store.write(checkpoint, b"299 epochs")
     assert (world.finish().reason, world.store.read(checkpoint)) == ("OutOfMemory", b"299 epochs")
     world.spec.trainer.resources.limits["memory"] = "64Gi"

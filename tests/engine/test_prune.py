@@ -32,9 +32,12 @@ def test_a_named_search_goes_with_the_results_that_no_other_holds():
     long = World("long", short.store)
     status = long.finish()
     taken = doomed(short.store, named=["long"])
-    assert keys.state("long") in taken
+    assert keys.state("long", "ArchitectureSearch") in taken
     assert len([key for key in taken if key.startswith("results/")]) == status.trained
-    assert not taken & {keys.state("short"), *(each.result_key for each in short.state.candidates)}
+    assert not taken & {
+        keys.state("short", "ArchitectureSearch"),
+        *(each.result_key for each in short.state.candidates),
+    }
 
     with pytest.raises(InputError, match="Delete the resource"):
         doomed(short.store, named=["long"], alive=["long"])

@@ -3,10 +3,9 @@ import pytest
 from mocnn.api.errors import BlockedError
 from mocnn.api.search import ModelRequest
 from mocnn.api.status import Cause
-from mocnn.engine import Execution
-from mocnn.engine.networks import Networks
+from mocnn.engine import AttemptStatus
 from mocnn.store import keys
-from tests.support.specs import blocks
+from tests.support.specs import blocks, cost_of
 from tests.support.world import DATASET, World
 
 
@@ -17,8 +16,9 @@ def test_slots_are_filled_costliest_first_and_refilled_in_the_same_pass():
     world.step()
     assert len(world.running) == 2
     world.finish()
-    networks = Networks(world.spec, DATASET)
-    started = [networks.size(task.order.architecture).flops for task in list(world.tasks.values())[1:5]]
+    started = [
+        cost_of("densenet", attempt.task.architecture, 8, 2).flops for attempt in list(world.tasks.values())[1:5]
+    ]
     assert started == sorted(started, reverse=True)
 
 
@@ -127,7 +127,7 @@ def test_new_trainer_settings_replace_only_the_tasks_that_wait():
     world = World(parallelism=2)
     world.begin()
     working, waiting = world.running
-    world.executions[waiting] = Execution(stage="waiting", cause=Cause(reason="Unschedulable", message="too large"))
+    world.executions[waiting] = AttemptStatus(stage="waiting", cause=Cause(reason="Unschedulable", message="too large"))
     assert world.step().reason == "Unschedulable"
     world.spec.trainer.resources.requests["memory"] = "1Mi"
     world.step()
@@ -180,7 +180,7 @@ def test_pruned_arrays_are_made_again_unless_the_source_has_changed():
 
 
 def test_a_refused_task_is_reported_and_started_once_it_can_be():
-    def refuse(task):
+    def refuse(attempt):
         raise BlockedError("JobRefused", "no")
 
     world = World()
@@ -196,8 +196,9 @@ def test_status_is_bounded_however_large_the_search():
         search={"algorithm": "random", "population": 200, "generations": 1},
     )
     world.spec.parallelism = 200
-    world.start = lambda task: (
-        world.tasks.update({task.name: task}) or world.executions.update({task.name: Execution(stage="running")})
+    world.start = lambda attempt: (
+        world.tasks.update({attempt.name: attempt})
+        or world.executions.update({attempt.name: AttemptStatus(stage="running")})
     )
     world.begin()
     for name in world.running:
@@ -206,7 +207,7 @@ def test_status_is_bounded_however_large_the_search():
     state = world.state
     for candidate in state.candidates:  # the worst case: all are on the front
         candidate.result.accuracy = candidate.result.flops / 1e12
-    world.store.save(keys.state("uid"), state)
+    world.store.save(keys.state("uid", "ArchitectureSearch"), state)
     status = world.step()
     assert (status.front_size, len(status.front)) == (200, 64)
     assert status.front[-1].flops == max(candidate.result.flops for candidate in state.candidates)

@@ -8,31 +8,31 @@ from dataclasses import replace
 import pytest
 
 from mocnn.api.errors import InputError
-from mocnn.api.exchange import Quorum
 from mocnn.api.federation import FederatedTraining
-from mocnn.api.tasks import Coordinate
-from mocnn.engine.federating import participations
+from mocnn.documents.exchange import Quorum
+from mocnn.kinds.federation.advance import participations
 from mocnn.store import DirectoryStore, keys
+from mocnn.tasks.coordinator import Coordinate
 from mocnn_trainer.federated import member
 from mocnn_trainer.federated.coordinator import coordinate
-from mocnn_trainer.federated.mail import digest_of, pack
+from mocnn_trainer.federated.serialization import digest_of, pack
 from tests.support.federation import plan_for, simulate
 from tests.support.pictures import class_files, write_folder
 from tests.support.specs import federation
-from tests.support.tasks import attempt_at
+from tests.support.tasks import context_for
 
 
 @contextmanager
 def taking_part(orders, store):
-    attempts = [attempt_at(order, store) for order in orders]
+    attempts = [context_for(task, store) for task in orders]
     with ThreadPoolExecutor(len(attempts)) as pool:
         try:
-            for attempt in attempts:
-                pool.submit(member.participate, attempt.task.order, attempt)
+            for context in attempts:
+                pool.submit(member.participate, context.attempt.task, context)
             yield
         finally:
-            for attempt in attempts:
-                attempt.stopping.set()
+            for context in attempts:
+                context.stopping.set()
 
 
 def test_a_site_drops_work_that_nobody_waits_for(tmp_path, monkeypatch):
@@ -42,18 +42,18 @@ def test_a_site_drops_work_that_nobody_waits_for(tmp_path, monkeypatch):
         endless = server.call("train", 1, weights=digest_of(weights), local={"epochs": 1000})
     store.write(keys.global_weights("uid"), weights)
     store.save(keys.call("uid"), endless)
-    steps, pulse = itertools.count(), member.Member.pulse
+    steps, heartbeat = itertools.count(), member.Member.heartbeat
 
     def move_on_at_the_third_step(self):
         if next(steps) == 2:
             store.save(keys.call("uid"), server.call("finish", 1))
-        pulse(self)
+        heartbeat(self)
 
     monkeypatch.setattr(member, "_LOOK_UP_SECONDS", 0)
-    monkeypatch.setattr(member.Member, "pulse", move_on_at_the_third_step)
-    order = next(participations(spec))
-    member.participate(order, attempt_at(order, store))
-    assert (next(steps), list(store.entries(keys.site("uid", order.site)))) == (3, [])
+    monkeypatch.setattr(member.Member, "heartbeat", move_on_at_the_third_step)
+    task = next(participations(spec))
+    member.participate(task, context_for(task, store))
+    assert (next(steps), list(store.entries(keys.site("uid", task.site)))) == (3, [])
 
 
 def test_sites_that_disagreed_are_heard_afresh_once_that_is_mended(tmp_path):
@@ -62,13 +62,13 @@ def test_sites_that_disagreed_are_heard_afresh_once_that_is_mended(tmp_path):
     )
     sites = [{"name": root.name, "dataset": {"source": str(root)}} for root in (north, south)]
     spec = FederatedTraining.model_validate(federation(sites=sites, rounds=1)).spec
-    store, order = DirectoryStore(tmp_path / "store"), Coordinate(plan=plan_for(spec))
+    store, task = DirectoryStore(tmp_path / "store"), Coordinate(plan=plan_for(spec))
     store.save(keys.quorum("uid"), Quorum(min_sites=2, timeout_seconds=1, failed=[]))
-    first = attempt_at(order, store)
+    first = context_for(task, store)
     with taking_part(participations(spec), store), pytest.raises(InputError, match="Cat, cat"):
-        coordinate(order, first)
+        coordinate(task, first)
 
     (south / "Cat").rename(south / "cat")
-    second = replace(first, task=first.task.model_copy(update={"name": "task-2"}))
+    second = replace(first, attempt=first.attempt.model_copy(update={"name": "task-2"}))
     with taking_part(participations(spec), store):
-        assert coordinate(order, second).classes == ["cat", "dog"]
+        assert coordinate(task, second).classes == ["cat", "dog"]

@@ -10,12 +10,13 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from mocnn.api.errors import BlockedError
-from mocnn.api.exchange import Call, History, Quorum
 from mocnn.api.federation import FederatedTraining
-from mocnn.api.tasks import Coordinate, Task
-from mocnn.kube.site_keys import create_site_key
+from mocnn.documents.exchange import Call, History, Quorum
 from mocnn.store import S3Store, keys
-from mocnn_trainer.attempt import Attempt
+from mocnn.store.site_keys import create_site_key
+from mocnn.tasks.base import Attempt
+from mocnn.tasks.coordinator import Coordinate
+from mocnn_trainer.context import Context
 from mocnn_trainer.federated.coordinator import coordinate
 from tests.support import servers
 from tests.support.federation import assert_no_images_in, plan_for
@@ -56,8 +57,8 @@ def test_rounds_go_on_without_a_late_site_which_then_joins(store, tmp_path):
     files = {"north": class_files(), "south": class_files(start=20)}
     sites = [{"name": name, "external": True} for name in files]
     plan = plan_for(FederatedTraining.model_validate(federation(sites=sites, rounds=6)).spec)
-    task = Task(owner="late", name="coordinator-1", order=Coordinate(plan=plan))
-    attempt = Attempt(task, store, tmp_path, "cpu", threading.Event())
+    attempt = Attempt(owner="late", name="coordinator-1", task=Coordinate(plan=plan))
+    context = Context(attempt, store, tmp_path, "cpu", threading.Event())
 
     def need(sites):
         store.save(keys.quorum("late"), Quorum(min_sites=sites, timeout_seconds=1, failed=[]))
@@ -70,7 +71,7 @@ def test_rounds_go_on_without_a_late_site_which_then_joins(store, tmp_path):
     processes = [join(store, "late", "north", write_folder(tmp_path / "north", files["north"]))]
     with ThreadPoolExecutor(1) as pool:
         try:
-            card, deadline = pool.submit(coordinate, task.order, attempt), time.monotonic() + 120
+            card, deadline = pool.submit(coordinate, attempt.task, context), time.monotonic() + 120
             while not rounds() and not card.done():
                 assert time.monotonic() < deadline
                 time.sleep(0.05)
@@ -80,7 +81,7 @@ def test_rounds_go_on_without_a_late_site_which_then_joins(store, tmp_path):
             for process in processes:
                 assert "The run is over" in process.communicate(timeout=30)[1]
         finally:
-            attempt.stopping.set()
+            context.stopping.set()
             for process in processes:
                 process.kill()
     assert [list(each.sites) for each in (rounds()[0], rounds()[-1])] == [["north"], ["north", "south"]]

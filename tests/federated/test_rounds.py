@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mocnn.api.errors import InputError, MocnnError
-from mocnn.api.tasks import Share
+from mocnn.tasks.site import Share
 from mocnn_trainer.federated.aggregation import Point, step
 from mocnn_trainer.federated.server import Record
 from mocnn_trainer.federated.shares import deal

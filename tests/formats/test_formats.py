@@ -9,14 +9,15 @@ import safetensors.torch
 import torch
 from click.testing import CliRunner
 
-from mocnn.api.tasks import TRAINER_BEHAVIOUR
 from mocnn.cli import main
 from mocnn.cli.predict import Predictor
+from mocnn.documents.base import FORMAT
 from mocnn.engine.stored import stored_states
 from mocnn.images import decode
 from mocnn.report import render
 from mocnn.store import DirectoryStore, keys
-from mocnn_trainer.models import FAMILIES, Classifier
+from mocnn.tasks.train import TRAINER_BEHAVIOUR
+from mocnn_trainer.families.base import Blueprint, Classifier
 from tests.support.pictures import digits, encode
 
 each_format = pytest.mark.parametrize(
@@ -31,20 +32,34 @@ def resume(sample, name, folder):
     return outcome, "".join(log.read_text() for log in store.glob("resources/*/logs/*"))
 
 
+def assert_holds(loaded, stored):
+    """Every stored value is there, whatever has been added beside it."""
+    if isinstance(stored, dict):
+        for name in stored.keys() - {"format"}:
+            assert_holds(loaded[name], stored[name])
+    elif isinstance(stored, list):
+        for pair in zip(loaded, stored, strict=True):
+            assert_holds(*pair)
+    else:
+        assert loaded == stored
+
+
 @each_format
 def test_stored_states_and_models_open_whole(sample, tmp_path):
     store, image = DirectoryStore(sample / "store"), tmp_path / "zero.png"
     image.write_bytes(encode(digits(0)[0]))
     states = stored_states(store)
     for state in states:
-        assert state.model_dump(mode="json", exclude_unset=True) == json.loads(store.read(state.key))
+        assert_holds(state.model_dump(mode="json"), json.loads(store.read(state.key)))
+        saved = state.to_bytes()
+        assert (json.loads(saved)["format"], type(state).from_bytes(saved)) == (FORMAT, state)
         assert "Plotly.newPlot" in render(state)
 
     models = [model for state in states for model in state.ready_models().values()]
     assert (len(states), len(models)) == (4, 3)
     for model in models:
         card = model.card
-        network = Classifier(FAMILIES[card.family](card.architecture, 8, 10), 8, [0.0] * 3, [1.0] * 3).eval()
+        network = Classifier(Blueprint(card.family, card.architecture, 8, 10)).eval()
         network.load_state_dict(safetensors.torch.load(store.read(model.file(keys.WEIGHTS))))
         chances = network(torch.tensor(decode(image.read_bytes(), 8)).permute(2, 0, 1)[None] / 255).softmax(1)[0]
         expected = (card.classes[chances.argmax()], pytest.approx(chances.max().item(), abs=1e-4))

@@ -2,9 +2,11 @@
 
 import pytest
 
-from mocnn.api.search import FinalTraining, Training
-from mocnn.api.tasks import Task, TrainCandidate, TrainModel
+from mocnn.api.training import FinalTraining, Training
 from mocnn.store import DirectoryStore, keys
+from mocnn.tasks.base import Attempt
+from mocnn.tasks.candidate import TrainCandidate
+from mocnn.tasks.model import TrainModel
 from tests.support.specs import dense
 from tests.support.tasks import prepare_source
 
@@ -23,10 +25,10 @@ RELEASED = {
 
 @pytest.mark.parametrize("name", RELEASED)
 def test_results_and_checkpoints_stay_where_they_were(name):
-    order = TASKS[name]
+    task = TASKS[name]
     result, checkpoint = RELEASED[name]
-    assert keys.result(Task(owner="uid", name="a-1", order=order)) == result
-    assert keys.checkpoint("uid", order) == f"resources/uid/checkpoints/{checkpoint}.safetensors"
+    assert Attempt(owner="uid", name="a-1", task=task).result_key == result
+    assert keys.checkpoint("uid", task.key) == f"resources/uid/checkpoints/{checkpoint}.safetensors"
 
 
 def test_an_architecture_keeps_its_id():

@@ -9,20 +9,22 @@ from datetime import timedelta
 
 import pytest
 
-from mocnn.api.status import FederationStatus, SearchStatus
-from mocnn.kube.conditions import with_conditions
-from mocnn.kube.diagnosis import diagnose
-from mocnn.kube.jobs import TrainerImage, build_job
-from mocnn.kube.monitoring import StatusMetrics, serve
-from mocnn.kube.workers import Workers
+from mocnn.api.federation_status import FederationStatus
+from mocnn.api.search_status import SearchStatus
+from mocnn.kinds.search import SEARCH
+from mocnn.kube.controller.conditions import with_conditions
+from mocnn.kube.controller.monitoring import StatusMetrics, serve
+from mocnn.kube.controller.workers import Workers
+from mocnn.kube.jobs.diagnosis import diagnose
+from mocnn.kube.jobs.manifest import TrainerImage, build_job
 from tests.support.world import DATASET, World
 
 
 def pod_spec(name, **trainer):
     world = World(trainer={"gpus": 1, "resources": {}} | trainer)
     world.begin()
-    task = next(task for task in world.tasks.values() if task.name.startswith(name))
-    return build_job(world.search, task, TrainerImage("trainer:1", "Never", ["chart"]))["spec"]["template"]["spec"]
+    attempt = next(attempt for attempt in world.tasks.values() if attempt.name.startswith(name))
+    return build_job(world.search, attempt, TrainerImage("trainer:1", "Never", ["chart"]))["spec"]["template"]["spec"]
 
 
 def test_a_training_asks_for_a_gpu_and_preparing_does_not():
@@ -59,9 +61,9 @@ def test_the_users_pod_settings_apply_and_never_clash_with_defaults():
 def test_conditions_keep_their_time_until_they_change_and_flag_a_weak_front():
     world = World(dataset=DATASET.model_copy(update={"counts": DATASET.counts | {"validation": [999, 1]}}))
     start, later = world.now, world.now + timedelta(hours=1)
-    first = with_conditions(world.begin(), SearchStatus(), 1, start)
-    assert with_conditions(world.step(5), first, 1, later) == first
-    last = with_conditions(world.finish(), first, 2, later)
+    first = with_conditions(SEARCH, world.begin(), SearchStatus(), 1, start)
+    assert with_conditions(SEARCH, world.step(5), first, 1, later) == first
+    last = with_conditions(SEARCH, world.finish(), first, 2, later)
     assert {each.type: (each.status, each.last_transition_time) for each in last.conditions} == {
         "Succeeded": ("True", later),
         "Failed": ("False", start),

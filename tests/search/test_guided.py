@@ -11,14 +11,14 @@ from scipy.stats import norm
 
 from benchmarks.contenders import even_in_log_cost, ours
 from benchmarks.tables import Table
-from mocnn.api.network import Space
-from mocnn.families import cost_of
+from mocnn.api.space import Space
 from mocnn.search import IntegerSpace, create_strategy
 from mocnn.search.surrogate import expected_excess
+from tests.support.specs import cost_of
 
 
 def papers_space(**caps):
-    shapes = Space()
+    shapes = Space(family="densenet")
     return IntegerSpace(
         shapes.bounds, lambda point: cost_of("densenet", shapes.architecture(point), 32, 10).flops, **caps
     )

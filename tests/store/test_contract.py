@@ -8,7 +8,7 @@ from dataclasses import replace
 import pytest
 
 from mocnn.api.errors import BlockedError
-from mocnn.api.results import Failure
+from mocnn.documents.attempts import Failure
 from mocnn.store import CorruptError, DirectoryStore, S3Settings, S3Store
 from tests.support import servers
 

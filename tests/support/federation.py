@@ -8,16 +8,16 @@ from pathlib import Path
 
 import torch
 
-from mocnn.api.exchange import Network
 from mocnn.api.federation import FederatedTraining
-from mocnn.engine.federating import participations, plan_of
+from mocnn.documents.exchange import Network
 from mocnn.images import decode
+from mocnn.kinds.federation.advance import participations, plan_of
 from mocnn.store import DirectoryStore
-from mocnn_trainer.federated.member import open_holdings
+from mocnn_trainer.federated.member import open_dataset
 from mocnn_trainer.federated.server import Server
 from mocnn_trainer.federated.site import Site
 from tests.support.specs import federation
-from tests.support.tasks import attempt_at
+from tests.support.tasks import context_for
 
 CPU = torch.device("cpu")
 
@@ -34,19 +34,19 @@ def simulate(meddle=lambda call, replies: replies, saved=None, **changes):
     spec = FederatedTraining.model_validate(federation(**changes)).spec
     sites, prepared = {}, []
 
-    def holdings_for(order, call):
-        if not (prepared and order.share and not call.network.segments):
-            prepared.append(open_holdings(order, call, attempt_at(order, DirectoryStore(Path(scratch))), CPU))
+    def dataset_for(task, call):
+        if not (prepared and task.share and not call.network.segments):
+            prepared.append(open_dataset(task, call, context_for(task, DirectoryStore(Path(scratch))), CPU))
             return prepared[-1]
         twin = copy.copy(prepared[0])  # simulated sites would each decode the same images
-        twin.order = order
+        twin.task = task
         return twin
 
     def ask(call, variants, _):
-        for order in participations(spec):
-            if order.site not in sites:
-                holdings = holdings_for(order, call)
-                sites[order.site] = Site(order.site, holdings, CPU, lambda: None)
+        for task in participations(spec):
+            if task.site not in sites:
+                dataset = dataset_for(task, call)
+                sites[task.site] = Site(task.site, dataset, CPU, lambda: None)
         return meddle(call, {name: site.reply(call, variants) for name, site in sites.items()})
 
     with tempfile.TemporaryDirectory() as scratch:

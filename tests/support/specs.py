@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from mocnn.api.network import Architecture
+from mocnn.registry import FAMILIES
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = sorted((ROOT / "manifests").glob("*.yaml"))
@@ -118,9 +119,14 @@ def resource(name="test", **changes):
         "dataset": {"source": "builtin:digits"},
         "space": {"blocks": blocks()},
         "search": {"algorithm": "random", "population": 2, "generations": 1},
-        "training": {"maxEpochs": 2},
+        "training": {"recipe": "paper", "maxEpochs": 2},
         "trainer": {"gpus": 0, "resources": {"requests": {"cpu": "100m", "memory": "256Mi"}}},
     }
     for key, value in changes.items():
         spec[key] = spec.get(key, {}) | value if isinstance(value, dict) else value
     return {"apiVersion": "mocnn.io/v1alpha1", "kind": "ArchitectureSearch", "metadata": {"name": name}, "spec": spec}
+
+
+def cost_of(family, architecture, size, classes):
+    """By the family's formula."""
+    return FAMILIES[family].outline(architecture, size).cost(classes)

@@ -3,7 +3,7 @@
 import torch
 from torch import nn
 
-from mocnn.families.base import stem_for
+from mocnn.families.outline import stem_for
 
 
 class Layer(nn.Module):

@@ -5,16 +5,20 @@ from collections import Counter
 from datetime import UTC, datetime, timedelta
 
 from mocnn.api.base import digest
-from mocnn.api.exchange import Departure, FederatedCard
 from mocnn.api.federation import FederatedTraining
-from mocnn.api.results import Dataset, Heartbeat, LatencyProfile, ModelCard, Preprocessing, Result, Timing
 from mocnn.api.search import ArchitectureSearch
-from mocnn.api.tasks import takes_gpu
-from mocnn.engine import Execution, reconcile
+from mocnn.documents.attempts import Heartbeat
+from mocnn.documents.cards import ModelCard
+from mocnn.documents.dataset import Dataset
+from mocnn.documents.exchange import Departure
+from mocnn.documents.federated_card import FederatedCard
+from mocnn.documents.latency import LatencyProfile, Timing
+from mocnn.documents.preprocessing import Preprocessing
+from mocnn.documents.results import Result
+from mocnn.engine import AttemptStatus, reconcile
 from mocnn.engine.stored import load_state
-from mocnn.families import cost_of
 from mocnn.store import Entry, Store, keys
-from tests.support.specs import blocks, dense, federation, resource
+from tests.support.specs import blocks, cost_of, dense, federation, resource
 
 DATASET = Dataset(
     digest="d" * 32,
@@ -68,34 +72,34 @@ class MemoryStore(Store):
     fetch = upload = None
 
 
-def outcome(order, dataset=DATASET):
+def outcome(task, dataset=DATASET):
     """Made up, but fixed by the order, and better for larger networks."""
-    if order.kind == "prepare":
+    if task.kind == "prepare":
         return dataset
-    if order.kind in _FIXED:
-        return _FIXED[order.kind]
-    cost = cost_of(order.family, order.architecture, dataset.image_size, len(dataset.classes))
+    if task.kind in _FIXED:
+        return _FIXED[task.kind]
+    cost = cost_of(task.family, task.architecture, dataset.image_size, len(dataset.classes))
     accuracy = round(
-        0.7 + 0.25 * cost.flops / (cost.flops + 3e5) + random.Random(order.architecture.id).random() / 25, 4
+        0.7 + 0.25 * cost.flops / (cost.flops + 3e5) + random.Random(task.architecture.id).random() / 25, 4
     )
-    if order.kind == "candidate":
+    if task.kind == "candidate":
         curve = [accuracy / 2, accuracy]
         return Result(
             accuracy=accuracy, **cost._asdict(), train_seconds=1, device="cpu", losses=[2, 1], accuracies=curve
         )
     return ModelCard(
-        family=order.family,
-        architecture=order.architecture,
+        family=task.family,
+        architecture=task.architecture,
         classes=dataset.classes,
         preprocessing=Preprocessing(image_size=dataset.image_size),
         **cost._asdict(),
-        metric=order.metric,
+        metric=task.metric,
         test_accuracy=0.875,
         test_interval=(0.5, 0.98),
         test_images=8,
         per_class=[{"name": name, "images": 4, "recall": 1, "precision": None} for name in dataset.classes],
         confusion=[(0, 0, 6), (1, 0, 1), (1, 1, 1)],
-        training=order.recipe,
+        training=task.recipe,
         train_seconds=1,
         dataset_digest=dataset.digest,
         weights_digest="w",
@@ -122,16 +126,20 @@ class World:
     def observe(self):
         return dict(self.executions)
 
-    def start(self, task):
-        assert self.store.read(keys.task(task))
-        assert task in [work.launch.task for work in self.state.works() if work.launch], "started before it was saved"
-        self.tasks[task.name] = task
-        self.executions.setdefault(task.name, Execution(stage="running", started=self.now, gpus=takes_gpu(task.order)))
+    def start(self, attempt):
+        assert self.store.read(attempt.key)
+        assert attempt in [record.current.attempt for record in self.state.records() if record.current], (
+            "started before it was saved"
+        )
+        self.tasks[attempt.name] = attempt
+        self.executions.setdefault(
+            attempt.name, AttemptStatus(stage="running", started=self.now, gpus=attempt.task.takes_gpu)
+        )
 
     def stop(self, name):
         self.executions.pop(name, None)
 
-    def find_search(self, name):
+    def find(self, kind, name):
         return self.searches.get(name)
 
     @property
@@ -148,20 +156,20 @@ class World:
 
     def end(self, name, cause=None):
         run = self.executions[name]
-        self.executions[name] = Execution(
+        self.executions[name] = AttemptStatus(
             stage="ended", cause=cause, started=run.started, ended=self.now, gpus=run.gpus
         )
 
     def complete(self, name):
-        task = self.tasks[name]
-        if task.order.kind == "prepare":
+        attempt = self.tasks[name]
+        if attempt.task.kind == "prepare":
             self.store.save(keys.dataset(self.dataset.digest), self.dataset)
-        self.store.save(keys.result(task), outcome(task.order, self.dataset))
-        self.completed[digest(task.order)] += 1
+        self.store.save(attempt.result_key, outcome(attempt.task, self.dataset))
+        self.completed[digest(attempt.task)] += 1
         self.end(name)
 
     def beat(self, name):
-        self.store.save(keys.heartbeat(self.tasks[name]), Heartbeat(time=self.now))
+        self.store.save(self.tasks[name].heartbeat_key, Heartbeat(time=self.now))
 
     def begin(self):
         """Up to where the first candidates run."""

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 import torch
 
-from mocnn.api.tasks import Prepare
 from mocnn.store import DirectoryStore, keys
+from mocnn.tasks.prepare import Prepare
 from mocnn_trainer.training.data import Images
-from tests.support.tasks import attempt_at
+from tests.support.tasks import context_for
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (33, 16, 16, 3), np.uint8)
 
@@ -50,10 +50,10 @@ def test_an_epoch_streams_from_disk_without_holding_the_dataset(tmp_path):
     for key, array in ((keys.images("big", "train"), pixels), (keys.labels("big", "train"), np.arange(2000))):
         np.save(tmp_path / "array.npy", array)
         store.write(key, (tmp_path / "array.npy").read_bytes())
-    attempt = attempt_at(Prepare(dataset={"source": "big"}), store)
+    context = context_for(Prepare(dataset={"source": "big"}), store)
     tracemalloc.start()  # it sees numpy's arrays, and not a mapped file
     try:
-        images = Images.load("big", ["train"], attempt, torch.device("cpu"))
+        images = Images.load("big", ["train"], context, torch.device("cpu"))
         served = sum(len(labels) for _, labels in images.shuffled(20, "none", seed=0, epoch=0))
         _, peak = tracemalloc.get_traced_memory()
     finally:

@@ -1,17 +1,16 @@
-from typing import get_args
-
 import pytest
 import torch
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from mocnn.api.errors import InputError
-from mocnn.api.network import DEFAULT_BLOCKS, Architecture, FamilyName, Space
-from mocnn.families import cost_of
-from mocnn_trainer.models import FAMILIES, measure
-from mocnn_trainer.models.unet import UNet
-from mocnn_trainer.models.vgg9 import vgg9
-from tests.support.specs import dense
+from mocnn.api.network import Architecture
+from mocnn.api.space import Space
+from mocnn.registry import FAMILIES
+from mocnn_trainer.families.base import Blueprint
+from mocnn_trainer.families.measure import measure
+from mocnn_trainer.families.unet import UNet
+from tests.support.specs import cost_of, dense
 
 VALUES = {
     "layers": st.integers(1, 4),
@@ -23,7 +22,7 @@ VALUES = {
 
 
 def measured(family, architecture, size, classes):
-    return measure(FAMILIES[family](architecture, size, classes), (3, size, size))
+    return measure(Blueprint(family, architecture, size, classes).build(), (3, size, size))
 
 
 @pytest.mark.parametrize(
@@ -42,17 +41,17 @@ def test_the_reference_networks(layers, growth, cost):
 def test_published_parameter_counts():
     resnet18 = Architecture(blocks=[{"layers": 2, "width": width} for width in (64, 128, 256, 512)])
     assert cost_of("resnet", resnet18, 224, 1000).parameters == 11_689_512
-    assert measure(vgg9(32, 10), (3, 32, 32)).parameters == 3_491_530
+    assert measure(Blueprint("vgg9", None, 32, 10).build(), (3, 32, 32)).parameters == 3_491_530
 
 
 def test_the_unet_answers_for_every_voxel():
     assert UNet(channels=2, classes=3)(torch.zeros(1, 2, 32, 48, 32)).shape == (1, 3, 32, 48, 32)
 
 
-@pytest.mark.parametrize("family", get_args(FamilyName))
+@pytest.mark.parametrize("family", [name for name, family in FAMILIES.items() if family.block_variables])
 @given(st.data(), st.integers(4, 130) | st.sampled_from([48, 49, 96, 97]), st.integers(2, 20))
 def test_the_formula_equals_the_real_network(family, data, size, classes):
-    block = st.fixed_dictionaries({name: VALUES[name] for name in DEFAULT_BLOCKS[family][0]})
+    block = st.fixed_dictionaries({name: VALUES[name] for name in FAMILIES[family].block_variables})
     architecture = Architecture(blocks=data.draw(st.lists(block, min_size=1, max_size=5)))
     try:
         cost = cost_of(family, architecture, size, classes)

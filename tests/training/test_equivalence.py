@@ -5,7 +5,7 @@ from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 from torch.nn.functional import cross_entropy
 
-from mocnn_trainer.models.densenet import densenet
+from mocnn_trainer.families.base import Blueprint
 from mocnn_trainer.training.device import captured
 from tests.support.specs import dense
 from tests.support.stock import as_stock
@@ -14,7 +14,7 @@ from tests.support.stock import as_stock
 def twins(values, size, device, dtype):
     torch.manual_seed(0)
     architecture = dense(values)
-    ours = densenet(architecture, size, 3)
+    ours = Blueprint("densenet", architecture, size, 3).build()
     with torch.no_grad():
         for parameter in ours.parameters():
             if parameter.ndim == 1:  # scales that are negative, or exactly zero, too
@@ -39,7 +39,7 @@ def step(network, images, labels, forward=None):
 )
 @example([(1, 2), (2, 3)], 97, 3)
 def test_outputs_gradients_and_statistics_match(device, monkeypatch, blocks, size, batch):
-    monkeypatch.setattr("mocnn_trainer.models.dense_stage._SLICE_VALUES", 1)  # several slices, the last one short
+    monkeypatch.setattr("mocnn_trainer.families.dense_stage._SLICE_VALUES", 1)  # several slices, the last one short
     ours, stock = twins([value for block in blocks for value in block], size, device, torch.float64)
     for _ in range(2):
         images = torch.randn(batch, size, size, 3, dtype=torch.float64, device=device).permute(0, 3, 1, 2)

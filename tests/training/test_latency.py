@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from mocnn_trainer.latency import held_out, prices
+from mocnn_trainer.tasks.latency import held_out, prices
 
 
 def test_prices_are_recovered_and_none_is_negative():

@@ -14,23 +14,14 @@ import threading
 import traceback
 from contextlib import suppress
 from pathlib import Path
+from pkgutil import resolve_name
 
-from mocnn.api.base import Stored
 from mocnn.api.errors import BlockedError, InputError, MocnnError
-from mocnn.api.results import SPLITS, Failure
-from mocnn.api.tasks import (
-    EXIT_INTERRUPTED,
-    Coordinate,
-    Participate,
-    Prepare,
-    Profile,
-    Task,
-    TimeModel,
-    TrainCandidate,
-    TrainModel,
-)
-from mocnn.store import CorruptError, DirectoryStore, S3Settings, S3Store, keys
-from mocnn_trainer.attempt import Attempt, PermanentError
+from mocnn.documents.attempts import Failure
+from mocnn.documents.base import Stored
+from mocnn.store import CorruptError, DirectoryStore, S3Settings, S3Store
+from mocnn.tasks.base import EXIT_INTERRUPTED, Attempt
+from mocnn_trainer.context import Context, PermanentError
 
 log = logging.getLogger("mocnn_trainer")
 
@@ -51,66 +42,44 @@ def main() -> int:
 
     try:
         store = DirectoryStore(arguments.directory) if arguments.directory else S3Store(S3Settings.read(os.environ))
-        task = store.load(arguments.task_key, Task)
-        if task is None:
+        attempt = store.load(arguments.task_key, Attempt)
+        if attempt is None:
             raise BlockedError("Interrupted", "The task was withdrawn.")
         with tempfile.TemporaryDirectory(prefix="mocnn-", ignore_cleanup_errors=True) as scratch:
-            return _run(Attempt(task, store, Path(scratch), arguments.device, stopping))
+            return _run(Context(attempt, store, Path(scratch), arguments.device, stopping))
     except BlockedError as error:
         log.error("%s: %s", error.reason, error.message)
         return EXIT_INTERRUPTED
 
 
-def _run(attempt: Attempt) -> int:
+def _run(context: Context) -> int:
     with suppress(CorruptError):
-        if attempt.store.load(keys.result(attempt.task), attempt.task.order.outcome):
+        if context.store.load(context.attempt.result_key, context.attempt.task.outcome):
             log.info("the result is already there")  # from a lost pod, or from another search
             return 0
     try:
-        result = _perform(attempt)
+        result = _perform(context)
     except BlockedError:
         raise
     except Exception as error:
         if isinstance(error, OSError) and error.errno == errno.ENOSPC:
-            raise BlockedError("DiskFull", f"There is no space left in {attempt.scratch.parent}.") from None
+            raise BlockedError("DiskFull", f"There is no space left in {context.scratch.parent}.") from None
         failure = _explain(error)
         log.error("%s: %s", failure.reason, failure.message)
-        attempt.patiently(attempt.store.save, keys.failure(attempt.task), failure)
+        context.with_retries(context.store.save, context.attempt.failure_key, failure)
         return 1
-    attempt.patiently(attempt.store.save, keys.result(attempt.task), result)
-    attempt.patiently(attempt.store.delete, attempt.checkpoint_key)
+    context.with_retries(context.store.save, context.attempt.result_key, result)
+    context.with_retries(context.store.delete, context.checkpoint_key)
     return 0
 
 
-def _perform(attempt: Attempt) -> Stored:
+def _perform(context: Context) -> Stored:
     """Imports late: preparing needs no torch, and a candidate holds its GPU through every import."""
-    attempt.pulse()
-    match order := attempt.task.order:
-        case Prepare():
-            from mocnn_trainer.datasets.prepare import prepare
-
-            return prepare(order.dataset, attempt, attempt.store)
-        case TrainCandidate():
-            attempt.prefetch(keys.images(order.dataset_digest, split) for split in SPLITS[:2])
-            from mocnn_trainer.training.candidate import train_candidate
-
-            return train_candidate(order, attempt)
-        case TrainModel():
-            from mocnn_trainer.training.final import train_model
-
-            return train_model(order, attempt)
-        case Profile() | TimeModel():
-            from mocnn_trainer.latency import profile, time_model
-
-            return profile(order, attempt) if isinstance(order, Profile) else time_model(order, attempt)
-        case Coordinate():
-            from mocnn_trainer.federated.coordinator import coordinate
-
-            return coordinate(order, attempt)
-        case Participate():
-            from mocnn_trainer.federated.member import participate
-
-            return participate(order, attempt)
+    task = context.attempt.task
+    context.heartbeat()
+    context.prefetch(task.downloads())
+    outcome: Stored = resolve_name(task.entry_point)(task, context)
+    return outcome
 
 
 def _explain(error: Exception) -> Failure:

@@ -82,6 +82,7 @@ spec:
         - spec
         properties:
           spec:
+            description: What to do, and how.
             properties:
               dataset:
                 properties:
@@ -126,14 +127,15 @@ spec:
                   rule: self.source.matches('^(builtin:(digits|cifar10|cifar100|fashion-mnist)|s3://[a-z0-9][-.a-z0-9]+(/.*)?|pvc://[a-z0-9][-.a-z0-9]*(/.*)?)$')
                 description: The labelled images. Cannot be changed.
               space:
+                description: The networks to choose among. Cannot be changed.
                 properties:
                   family:
-                    default: densenet
-                    description: The kind of network.
+                    description: The kind of network. By default pretrained, or densenet if blocks are given.
                     enum:
                     - densenet
                     - resnet
                     - mobilenet
+                    - custom
                     type: string
                   blocks:
                     description: The ranges of each block's variables. By default four blocks; for densenet, the paper's.
@@ -261,6 +263,14 @@ spec:
                     maxItems: 8
                     minItems: 1
                     type: array
+                  model:
+                    description: 'For custom: the function that builds a network, as FILE.py:FUNCTION or PACKAGE.MODULE:FUNCTION.'
+                    maxLength: 1024
+                    type: string
+                  variables:
+                    description: 'For custom: that function''s arguments by name, each as {min, max, step} or {values}.'
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   maxFlops:
                     description: Networks that take more multiply-adds per image than this, such as 200M, are never trained.
                     minimum: 0
@@ -275,27 +285,54 @@ spec:
                     x-kubernetes-int-or-string: true
                 type: object
                 x-kubernetes-validations:
+                - fieldPath: .model
+                  message: must be FILE.py:FUNCTION or PACKAGE.MODULE:FUNCTION
+                  rule: '!has(self.model) || self.model.matches(''^.+:[A-Za-z_][A-Za-z0-9_]*$'')'
+                - fieldPath: .model
+                  message: a file must be at s3://BUCKET/PATH or pvc://CLAIM/PATH; `mocnn upload FILE.py` prints one
+                  rule: '!has(self.model) || !self.model.contains(''.py:'') || self.model.matches(''^(s3|pvc)://'')'
+                - fieldPath: .blocks
+                  message: is only for a family of densenet, resnet, mobilenet
+                  rule: '!has(self.blocks) || (has(self.family) ? self.family : (has(self.blocks) ? ''densenet'' : ''densenet''))
+                    in [''densenet'', ''resnet'', ''mobilenet'']'
+                - fieldPath: .model
+                  message: is only for a family of custom
+                  rule: '!has(self.model) || (has(self.family) ? self.family : (has(self.blocks) ? ''densenet'' : ''densenet''))
+                    in [''custom'']'
+                - fieldPath: .model
+                  message: must be given for a family of custom
+                  rule: 'has(self.model) || !((has(self.family) ? self.family : (has(self.blocks) ? ''densenet'' : ''densenet''))
+                    in [''custom''])'
+                - fieldPath: .variables
+                  message: is only for a family of custom
+                  rule: '!has(self.variables) || (has(self.family) ? self.family : (has(self.blocks) ? ''densenet'' : ''densenet''))
+                    in [''custom'']'
+                - fieldPath: .variables
+                  message: must be given for a family of custom
+                  rule: 'has(self.variables) || !((has(self.family) ? self.family : (has(self.blocks) ? ''densenet'' : ''densenet''))
+                    in [''custom''])'
                 - fieldPath: .blocks
                   message: each densenet block takes exactly layers, growthRate
-                  rule: self.family != 'densenet' || (!has(self.blocks) || self.blocks.all(b, has(b.layers) && has(b.growthRate)
-                    && !has(b.width) && !has(b.expansion) && !has(b.kernelSize)))
+                  rule: '(has(self.family) ? self.family : (has(self.blocks) ? ''densenet'' : ''densenet'')) != ''densenet''
+                    || (!has(self.blocks) || self.blocks.all(b, has(b.layers) && has(b.growthRate) && !has(b.width) && !has(b.expansion)
+                    && !has(b.kernelSize)))'
                 - fieldPath: .blocks
                   message: each resnet block takes exactly layers, width
-                  rule: self.family != 'resnet' || (!has(self.blocks) || self.blocks.all(b, has(b.layers) && !has(b.growthRate)
-                    && has(b.width) && !has(b.expansion) && !has(b.kernelSize)))
+                  rule: '(has(self.family) ? self.family : (has(self.blocks) ? ''densenet'' : ''densenet'')) != ''resnet''
+                    || (!has(self.blocks) || self.blocks.all(b, has(b.layers) && !has(b.growthRate) && has(b.width) && !has(b.expansion)
+                    && !has(b.kernelSize)))'
                 - fieldPath: .blocks
                   message: each mobilenet block takes exactly layers, width, expansion, kernelSize
-                  rule: self.family != 'mobilenet' || (!has(self.blocks) || self.blocks.all(b, has(b.layers) && !has(b.growthRate)
-                    && has(b.width) && has(b.expansion) && has(b.kernelSize)))
-                default:
-                  family: densenet
-                description: The networks to choose among. Cannot be changed.
+                  rule: '(has(self.family) ? self.family : (has(self.blocks) ? ''densenet'' : ''densenet'')) != ''mobilenet''
+                    || (!has(self.blocks) || self.blocks.all(b, has(b.layers) && !has(b.growthRate) && has(b.width) && has(b.expansion)
+                    && has(b.kernelSize)))'
+                default: {}
               search:
+                description: How to choose them. Only generations and epsilon can be changed.
                 properties:
                   algorithm:
-                    default: omopso
                     description: The paper's particle swarm; a model of accuracy, which needs far fewer trainings; or uniform
-                      sampling.
+                      sampling. By default guided for pretrained, and otherwise omopso.
                     enum:
                     - omopso
                     - guided
@@ -319,19 +356,18 @@ spec:
                     - balancedAccuracy
                     type: string
                   population:
-                    default: 20
-                    description: Particles in the swarm.
+                    description: Particles in the swarm. By default 8 for pretrained, and otherwise 20.
                     maximum: 1000
                     minimum: 1
                     type: integer
                   generations:
-                    default: 20
                     description: 'The budget is population × generations, at most 20,000: positions for omopso, trainings
-                      for the others. May be raised later.'
+                      for the others. May be raised later. By default 3 for pretrained, and otherwise 20.'
                     maximum: 10000
                     minimum: 1
                     type: integer
                   epsilon:
+                    description: The shortlist keeps one network per box of this size. It does not steer the search.
                     properties:
                       accuracy:
                         default: 0.01
@@ -358,7 +394,6 @@ spec:
                         type: number
                     type: object
                     default: {}
-                    description: The shortlist keeps one network per box of this size. It does not steer the search.
                   seed:
                     default: 0
                     description: Seeds the search and every training, but not the split.
@@ -369,34 +404,31 @@ spec:
                 x-kubernetes-validations:
                 - fieldPath: .generations
                   message: population × generations must be at most 20000
-                  rule: self.population * self.generations <= 20000
+                  rule: '(has(self.population) ? self.population : 20) * (has(self.generations) ? self.generations : 20) <=
+                    20000'
                 - fieldPath: .generations
                   message: can only be raised
-                  rule: self.generations >= oldSelf.generations
+                  rule: '!has(oldSelf.generations) || has(self.generations) && self.generations >= oldSelf.generations'
                 - fieldPath: .algorithm
                   message: cannot be changed; apply it as a new resource
-                  rule: self.algorithm == oldSelf.algorithm
+                  rule: has(self.algorithm) == has(oldSelf.algorithm) && (!has(self.algorithm) || self.algorithm == oldSelf.algorithm)
                 - fieldPath: .cost
                   message: cannot be changed; apply it as a new resource
-                  rule: self.cost == oldSelf.cost
+                  rule: has(self.cost) == has(oldSelf.cost) && (!has(self.cost) || self.cost == oldSelf.cost)
                 - fieldPath: .metric
                   message: cannot be changed; apply it as a new resource
-                  rule: self.metric == oldSelf.metric
+                  rule: has(self.metric) == has(oldSelf.metric) && (!has(self.metric) || self.metric == oldSelf.metric)
                 - fieldPath: .population
                   message: cannot be changed; apply it as a new resource
-                  rule: self.population == oldSelf.population
+                  rule: has(self.population) == has(oldSelf.population) && (!has(self.population) || self.population == oldSelf.population)
                 - fieldPath: .seed
                   message: cannot be changed; apply it as a new resource
-                  rule: self.seed == oldSelf.seed
+                  rule: has(self.seed) == has(oldSelf.seed) && (!has(self.seed) || self.seed == oldSelf.seed)
                 default:
-                  algorithm: omopso
                   cost: flops
                   metric: accuracy
-                  population: 20
-                  generations: 20
                   epsilon: {}
                   seed: 0
-                description: How to choose them. Only generations and epsilon can be changed.
               latency:
                 properties:
                   nodeSelector:
@@ -471,10 +503,10 @@ spec:
                 x-kubernetes-validations:
                 - fieldPath: .threads
                   message: cannot be changed; apply it as a new resource
-                  rule: self.threads == oldSelf.threads
+                  rule: has(self.threads) == has(oldSelf.threads) && (!has(self.threads) || self.threads == oldSelf.threads)
                 - fieldPath: .networks
                   message: cannot be changed; apply it as a new resource
-                  rule: self.networks == oldSelf.networks
+                  rule: has(self.networks) == has(oldSelf.networks) && (!has(self.networks) || self.networks == oldSelf.networks)
                 default:
                   nodeSelector: {}
                   tolerations: []
@@ -483,7 +515,14 @@ spec:
                   networks: 40
                 description: Where and how latency is measured, if it is the cost.
               training:
+                description: How each candidate is trained. Cannot be changed.
                 properties:
+                  recipe:
+                    description: fast is a short modern schedule. paper is the default if learningRate or patience is given.
+                    enum:
+                    - fast
+                    - paper
+                    type: string
                   maxEpochs:
                     default: 300
                     description: The most epochs that a candidate trains.
@@ -491,39 +530,41 @@ spec:
                     minimum: 1
                     type: integer
                   patience:
-                    default: 10
-                    description: Stop this many epochs after the last gain in validation accuracy. Counted from the 500th
-                      step.
+                    description: 'For paper: stop this many epochs after the last gain in validation accuracy, counted from
+                      the 500th step. By default 10.'
                     maximum: 10000
                     minimum: 1
                     type: integer
                   batchSize:
-                    default: 128
-                    description: Images per step.
+                    description: Images per step. For paper, 128 by default.
                     maximum: 65536
                     minimum: 2
                     type: integer
                   learningRate:
-                    default: 0.001
-                    description: Adam's learning rate.
+                    description: 'For paper: Adam''s constant rate, 0.001 by default. For fast: the peak rate.'
                     exclusiveMinimum: true
                     type: number
                     minimum: 0
                   augmentation:
-                    default: none
                     description: crop shifts each image by up to an eighth of its side; cropFlip also mirrors half of them.
+                      For paper, none by default.
                     enum:
                     - none
                     - crop
                     - cropFlip
                     type: string
                 type: object
-                default: {}
-                description: How each candidate is trained. Cannot be changed.
+                x-kubernetes-validations:
+                - fieldPath: .patience
+                  message: is only for recipe paper, as fast always runs its whole schedule
+                  rule: '!has(self.patience) || !has(self.recipe) || self.recipe == ''paper'''
+                default:
+                  maxEpochs: 300
               models:
-                default: []
-                description: Networks to train fully, test and export. May be edited while or after the search runs.
+                description: Networks to train fully, test and export. May be edited while or after the search runs. For pretrained,
+                  by default `best` and `knee`.
                 items:
+                  description: A network to train fully, test and export.
                   properties:
                     pick:
                       description: Choose from the front once the search ends; mostAccurate unless a network is named.
@@ -560,9 +601,11 @@ spec:
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                       type: string
                     architecture:
+                      description: A shape of the space's family given outright, inside the space or not.
                       properties:
                         blocks:
-                          description: From input to output. Each after the first works on images of half the side.
+                          description: 'For a family of blocks: from input to output. Each after the first works on images
+                            of half the side.'
                           items:
                             properties:
                               layers:
@@ -598,10 +641,15 @@ spec:
                           maxItems: 8
                           minItems: 1
                           type: array
-                      required:
-                      - blocks
+                        variables:
+                          description: 'For any other family: the value of each variable, by name.'
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
                       type: object
-                      description: A shape of the space's family given outright, inside the space or not.
+                      x-kubernetes-validations:
+                      - fieldPath: .blocks
+                        message: give either blocks or variables
+                        rule: has(self.blocks) != has(self.variables)
                   required:
                   - name
                   type: object
@@ -616,27 +664,31 @@ spec:
                 maxItems: 16
                 type: array
               finalTraining:
+                description: How those are trained, on training plus validation data. A change trains them again.
                 properties:
+                  recipe:
+                    description: By default paper if learningRate is given or the candidates train by it, and otherwise fast.
+                    enum:
+                    - fast
+                    - paper
+                    type: string
                   epochs:
-                    default: 300
-                    description: Epochs of Nesterov SGD.
+                    description: For paper, 300 by default. For fast, a multiple of the candidates'.
                     maximum: 10000
                     minimum: 1
                     type: integer
                   batchSize:
-                    default: 128
-                    description: Images per step.
+                    description: Images per step. For paper, 128 by default.
                     maximum: 65536
                     minimum: 2
                     type: integer
                   learningRate:
-                    default: 0.1
-                    description: The starting rate, divided by 10 after a half and after three quarters of the steps.
+                    description: 'For paper: SGD''s first rate, 0.1 by default, divided by 10 after a half and three quarters
+                      of the steps. For fast: the peak rate.'
                     exclusiveMinimum: true
                     type: number
                     minimum: 0
                   augmentation:
-                    default: crop
                     description: As for candidates. cropFlip suits photographs, but not digits or text.
                     enum:
                     - none
@@ -645,7 +697,6 @@ spec:
                     type: string
                 type: object
                 default: {}
-                description: How those are trained, on training plus validation data. A change trains them again.
               parallelism:
                 default: 4
                 description: The most Jobs at once.
@@ -838,32 +889,43 @@ spec:
             x-kubernetes-validations:
             - fieldPath: .models
               message: names must be unique
-              rule: self.models.all(a, self.models.exists_one(b, a.name == b.name))
+              rule: '!has(self.models) || self.models.all(a, self.models.exists_one(b, a.name == b.name))'
             - fieldPath: .search
               message: 'maxLatency needs search.cost: latency'
-              rule: self.search.cost == 'latency' || !has(self.space.maxLatency) && self.models.all(m, !has(m.maxLatency))
-            - fieldPath: .models
-              message: each densenet block takes exactly layers, growthRate
-              rule: self.space.family != 'densenet' || (self.models.all(m, !has(m.architecture) || m.architecture.blocks.all(b,
-                has(b.layers) && has(b.growthRate) && !has(b.width) && !has(b.expansion) && !has(b.kernelSize))))
-            - fieldPath: .models
-              message: each resnet block takes exactly layers, width
-              rule: self.space.family != 'resnet' || (self.models.all(m, !has(m.architecture) || m.architecture.blocks.all(b,
-                has(b.layers) && !has(b.growthRate) && has(b.width) && !has(b.expansion) && !has(b.kernelSize))))
-            - fieldPath: .models
-              message: each mobilenet block takes exactly layers, width, expansion, kernelSize
-              rule: self.space.family != 'mobilenet' || (self.models.all(m, !has(m.architecture) || m.architecture.blocks.all(b,
-                has(b.layers) && !has(b.growthRate) && has(b.width) && has(b.expansion) && has(b.kernelSize))))
+              rule: self.search.cost == 'latency' || !has(self.space.maxLatency) && (!has(self.models) || self.models.all(m,
+                !has(m.maxLatency)))
             - fieldPath: .dataset
               message: cannot be changed; apply it as a new resource
-              rule: self.dataset == oldSelf.dataset
+              rule: has(self.dataset) == has(oldSelf.dataset) && (!has(self.dataset) || self.dataset == oldSelf.dataset)
             - fieldPath: .space
               message: cannot be changed; apply it as a new resource
-              rule: self.space == oldSelf.space
+              rule: has(self.space) == has(oldSelf.space) && (!has(self.space) || self.space == oldSelf.space)
             - fieldPath: .training
               message: cannot be changed; apply it as a new resource
-              rule: self.training == oldSelf.training
-            description: What to do, and how.
+              rule: has(self.training) == has(oldSelf.training) && (!has(self.training) || self.training == oldSelf.training)
+            - fieldPath: .models
+              message: an architecture has blocks for a family of densenet, resnet, mobilenet, and variables for any other
+              rule: '!has(self.models) || self.models.all(m, !has(m.architecture) || has(m.architecture.blocks) == ((has(self.space.family)
+                ? self.space.family : (has(self.space.blocks) ? ''densenet'' : ''densenet'')) in [''densenet'', ''resnet'',
+                ''mobilenet'']))'
+            - fieldPath: .models
+              message: each densenet block takes exactly layers, growthRate
+              rule: '(has(self.space.family) ? self.space.family : (has(self.space.blocks) ? ''densenet'' : ''densenet''))
+                != ''densenet'' || (!has(self.models) || self.models.all(m, !has(m.architecture) || !has(m.architecture.blocks)
+                || m.architecture.blocks.all(b, has(b.layers) && has(b.growthRate) && !has(b.width) && !has(b.expansion) &&
+                !has(b.kernelSize))))'
+            - fieldPath: .models
+              message: each resnet block takes exactly layers, width
+              rule: '(has(self.space.family) ? self.space.family : (has(self.space.blocks) ? ''densenet'' : ''densenet''))
+                != ''resnet'' || (!has(self.models) || self.models.all(m, !has(m.architecture) || !has(m.architecture.blocks)
+                || m.architecture.blocks.all(b, has(b.layers) && !has(b.growthRate) && has(b.width) && !has(b.expansion) &&
+                !has(b.kernelSize))))'
+            - fieldPath: .models
+              message: each mobilenet block takes exactly layers, width, expansion, kernelSize
+              rule: '(has(self.space.family) ? self.space.family : (has(self.space.blocks) ? ''densenet'' : ''densenet''))
+                != ''mobilenet'' || (!has(self.models) || self.models.all(m, !has(m.architecture) || !has(m.architecture.blocks)
+                || m.architecture.blocks.all(b, has(b.layers) && !has(b.growthRate) && has(b.width) && has(b.expansion) &&
+                has(b.kernelSize))))'
           status:
             properties:
               phase:
@@ -1043,9 +1105,11 @@ spec:
                       description: What `candidate` in spec.models takes.
                       type: string
                     architecture:
+                      description: The network's shape.
                       properties:
                         blocks:
-                          description: From input to output. Each after the first works on images of half the side.
+                          description: 'For a family of blocks: from input to output. Each after the first works on images
+                            of half the side.'
                           items:
                             properties:
                               layers:
@@ -1081,12 +1145,17 @@ spec:
                           maxItems: 8
                           minItems: 1
                           type: array
-                      required:
-                      - blocks
+                        variables:
+                          description: 'For any other family: the value of each variable, by name.'
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
                       type: object
-                      description: The network's shape.
+                      x-kubernetes-validations:
+                      - fieldPath: .blocks
+                        message: give either blocks or variables
+                        rule: has(self.blocks) != has(self.variables)
                     accuracy:
-                      description: The best validation accuracy of any epoch. It was used for choosing, so it runs high.
+                      description: Validation accuracy. It is optimistic, because the search selected on it.
                       type: number
                     flops:
                       description: Multiply-adds per image.
@@ -1103,6 +1172,9 @@ spec:
                     trainSeconds:
                       description: From building the network to the last validation.
                       type: number
+                    image:
+                      description: The trainer image that gave this result, if the search's results come from more than one.
+                      type: string
                     shortlisted:
                       description: Whether the epsilon shortlist holds it.
                       type: boolean
@@ -1152,9 +1224,11 @@ spec:
                       - Failed
                       type: string
                     architecture:
+                      description: The shape that was picked.
                       properties:
                         blocks:
-                          description: From input to output. Each after the first works on images of half the side.
+                          description: 'For a family of blocks: from input to output. Each after the first works on images
+                            of half the side.'
                           items:
                             properties:
                               layers:
@@ -1190,10 +1264,15 @@ spec:
                           maxItems: 8
                           minItems: 1
                           type: array
-                      required:
-                      - blocks
+                        variables:
+                          description: 'For any other family: the value of each variable, by name.'
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
                       type: object
-                      description: The shape that was picked.
+                      x-kubernetes-validations:
+                      - fieldPath: .blocks
+                        message: give either blocks or variables
+                        rule: has(self.blocks) != has(self.variables)
                     flops:
                       description: Multiply-adds per image.
                       type: integer
@@ -1586,6 +1665,7 @@ spec:
                     - densenet
                     - resnet
                     - mobilenet
+                    - custom
                     - vgg9
                     - unet
                     type: string
@@ -1626,6 +1706,14 @@ spec:
                     maxItems: 8
                     minItems: 1
                     type: array
+                  model:
+                    description: 'For custom: the function that builds the network, as in a search''s space.'
+                    maxLength: 1024
+                    type: string
+                  variables:
+                    description: 'For a family without blocks: the value of each variable, by name.'
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   fromSearch:
                     properties:
                       pick:
@@ -1670,7 +1758,7 @@ spec:
                     - fieldPath: .candidate
                       message: give either candidate, or a pick with its limits
                       rule: '!has(self.candidate) || !(has(self.pick) || has(self.maxFlops) || has(self.maxLatency) || has(self.minAccuracy))'
-                    description: Take family and blocks from a finished search.
+                    description: Take the network from a finished search.
                   imageSize:
                     description: The side that every site fits its images to. By default the search's, or the largest that
                       a site arrives at.
@@ -1692,24 +1780,42 @@ spec:
                 - fieldPath: .fromSearch
                   message: give either fromSearch or family
                   rule: '!has(self.fromSearch) || !has(self.family)'
+                - fieldPath: .model
+                  message: must be FILE.py:FUNCTION or PACKAGE.MODULE:FUNCTION
+                  rule: '!has(self.model) || self.model.matches(''^.+:[A-Za-z_][A-Za-z0-9_]*$'')'
+                - fieldPath: .model
+                  message: a file must be at s3://BUCKET/PATH or pvc://CLAIM/PATH; `mocnn upload FILE.py` prints one
+                  rule: '!has(self.model) || !self.model.contains(''.py:'') || self.model.matches(''^(s3|pvc)://'')'
                 - fieldPath: .blocks
-                  message: go with a family of densenet, resnet, mobilenet, and those need them
-                  rule: has(self.blocks) == (has(self.family) && self.family in ['densenet', 'resnet', 'mobilenet'])
+                  message: is only for a family of densenet, resnet, mobilenet
+                  rule: '!has(self.blocks) || (has(self.family) ? self.family : '''') in [''densenet'', ''resnet'', ''mobilenet'']'
+                - fieldPath: .blocks
+                  message: must be given for a family of densenet, resnet, mobilenet
+                  rule: 'has(self.blocks) || !((has(self.family) ? self.family : '''') in [''densenet'', ''resnet'', ''mobilenet''])'
+                - fieldPath: .model
+                  message: is only for a family of custom
+                  rule: '!has(self.model) || (has(self.family) ? self.family : '''') in [''custom'']'
+                - fieldPath: .model
+                  message: must be given for a family of custom
+                  rule: 'has(self.model) || !((has(self.family) ? self.family : '''') in [''custom''])'
+                - fieldPath: .variables
+                  message: is only for a family of custom
+                  rule: '!has(self.variables) || (has(self.family) ? self.family : '''') in [''custom'']'
                 - fieldPath: .patchSize
-                  message: is only for family unet
-                  rule: '!has(self.patchSize) || (has(self.family) && self.family == ''unet'')'
+                  message: is only for a family of unet
+                  rule: '!has(self.patchSize) || (has(self.family) ? self.family : '''') in [''unet'']'
                 - fieldPath: .blocks
                   message: each densenet block takes exactly layers, growthRate
-                  rule: '!has(self.family) || !has(self.blocks) || self.family != ''densenet'' || (self.blocks.all(b, has(b.layers)
-                    && has(b.growthRate) && !has(b.width) && !has(b.expansion) && !has(b.kernelSize)))'
+                  rule: '(has(self.family) ? self.family : '''') != ''densenet'' || (!has(self.blocks) || self.blocks.all(b,
+                    has(b.layers) && has(b.growthRate) && !has(b.width) && !has(b.expansion) && !has(b.kernelSize)))'
                 - fieldPath: .blocks
                   message: each resnet block takes exactly layers, width
-                  rule: '!has(self.family) || !has(self.blocks) || self.family != ''resnet'' || (self.blocks.all(b, has(b.layers)
-                    && !has(b.growthRate) && has(b.width) && !has(b.expansion) && !has(b.kernelSize)))'
+                  rule: '(has(self.family) ? self.family : '''') != ''resnet'' || (!has(self.blocks) || self.blocks.all(b,
+                    has(b.layers) && !has(b.growthRate) && has(b.width) && !has(b.expansion) && !has(b.kernelSize)))'
                 - fieldPath: .blocks
                   message: each mobilenet block takes exactly layers, width, expansion, kernelSize
-                  rule: '!has(self.family) || !has(self.blocks) || self.family != ''mobilenet'' || (self.blocks.all(b, has(b.layers)
-                    && !has(b.growthRate) && has(b.width) && has(b.expansion) && has(b.kernelSize)))'
+                  rule: '(has(self.family) ? self.family : '''') != ''mobilenet'' || (!has(self.blocks) || self.blocks.all(b,
+                    has(b.layers) && !has(b.growthRate) && has(b.width) && has(b.expansion) && has(b.kernelSize)))'
                 default: {}
                 description: The network to train. Cannot be changed.
               rounds:
@@ -2124,25 +2230,25 @@ spec:
                 a.dataset == b.dataset))))
             - fieldPath: .simulation
               message: cannot be changed; apply it as a new resource
-              rule: '!has(self.simulation) || has(oldSelf.simulation) && self.simulation == oldSelf.simulation'
+              rule: has(self.simulation) == has(oldSelf.simulation) && (!has(self.simulation) || self.simulation == oldSelf.simulation)
             - fieldPath: .model
               message: cannot be changed; apply it as a new resource
-              rule: self.model == oldSelf.model
+              rule: has(self.model) == has(oldSelf.model) && (!has(self.model) || self.model == oldSelf.model)
             - fieldPath: .rounds
               message: cannot be changed; apply it as a new resource
-              rule: self.rounds == oldSelf.rounds
+              rule: has(self.rounds) == has(oldSelf.rounds) && (!has(self.rounds) || self.rounds == oldSelf.rounds)
             - fieldPath: .local
               message: cannot be changed; apply it as a new resource
-              rule: self.local == oldSelf.local
+              rule: has(self.local) == has(oldSelf.local) && (!has(self.local) || self.local == oldSelf.local)
             - fieldPath: .server
               message: cannot be changed; apply it as a new resource
-              rule: self.server == oldSelf.server
+              rule: has(self.server) == has(oldSelf.server) && (!has(self.server) || self.server == oldSelf.server)
             - fieldPath: .tuning
               message: cannot be changed; apply it as a new resource
-              rule: self.tuning == oldSelf.tuning
+              rule: has(self.tuning) == has(oldSelf.tuning) && (!has(self.tuning) || self.tuning == oldSelf.tuning)
             - fieldPath: .seed
               message: cannot be changed; apply it as a new resource
-              rule: self.seed == oldSelf.seed
+              rule: has(self.seed) == has(oldSelf.seed) && (!has(self.seed) || self.seed == oldSelf.seed)
             description: What to do, and how.
           status:
             properties:

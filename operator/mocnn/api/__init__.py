@@ -1,4 +1,4 @@
-"""Everything that crosses a boundary: resources, their statuses, and what a trainer reads and writes."""
+"""What users type and read: the resources and their statuses."""
 
 GROUP = "mocnn.io"
 VERSION = "v1alpha1"

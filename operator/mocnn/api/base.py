@@ -1,4 +1,4 @@
-"""What all models share: camelCase JSON, content digests, format versions, and rules that hold in CEL and Python."""
+"""What all models share: camelCase JSON, content digests, and rules that hold in both CEL and Python."""
 
 import hashlib
 import json
@@ -6,14 +6,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
-from pydantic import BaseModel, ConfigDict, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, WithJsonSchema, model_validator
 from pydantic.alias_generators import to_camel
+from pydantic.config import JsonDict
 from pydantic_core import PydanticCustomError, to_jsonable_python
-
-from mocnn.api.errors import BlockedError
 
 
 class Model(BaseModel):
+    """Reads and writes camelCase JSON, and refuses fields that it doesn't know."""
+
     model_config = ConfigDict(
         alias_generator=to_camel,
         validate_by_name=True,
@@ -27,19 +28,40 @@ class Model(BaseModel):
         return self.model_dump(mode="json", exclude_none=True)
 
 
+DEFAULT_IN_CODE: JsonDict = {"x-default-in-code": True}
+"""Keeps a field's default out of the CRD, because another field may change it."""
+
+
 @dataclass(frozen=True)
 class Rule:
-    """A check across fields, written once for the API server and once for `mocnn run`."""
+    """A check across fields or across an edit, written once for the API server and `mocnn run`."""
 
     field: str
     message: str
     cel: str
-    holds: Callable[[Any], bool] | None = None
-    """None for a rule about edits, which only a cluster sees."""
+    holds: Callable[[Any], bool] = lambda _: True
+    allows: Callable[[Any, Any], bool] = lambda _old, _new: True
+    """Whether the old spec may be edited into the new one."""
 
 
 def immutable(field: str) -> Rule:
-    return Rule(field, "cannot be changed; apply it as a new resource", f"self.{field} == oldSelf.{field}")
+    name = to_camel(field)
+    return Rule(
+        name,
+        "cannot be changed; apply it as a new resource",
+        f"has(self.{name}) == has(oldSelf.{name}) && (!has(self.{name}) || self.{name} == oldSelf.{name})",
+        allows=lambda old, new: getattr(old, field) == getattr(new, field),
+    )
+
+
+def only_raised(field: str) -> Rule:
+    name = to_camel(field)
+    return Rule(
+        name,
+        "can only be raised",
+        f"!has(oldSelf.{name}) || has(self.{name}) && self.{name} >= oldSelf.{name}",
+        allows=lambda old, new: getattr(old, field) <= getattr(new, field),
+    )
 
 
 class Spec(Model):
@@ -47,34 +69,34 @@ class Spec(Model):
 
     rules: ClassVar[tuple[Rule, ...]] = ()
 
+    @classmethod
+    def all_rules(cls) -> tuple[Rule, ...]:
+        """With those that come from a registry, which can't be read while the class is being defined."""
+        return cls.rules
+
     @model_validator(mode="after")
     def _obey_rules(self) -> Self:
-        for rule in self.rules:
-            if rule.holds and not rule.holds(self):
+        for rule in self.all_rules():
+            if not rule.holds(self):
                 raise PydanticCustomError("rule", rule.message, {"field": f".{rule.field}"})
         return self
 
+    def given(self) -> dict[str, Any]:
+        """The fields that were typed, and not left to their defaults."""
+        return {name: getattr(self, name) for name in self.model_fields_set}
 
-FORMAT = 1
-
-
-class Stored(Model):
-    """A document in the bucket."""
-
-    format: int = FORMAT
-
-    @field_validator("format")
-    @classmethod
-    def _refuse_newer(cls, found: int) -> int:
-        # Not a ValueError: a newer document must never pass for a corrupt one, which would be overwritten.
-        if found > FORMAT:
-            raise BlockedError(
-                "NewerFormat", f"Stored data has format {found} and this mocnn reads up to {FORMAT}. Upgrade mocnn."
-            )
-        return found
+    def may_become(self, new: Self) -> bool:
+        """Whether the API server would accept the edit."""
+        sections = [(old, getattr(new, name)) for name, old in self if isinstance(old, Spec)]
+        return all(rule.allows(self, new) for rule in self.all_rules()) and all(
+            old.may_become(edited) for old, edited in sections if edited
+        )
 
 
 def digest(*parts: object) -> str:
     """A hash of content, the same on every machine."""
     text = json.dumps(to_jsonable_python(parts, exclude_none=True), sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()[:32]
+
+
+FREE_FORM = WithJsonSchema({"type": "object", "x-kubernetes-preserve-unknown-fields": True})

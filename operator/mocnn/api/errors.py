@@ -18,7 +18,7 @@ class InputError(MocnnError):
 
 INPUT_REASONS = {
     *("DatasetChanged", "DatasetTooLarge", "InvalidDataset", "SourceNotFound", "SourceUnreadable"),
-    *("ImagesTooSmall", "NoSuchNetwork", "NothingFits", "SitesDisagree"),
+    *("ImagesTooSmall", "InvalidModel", "NoSuchNetwork", "NothingFits", "SitesDisagree"),
 }
 """The reasons for which a resource fails through an InputError."""
 

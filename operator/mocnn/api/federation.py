@@ -1,16 +1,27 @@
 """The FederatedTraining resource."""
 
-from typing import Annotated, ClassVar, Literal
+from collections.abc import Callable
+from functools import cache
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
 from pydantic import Field
 
 from mocnn.api.base import Rule, Spec, immutable
-from mocnn.api.network import DEFAULT_BLOCKS, MAX_BLOCKS, Block, FamilyName, block_rules
-from mocnn.api.search import LABEL, Augmentation, DatasetSpec, Metadata, Selection
+from mocnn.api.dataset import DatasetSpec
+from mocnn.api.errors import InputError
+from mocnn.api.family import CODE_RULES, FamilyName, NetworkSection, block_rules, field_rules
+from mocnn.api.network import MAX_BLOCKS, Architecture, Block, Values
+from mocnn.api.resource import LABEL, Resource, ResourceSpec
+from mocnn.api.search import Selection
 from mocnn.api.trainer import ObjectName, SiteTrainer, Trainer
+from mocnn.api.training import Augmentation
+from mocnn.registry import FAMILIES
+
+if TYPE_CHECKING:
+    from mocnn.families.base import Family
 
 MAX_SITES = 32
-ModelFamily = Literal[FamilyName, "vgg9", "unet"]
+DEFAULT_MODEL = "vgg9"
 SiteName = Annotated[str, Field(max_length=32, pattern=LABEL)]
 PatchSide = Annotated[int, Field(ge=32, le=512, multiple_of=16)]
 
@@ -51,13 +62,17 @@ class FromSearch(Selection):
     """An ArchitectureSearch in this namespace or, for `mocnn run`, this output folder. It is waited for."""
 
 
-class ModelSpec(Spec):
-    family: ModelFamily | None = None
+class ModelSpec(NetworkSection):
+    family: FamilyName | None = None
     """vgg9 unless fromSearch is given. unet segments 3D volumes; the others classify images."""
     blocks: list[Block] | None = Field(default=None, min_length=1, max_length=MAX_BLOCKS)
     """The shape of a densenet, resnet or mobilenet."""
+    model: str | None = Field(default=None, max_length=1024)
+    """For custom: the function that builds the network, as in a search's space."""
+    variables: Values | None = None
+    """For a family without blocks: the value of each variable, by name."""
     from_search: FromSearch | None = None
-    """Take family and blocks from a finished search."""
+    """Take the network from a finished search."""
     image_size: int | None = Field(default=None, ge=4, le=512)
     """The side that every site fits its images to. By default the search's, or the largest that a site arrives at."""
     patch_size: list[PatchSide] | None = Field(default=None, min_length=3, max_length=3)
@@ -70,25 +85,36 @@ class ModelSpec(Spec):
             "!has(self.fromSearch) || !has(self.family)",
             lambda m: not (m.from_search and m.family),
         ),
-        Rule(
-            "blocks",
-            f"go with a family of {', '.join(DEFAULT_BLOCKS)}, and those need them",
-            f"has(self.blocks) == (has(self.family) && self.family in {list(DEFAULT_BLOCKS)})",
-            lambda m: bool(m.blocks) == (m.family in DEFAULT_BLOCKS),
-        ),
-        Rule(
-            "patchSize",
-            "is only for family unet",
-            "!has(self.patchSize) || (has(self.family) && self.family == 'unet')",
-            lambda m: not m.patch_size or m.family == "unet",
-        ),
-        *block_rules(
-            "blocks",
-            "!has(self.family) || !has(self.blocks) || self.family",
-            "self.blocks.all(b, %s)",
-            lambda m: (m.family, m.blocks or ()),
-        ),
+        *CODE_RULES,
     )
+
+    @classmethod
+    @cache
+    def all_rules(cls) -> tuple[Rule, ...]:
+        def having(trait: Callable[["Family"], object]) -> list[str]:
+            return [name for name, each in FAMILIES.items() if trait(each)]
+
+        family, every_block = "(has(self.family) ? self.family : '')", "!has(self.blocks) || self.blocks.all(b, %s)"
+        of_blocks, of_code = having(lambda f: f.block_variables), having(lambda f: "model" in f.required_fields)
+        of_variables = having(lambda f: f.searchable and not f.block_variables)
+        return (
+            *cls.rules,
+            *field_rules("blocks", family, taken_by=of_blocks, needed_by=of_blocks),
+            *field_rules("model", family, taken_by=of_code, needed_by=of_code),
+            *field_rules("variables", family, taken_by=of_variables, needed_by=[]),
+            *field_rules("patch_size", family, taken_by=having(lambda f: f.segments), needed_by=[]),
+            *block_rules("blocks", family, every_block, lambda m: (m.family, m.blocks or ())),
+        )
+
+    @property
+    def family_name(self) -> str:
+        return self.family or DEFAULT_MODEL
+
+    @property
+    def architecture(self) -> Architecture | None:
+        if self.blocks or self.variables:
+            return Architecture(blocks=self.blocks, variables=self.variables)
+        return None
 
 
 class LocalTraining(Spec):
@@ -156,12 +182,14 @@ class Tuning(Spec):
     """Aggregations of the same updates that the sites validate each round. The best is kept."""
 
 
-class FederationSpec(Spec):
+class FederationSpec(ResourceSpec):
+    trains_together = True
+
     sites: list[Site] | None = Field(default=None, min_length=1, max_length=MAX_SITES)
     """Who takes part. Only their trainer can be changed."""
     simulation: Simulation | None = None
     """In place of sites: one dataset, split for an experiment. Cannot be changed."""
-    model: ModelSpec = ModelSpec()
+    model: ModelSpec = Field(default_factory=ModelSpec)
     """The network to train. Cannot be changed."""
     rounds: int = Field(default=50, ge=1, le=2000)
     """Rounds of local training and aggregation. Cannot be changed."""
@@ -208,13 +236,9 @@ class FederationSpec(Spec):
             "has(self.sites) == has(oldSelf.sites) && (!has(self.sites) || self.sites.size() == oldSelf.sites.size() "
             "&& self.sites.all(a, oldSelf.sites.exists(b, a.name == b.name && a.external == b.external "
             "&& (a.external || a.dataset == b.dataset))))",
+            allows=lambda old, new: old.site_datasets == new.site_datasets,
         ),
-        Rule(
-            "simulation",
-            "cannot be changed; apply it as a new resource",
-            "!has(self.simulation) || has(oldSelf.simulation) && self.simulation == oldSelf.simulation",
-        ),
-        *map(immutable, ("model", "rounds", "local", "server", "tuning", "seed")),
+        *map(immutable, ("simulation", "model", "rounds", "local", "server", "tuning", "seed")),
     )
 
     @property
@@ -228,16 +252,35 @@ class FederationSpec(Spec):
         """Sites and coordinator all run at once."""
         return len(self.site_names) + 1
 
+    @property
+    def trainings(self) -> int:
+        return len(self.site_names)
+
+    @property
+    def site_datasets(self) -> dict[str, DatasetSpec | None]:
+        return {site.name: site.dataset for site in self.sites or ()}
+
+    def datasets(self) -> dict[str, DatasetSpec]:
+        if self.simulation:
+            return {"spec.simulation.dataset": self.simulation.dataset}
+        sites = enumerate(self.sites or ())
+        return {f"spec.sites[{index}].dataset": site.dataset for index, site in sites if site.dataset}
+
+    def networks(self) -> dict[str, NetworkSection]:
+        return {"spec.model": self.model}
+
+    def fit_to_machine(self, workers: int) -> None:
+        if any(site.external for site in self.sites or ()):
+            raise InputError("InvalidSpec", "spec.sites: an external site needs a cluster's bucket to join through.")
+
     def site(self, name: str) -> Site | None:
         return next((site for site in self.sites or () if site.name == name), None)
 
 
-class FederatedTraining(Spec):
+class FederatedTraining(Resource):
     """Trains one model across sites that can't share their data, and tunes its hyperparameters as it goes."""
 
     plural: ClassVar[str] = "federatedtrainings"
 
-    api_version: Literal["mocnn.io/v1alpha1"]
     kind: Literal["FederatedTraining"]
-    metadata: Metadata
     spec: FederationSpec

@@ -7,7 +7,7 @@ from typing import Annotated
 from pydantic import Field, PlainSerializer, PlainValidator, WithJsonSchema
 
 from mocnn.api.base import Spec, immutable
-from mocnn.api.trainer import Resources, Toleration
+from mocnn.api.trainer import Resources, Toleration, Trainer
 
 _UNITS = {"us": Decimal("0.001"), "ms": Decimal(1), "s": Decimal(1000)}
 _PATTERN = r"^([1-9][0-9]{0,4}(\.[0-9]{1,3})?|0\.[0-9]{0,2}[1-9][0-9]{0,2})(us|ms|s)?$"
@@ -49,5 +49,14 @@ class LatencySettings(Spec):
     """CPU threads that ONNX Runtime uses."""
     networks: int = Field(default=40, ge=16, le=200)
     """Untrained networks that are timed, to fit the predictor."""
+
+    def placing(self, trainer: Trainer) -> Trainer:
+        """The trainer's settings for a pod that times networks: on these nodes, and without a GPU."""
+        given, defaults = self.resources, {"cpu": self.threads, "memory": "1Gi"}
+        requests = {name: value for name, value in defaults.items() if name not in given.limits} | given.requests
+        limits = given.limits if "memory" in given.requests else {"memory": "16Gi"} | given.limits
+        placement = {"node_selector": self.node_selector, "tolerations": self.tolerations, "affinity": None}
+        cpu_only = {"gpus": 0, "runtime_class_name": None, "resources": Resources(requests=requests, limits=limits)}
+        return trainer.model_copy(update=placement | cpu_only)
 
     rules = (immutable("threads"), immutable("networks"))

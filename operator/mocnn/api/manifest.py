@@ -2,6 +2,7 @@
 
 import json
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,8 @@ from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import YAMLError
 
 from mocnn.api.errors import InputError, explain
-from mocnn.api.resources import KINDS, Resource
+from mocnn.api.resource import Resource
+from mocnn.registry import KINDS
 
 MAX_BYTES = 1024 * 1024
 MAX_VALUES = 100_000
@@ -24,7 +26,8 @@ class _DatesStayText(SafeConstructor):
 _DatesStayText.add_constructor("tag:yaml.org,2002:timestamp", SafeConstructor.construct_yaml_str)
 
 
-def load_manifest(path: Path) -> Resource:
+def load_manifest(path: Path, amend: Callable[[dict[str, Any]], None] = lambda _: None) -> Resource:
+    """`amend` may change the plain resource before it is validated."""
     found = [item for item in _documents(path) if isinstance(item, dict) and str(item.get("kind")) in KINDS]
     if len(found) != 1:
         kinds = " or ".join(f"`kind: {kind}`" for kind in KINDS)
@@ -32,8 +35,10 @@ def load_manifest(path: Path) -> Resource:
     (resource,) = found
     resource.pop("status", None)
     try:
-        text = json.dumps(_as_sent(resource, budget=[MAX_VALUES]), default=repr)
-        return KINDS[resource["kind"]].model_validate_json(text, strict=True, by_name=False)
+        sent = _as_sent(resource, budget=[MAX_VALUES])
+        amend(sent)
+        text = json.dumps(sent, default=repr)
+        return KINDS[resource["kind"]].resource.model_validate_json(text, strict=True, by_name=False)
     except ValidationError as error:
         raise InputError("InvalidSpec", f"{path} is not valid:\n{explain(error)}") from None
     except RecursionError:

@@ -1,49 +1,30 @@
 """The ArchitectureSearch resource."""
 
-from typing import ClassVar, Literal
+from functools import cache
+from typing import ClassVar, Literal, Self
 
-from pydantic import ConfigDict, Field
+from pydantic import Field, model_validator
 
-from mocnn.api.base import Model, Rule, Spec, immutable
+from mocnn.api.base import DEFAULT_IN_CODE, Rule, Spec, immutable, only_raised
+from mocnn.api.dataset import DatasetSpec
+from mocnn.api.family import NetworkSection, block_rules
 from mocnn.api.flops import Flops
 from mocnn.api.latency import LatencySettings, Milliseconds
-from mocnn.api.network import Architecture, Space, block_rules
-from mocnn.api.trainer import ObjectName, Trainer
+from mocnn.api.network import Architecture
+from mocnn.api.resource import LABEL, Resource, ResourceSpec
+from mocnn.api.space import Space, family_in_cel
+from mocnn.api.trainer import Trainer
+from mocnn.api.training import FinalTraining, Metric, Training
+from mocnn.registry import FAMILIES
 
-Augmentation = Literal["none", "crop", "cropFlip"]
-Metric = Literal["accuracy", "balancedAccuracy"]
 CostName = Literal["flops", "parameters", "latency"]
-BUILTIN_DATASETS = ("digits", "cifar10", "cifar100", "fashion-mnist")
 MAX_BUDGET = 20_000
-LABEL = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"
 _PICKS = "has(self.pick) || has(self.maxFlops) || has(self.maxLatency) || has(self.minAccuracy)"
-
-REMOTE_SOURCE = (
-    rf"^(builtin:({'|'.join(BUILTIN_DATASETS)})|s3://[a-z0-9][-.a-z0-9]+(/.*)?|pvc://[a-z0-9][-.a-z0-9]*(/.*)?)$"
-)
-SOURCE_FORMS = f"s3://BUCKET/PATH, pvc://CLAIM/PATH or builtin:{'|'.join(BUILTIN_DATASETS)}"
-
-
-class DatasetSpec(Spec):
-    source: str = Field(min_length=1, max_length=1024)
-    """s3://BUCKET/PATH, pvc://CLAIM/PATH, builtin:digits|cifar10|cifar100|fashion-mnist or, for `mocnn run`, a path
-    relative to the manifest. It names a folder, or a zip or tar file."""
-    secret_name: ObjectName | None = None
-    """A Secret with the endpoint and key for an s3:// source, if they differ from mocnn-storage's."""
-    image_size: int | None = Field(default=None, ge=4, le=512)
-    """The side of the square that images are fitted to. By default their own if all share one up to 64, else 64."""
-    validation_fraction: float = Field(default=0.2, gt=0, le=0.5)
-    """The share, of what the test split leaves, that scores candidates. Unused if the data has a validation split."""
-    test_fraction: float = Field(default=0.1, gt=0, le=0.5)
-    """The share held out to score final models. Unused if the data has a test split."""
-
-    rules = (
-        # A path is fine for `mocnn run`, which checks the other forms when it resolves the source.
-        Rule("source", f"must be {SOURCE_FORMS}", f"self.source.matches('{REMOTE_SOURCE}')"),
-    )
 
 
 class Epsilon(Spec):
+    """The size of the boxes that thin the front to a shortlist."""
+
     accuracy: float = Field(default=0.01, ge=1e-6, le=1)
     """The height of a box, as a fraction."""
     gflops: float = Field(default=0.05, ge=1e-9, le=1e6)
@@ -58,17 +39,20 @@ class Epsilon(Spec):
 
 
 class SearchSettings(Spec):
-    algorithm: Literal["omopso", "guided", "random"] = "omopso"
-    """The paper's particle swarm; a model of accuracy, which needs far fewer trainings; or uniform sampling."""
+    """How a search chooses its candidates."""
+
+    algorithm: Literal["omopso", "guided", "random"] = Field(default="omopso", json_schema_extra=DEFAULT_IN_CODE)
+    """The paper's particle swarm; a model of accuracy, which needs far fewer trainings; or uniform sampling. By
+    default guided for pretrained, and otherwise omopso."""
     cost: CostName = "flops"
     """What accuracy is traded against. latency is predicted from timings on the nodes that spec.latency selects."""
     metric: Metric = "accuracy"
     """What every reported accuracy means. balancedAccuracy averages over classes, and weights the loss to match."""
-    population: int = Field(default=20, ge=1, le=1000)
-    """Particles in the swarm."""
-    generations: int = Field(default=20, ge=1, le=10_000)
+    population: int = Field(default=20, ge=1, le=1000, json_schema_extra=DEFAULT_IN_CODE)
+    """Particles in the swarm. By default 8 for pretrained, and otherwise 20."""
+    generations: int = Field(default=20, ge=1, le=10_000, json_schema_extra=DEFAULT_IN_CODE)
     """The budget is population × generations, at most 20,000: positions for omopso, trainings for the others. May
-    be raised later."""
+    be raised later. By default 3 for pretrained, and otherwise 20."""
     epsilon: Epsilon = Epsilon()
     """The shortlist keeps one network per box of this size. It does not steer the search."""
     seed: int = Field(default=0, ge=0, le=2**31 - 1)
@@ -78,10 +62,11 @@ class SearchSettings(Spec):
         Rule(
             "generations",
             f"population × generations must be at most {MAX_BUDGET}",
-            f"self.population * self.generations <= {MAX_BUDGET}",
+            "(has(self.population) ? self.population : 20) * (has(self.generations) ? self.generations : 20) "
+            f"<= {MAX_BUDGET}",
             lambda s: s.budget <= MAX_BUDGET,
         ),
-        Rule("generations", "can only be raised", "self.generations >= oldSelf.generations"),
+        only_raised("generations"),
         *map(immutable, ("algorithm", "cost", "metric", "population", "seed")),
     )
 
@@ -90,31 +75,9 @@ class SearchSettings(Spec):
         return self.population * self.generations
 
 
-class Training(Spec):
-    max_epochs: int = Field(default=300, ge=1, le=10_000)
-    """The most epochs that a candidate trains."""
-    patience: int = Field(default=10, ge=1, le=10_000)
-    """Stop this many epochs after the last gain in validation accuracy. Counted from the 500th step."""
-    batch_size: int = Field(default=128, ge=2, le=65_536)
-    """Images per step."""
-    learning_rate: float = Field(default=0.001, gt=0)
-    """Adam's learning rate."""
-    augmentation: Augmentation = "none"
-    """crop shifts each image by up to an eighth of its side; cropFlip also mirrors half of them."""
-
-
-class FinalTraining(Spec):
-    epochs: int = Field(default=300, ge=1, le=10_000)
-    """Epochs of Nesterov SGD."""
-    batch_size: int = Field(default=128, ge=2, le=65_536)
-    """Images per step."""
-    learning_rate: float = Field(default=0.1, gt=0)
-    """The starting rate, divided by 10 after a half and after three quarters of the steps."""
-    augmentation: Augmentation = "crop"
-    """As for candidates. cropFlip suits photographs, but not digits or text."""
-
-
 class Selection(Spec):
+    """Chooses one network of a search."""
+
     pick: Literal["mostAccurate", "knee", "cheapest"] | None = None
     """Choose from the front once the search ends; mostAccurate unless a network is named."""
     max_flops: Flops | None = None
@@ -141,6 +104,8 @@ class Selection(Spec):
 
 
 class ModelRequest(Selection):
+    """A network to train fully, test and export."""
+
     name: str = Field(max_length=63, pattern=LABEL)
     """What `mocnn fetch` calls this model."""
     architecture: Architecture | None = None
@@ -157,10 +122,12 @@ class ModelRequest(Selection):
     )
 
 
-class SearchSpec(Spec):
+class SearchSpec(ResourceSpec):
+    """The spec of an ArchitectureSearch."""
+
     dataset: DatasetSpec
     """The labelled images. Cannot be changed."""
-    space: Space = Space()
+    space: Space = Field(default_factory=Space)
     """The networks to choose among. Cannot be changed."""
     search: SearchSettings = SearchSettings()
     """How to choose them. Only generations and epsilon can be changed."""
@@ -168,8 +135,9 @@ class SearchSpec(Spec):
     """Where and how latency is measured, if it is the cost."""
     training: Training = Training()
     """How each candidate is trained. Cannot be changed."""
-    models: list[ModelRequest] = Field(default=[], max_length=16)
-    """Networks to train fully, test and export. May be edited while or after the search runs."""
+    models: list[ModelRequest] = Field(default=[], max_length=16, json_schema_extra=DEFAULT_IN_CODE)
+    """Networks to train fully, test and export. May be edited while or after the search runs. For pretrained, by
+    default `best` and `knee`."""
     final_training: FinalTraining = FinalTraining()
     """How those are trained, on training plus validation data. A change trains them again."""
     parallelism: int = Field(default=4, ge=1, le=256)
@@ -187,44 +155,73 @@ class SearchSpec(Spec):
         Rule(
             "models",
             "names must be unique",
-            "self.models.all(a, self.models.exists_one(b, a.name == b.name))",
+            "!has(self.models) || self.models.all(a, self.models.exists_one(b, a.name == b.name))",
             lambda s: len({model.name for model in s.models}) == len(s.models),
         ),
         Rule(
             "search",
             "maxLatency needs search.cost: latency",
-            "self.search.cost == 'latency' || !has(self.space.maxLatency) && self.models.all(m, !has(m.maxLatency))",
+            "self.search.cost == 'latency' || !has(self.space.maxLatency) "
+            "&& (!has(self.models) || self.models.all(m, !has(m.maxLatency)))",
             lambda s: s.search.cost == "latency" or not any(each.max_latency for each in (s.space, *s.models)),
-        ),
-        *block_rules(
-            "models",
-            "self.space.family",
-            "self.models.all(m, !has(m.architecture) || m.architecture.blocks.all(b, %s))",
-            lambda s: (s.space.family, [b for m in s.models if m.architecture for b in m.architecture.blocks]),
         ),
         *map(immutable, ("dataset", "space", "training")),
     )
+
+    @classmethod
+    @cache
+    def all_rules(cls) -> tuple[Rule, ...]:
+        family, of_blocks = (
+            family_in_cel("self.space"),
+            [name for name, each in FAMILIES.items() if each.block_variables],
+        )
+        every_given = "!has(self.models) || self.models.all(m, !has(m.architecture) || %s)"
+        form = Rule(
+            "models",
+            f"an architecture has blocks for a family of {', '.join(of_blocks)}, and variables for any other",
+            every_given % f"has(m.architecture.blocks) == ({family} in {of_blocks})",
+            lambda s: all(bool(each.blocks) == (s.space.family in of_blocks) for each in s.given_architectures),
+        )
+        blocks = block_rules(
+            "models",
+            family,
+            every_given % "!has(m.architecture.blocks) || m.architecture.blocks.all(b, %s)",
+            lambda s: (s.space.family, [block for each in s.given_architectures for block in each.blocks or ()]),
+        )
+        return *cls.rules, form, *blocks
+
+    @model_validator(mode="after")
+    def _fill_defaults(self) -> Self:
+        family = FAMILIES[self.space.family]
+        self.search = self.search.model_copy(update=family.search_defaults | self.search.given())
+        if "models" not in self.model_fields_set:
+            self.models = [ModelRequest.model_validate(request) for request in family.default_models]
+        # A family with a recipe of its own keeps it for final models, as the paper's would wipe out what it knows.
+        self.final_training.follow(Training() if family.recipe else self.training)
+        return self
+
+    @property
+    def given_architectures(self) -> list[Architecture]:
+        return [model.architecture for model in self.models if model.architecture]
 
     @property
     def slots(self) -> int:
         return self.parallelism
 
+    def datasets(self) -> dict[str, DatasetSpec]:
+        return {"spec.dataset": self.dataset}
 
-class Metadata(Model):
-    model_config = ConfigDict(extra="ignore")
+    def networks(self) -> dict[str, NetworkSection]:
+        return {"spec.space": self.space}
 
-    name: ObjectName
-    namespace: str = ""
-    uid: str = ""
-    generation: int = 0
+    def fit_to_machine(self, workers: int) -> None:
+        self.parallelism = workers
 
 
-class ArchitectureSearch(Spec):
+class ArchitectureSearch(Resource):
     """Searches for the most accurate image classifier at every cost, and trains the ones that you pick."""
 
     plural: ClassVar[str] = "architecturesearches"
 
-    api_version: Literal["mocnn.io/v1alpha1"]
     kind: Literal["ArchitectureSearch"]
-    metadata: Metadata
     spec: SearchSpec

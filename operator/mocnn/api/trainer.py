@@ -4,12 +4,12 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PlainValidator, TypeAdapter, WithJsonSchema
 
-from mocnn.api.base import Rule, Spec
+from mocnn.api.base import FREE_FORM, Rule, Spec
 
 ObjectName = Annotated[
     str, Field(max_length=253, pattern=r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$")
 ]
-Opaque = Annotated[dict[str, Any], WithJsonSchema({"type": "object", "x-kubernetes-preserve-unknown-fields": True})]
+Opaque = Annotated[dict[str, Any], FREE_FORM]
 
 _QUANTITY = r"^([0-9]+(\.[0-9]*)?|\.[0-9]+)([mkMGTPE]|[KMGTPE]i|[eE][0-9]+)?$"
 _QUANTITY_OR_COUNT: TypeAdapter[int | str] = TypeAdapter(int | Annotated[str, Field(pattern=_QUANTITY)])

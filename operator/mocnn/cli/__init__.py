@@ -7,7 +7,7 @@ import click
 
 from mocnn import __version__
 from mocnn.api.errors import InputError, MocnnError
-from mocnn.cli import predict, results, run, sites, storage
+from mocnn.cli import fetch, front, predict, report, run, sites, storage, upload
 from mocnn.cli.console import say
 
 
@@ -29,11 +29,12 @@ class _Mocnn(click.Group):
     cls=_Mocnn,
     commands=[
         run.run,
-        results.front,
-        results.fetch,
-        results.report,
+        front.front,
+        fetch.fetch,
+        report.report,
         predict.predict,
         *sites.COMMANDS,
+        upload.upload,
         *storage.COMMANDS,
     ],
     context_settings={"help_option_names": ["-h", "--help"]},

@@ -1,4 +1,4 @@
-"""mocnn run"""
+"""mocnn run: runs a manifest on this machine."""
 
 import json
 import signal
@@ -11,12 +11,10 @@ import click
 from mocnn.api.errors import INPUT_REASONS, MocnnError
 from mocnn.api.latency import format_latency
 from mocnn.api.status import Phase
-from mocnn.cli.console import print_front, say, stderr, stdout
+from mocnn.cli.console import say, stderr, stdout
 from mocnn.cli.progress import Progress
-from mocnn.engine import SearchState, summarise
-from mocnn.engine.front import exact_front
-from mocnn.engine.summary import summarise_search
-from mocnn.engine.work import ReadyModel
+from mocnn.cli.views import view_of
+from mocnn.engine.state import ReadyModel
 from mocnn.local import run as local
 from mocnn.store import DirectoryStore, keys
 
@@ -44,13 +42,9 @@ def run(manifest: Path, output: Path, as_json: bool) -> None:
     outcome: dict[str, Any] = {"phase": state.phase, "reason": None, "message": None} | (
         state.cause.plain() if state.cause else {}
     )
-    if isinstance(state, SearchState) and isinstance(done.before, SearchState):
-        outcome |= _of_search(state, done.before)
-        tally = f" Trained {outcome['trained']}, reused {outcome['cached']}, failed {outcome['failed']}."
-        if outcome["front"]:
-            print_front(console, state)
-    else:
-        outcome, tally = outcome | summarise(state).plain(), ""
+    view = view_of(state)
+    outcome |= view.outcome(state, done.before)
+    tally = view.conclude(console, state, outcome)
     outcome["models"] = [_model(name, model, done.store) for name, model in state.ready_models().items()]
     for name, model in state.ready_models().items():
         console.print(f"Model {name}: {_scores(model)}{done.store.root / model.file(keys.ONNX)}", soft_wrap=True)
@@ -62,23 +56,13 @@ def run(manifest: Path, output: Path, as_json: bool) -> None:
     say(outcome["message"] + tally)
 
 
-def _of_search(state: SearchState, before: SearchState) -> dict[str, Any]:
-    status, earlier, dataset = summarise_search(state), summarise_search(before).trained, state.dataset
-    return {
-        "trained": status.trained - earlier,
-        "cached": status.cached + earlier,
-        "failed": status.failed,
-        "dataset": dataset and status.dataset and status.dataset.plain() | {"classes": dataset.classes},
-        "front": [member.plain() for member in exact_front(state)],
-    } | ({"latency": status.latency.plain()} if status.latency else {})
-
-
 def _model(name: str, model: ReadyModel, store: DirectoryStore) -> dict[str, Any]:
     card = model.card
     described = {
         "name": name,
         "architecture": card.architecture and card.architecture.plain(),
-        "testDice" if card.metric == "dice" else "testAccuracy": card.test_score,
+        "testDice" if card.metric == "dice" else "testAccuracy": card.score,
+        "flops": card.flops,
         "latencyMs": model.latency and model.latency.milliseconds,
         "onnx": str(store.root / model.file(keys.ONNX)),
     }
@@ -86,5 +70,5 @@ def _model(name: str, model: ReadyModel, store: DirectoryStore) -> dict[str, Any
 
 
 def _scores(model: ReadyModel) -> str:
-    test = "" if model.card.test_score is None else f"test {model.card.metric} {model.card.test_score:.2%}, "
+    test = "" if model.card.score is None else f"test {model.card.metric} {model.card.score:.2%}, "
     return test + (f"{format_latency(model.latency.milliseconds)}, " if model.latency else "")

@@ -9,13 +9,14 @@ from pathlib import Path
 
 import click
 
+from mocnn.api.dataset import DatasetSpec
 from mocnn.api.errors import InputError, MocnnError
-from mocnn.api.search import DatasetSpec
-from mocnn.api.tasks import Participate
 from mocnn.api.trainer import Trainer
 from mocnn.cli.console import say
 from mocnn.cli.target import Place, with_place
 from mocnn.local.site import take_part
+from mocnn.local.source import resolve_code
+from mocnn.tasks.site import Participate
 
 _FRACTION = click.FloatRange(0, 0.5, min_open=True)
 
@@ -29,7 +30,7 @@ _FRACTION = click.FloatRange(0, 0.5, min_open=True)
 @with_place
 def site_key(federation: str, site: str, endpoint: str | None, days: int, policy: bool, place: Place) -> None:
     """Print the settings, with a new key, that an external SITE needs for `mocnn site`."""
-    from mocnn.kube.site_keys import create_site_key, site_policy
+    from mocnn.store.site_keys import create_site_key, site_policy
 
     with place.connect() as (cluster, namespace, store):
         resource = cluster.get_resource("FederatedTraining", namespace, federation)
@@ -54,8 +55,9 @@ def site_key(federation: str, site: str, endpoint: str | None, days: int, policy
 @click.argument("data", type=click.Path(exists=True, resolve_path=True, path_type=Path))
 @click.option("--validation-fraction", default=0.2, type=_FRACTION, show_default=True)
 @click.option("--test-fraction", default=0.1, type=_FRACTION, show_default=True)
+@click.option("--model", metavar="FILE.py:FUNCTION", help="For a custom model: your own copy of its code.")
 @click.option("--cpu", is_flag=True, help="Leave any GPU idle.")
-def site(data: Path, validation_fraction: float, test_fraction: float, cpu: bool) -> None:
+def site(data: Path, validation_fraction: float, test_fraction: float, model: str | None, cpu: bool) -> None:
     """Take part in a federation with DATA, a folder, zip or tar that never leaves this machine.
 
     The environment must hold what `mocnn site-key` printed.
@@ -66,7 +68,10 @@ def site(data: Path, validation_fraction: float, test_fraction: float, cpu: bool
     dataset = DatasetSpec(source=str(data), validation_fraction=validation_fraction, test_fraction=test_fraction)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        take_part(uid, Participate(site=name, dataset=dataset, external=True), Trainer(gpus=int(not cpu)), say)
+        code = resolve_code(model, "--model", Path()) if model else None
+        take_part(
+            uid, Participate(site=name, dataset=dataset, external=True, model=code), Trainer(gpus=int(not cpu)), say
+        )
     except KeyboardInterrupt:
         raise MocnnError("Interrupted", "Interrupted. The same command rejoins.") from None
     say("The run is over.")

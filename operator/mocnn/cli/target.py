@@ -10,15 +10,14 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from mocnn.api.errors import InputError
-from mocnn.api.resources import KINDS
-from mocnn.engine.stored import AnyState, find_state, load_state, stored_states
+from mocnn.engine.state import State
+from mocnn.engine.stored import find_state, load_state, stored_states
 from mocnn.local.run import exclusively
+from mocnn.registry import KINDS
 from mocnn.store import DirectoryStore, S3Store, Store, keys
 
 if TYPE_CHECKING:
     from mocnn.kube.client import Cluster
-
-_PREFIXES = {"archsearch": "ArchitectureSearch", "fedtrain": "FederatedTraining"}
 
 
 @dataclass(frozen=True)
@@ -30,7 +29,7 @@ class Place:
 
     @contextmanager
     def connect(self) -> Iterator[tuple["Cluster", str, S3Store]]:
-        from mocnn.kube.access import connect  # the client is slow to import, and a folder needs none
+        from mocnn.cli.cluster import connect
 
         with connect(self.context, self.namespace) as connection:
             yield connection
@@ -44,7 +43,7 @@ class Place:
                 yield store
 
     @contextmanager
-    def survey(self, folder: Path | None, named: Collection[str]) -> Iterator[tuple[Store, Callable[[AnyState], bool]]]:
+    def survey(self, folder: Path | None, named: Collection[str]) -> Iterator[tuple[Store, Callable[[State], bool]]]:
         """A store, and a way to tell whether anything may still act on one of its resources."""
         if folder:
             with exclusively(local := output_folder(folder)):
@@ -53,7 +52,7 @@ class Place:
             return
         with self.connect() as (cluster, namespace, bucket):
 
-            def exists(state: AnyState) -> bool:
+            def exists(state: State) -> bool:
                 if state.namespace != namespace:  # a shared bucket, and not ours to judge
                     return True
                 resource = cluster.get_resource(state.kind, namespace, state.name)
@@ -62,9 +61,10 @@ class Place:
             yield bucket, exists
 
     @contextmanager
-    def state(self, target: str, uid: str | None) -> Iterator[tuple[Store, AnyState]]:
+    def state(self, target: str, uid: str | None) -> Iterator[tuple[Store, State]]:
         prefix, _, name = target.partition("/")
-        kind = _PREFIXES.get(prefix.lower()) if name and not Path(target).exists() else None
+        kinds_by_prefix = {kind.short_name: kind.name for kind in KINDS.values()}
+        kind = kinds_by_prefix.get(prefix.lower()) if name and not Path(target).exists() else None
         if not kind and ("/" in target or target.startswith(".") or (Path(target) / keys.RESOURCES).is_dir()):
             folder = output_folder(Path(target))
             last = (folder.read(keys.LAST_RUN) or b"").decode()
@@ -77,7 +77,8 @@ class Place:
                 live := [found for each in kinds if (found := cluster.get_resource(each, namespace, name))]
             ):
                 if len(live) > 1:
-                    raise InputError("NameAmbiguous", f"Two have that name. Say archsearch/{name} or fedtrain/{name}.")
+                    forms = " or ".join(f"{each}/{name}" for each in kinds_by_prefix)
+                    raise InputError("NameAmbiguous", f"Two have that name. Say {forms}.")
                 uid = live[0]["metadata"]["uid"]
             if uid:
                 yield bucket, load_state(bucket, uid)
@@ -93,7 +94,7 @@ def output_folder(path: Path) -> DirectoryStore:
     return DirectoryStore(path)
 
 
-def _newest(states: list[AnyState], where: str) -> AnyState:
+def _newest(states: list[State], where: str) -> State:
     if not states:
         raise InputError("SearchNotFound", f"There is no search or federation {where}. See `mocnn list`.")
     return states[-1]

@@ -1,10 +1,7 @@
-"""Runs a search or a federation over any store and any runner."""
+"""Runs a resource of any kind over any store and any runner."""
 
-from mocnn.engine.federation_state import FederationState
-from mocnn.engine.reconcile import reconcile, take_pass
-from mocnn.engine.runner import Execution, Runner
-from mocnn.engine.state import SearchState
-from mocnn.engine.stored import AnyState
-from mocnn.engine.summary import summarise
+from mocnn.engine.reconcile import reconcile, summarise, take_pass
+from mocnn.engine.runner import AttemptStatus, Runner
+from mocnn.engine.state import State
 
-__all__ = ["AnyState", "Execution", "FederationState", "Runner", "SearchState", "reconcile", "summarise", "take_pass"]
+__all__ = ["AttemptStatus", "Runner", "State", "reconcile", "summarise", "take_pass"]

@@ -3,41 +3,39 @@
 from datetime import datetime
 
 from mocnn.api.errors import BlockedError
-from mocnn.api.resources import AnyStatus, Resource
-from mocnn.api.status import Cause, Phase
-from mocnn.engine.federating import advance_federation
+from mocnn.api.resource import Resource
+from mocnn.api.status import Cause, Phase, Status
 from mocnn.engine.runner import Runner
-from mocnn.engine.searching import advance_search
-from mocnn.engine.state import SearchState
-from mocnn.engine.stored import STATES, AnyState
-from mocnn.engine.summary import summarise
+from mocnn.engine.state import State
 from mocnn.engine.supervisor import Supervisor
+from mocnn.registry import KINDS
 from mocnn.store import Store, keys
 from mocnn.store.base import parse
 
 
-def reconcile(resource: Resource, store: Store, runner: Runner, now: datetime) -> AnyStatus:
+def reconcile(resource: Resource, store: Store, runner: Runner, now: datetime) -> Status:
     """Raises BlockedError if the store or the runner can't be read."""
     return summarise(take_pass(resource, store, runner, now))
 
 
-def take_pass(resource: Resource, store: Store, runner: Runner, now: datetime) -> AnyState:
+def summarise(state: State) -> Status:
+    return KINDS[state.kind].summarise(state)
+
+
+def take_pass(resource: Resource, store: Store, runner: Runner, now: datetime) -> State:
     before = store.read(keys.state(resource.metadata.uid, resource.kind))
     state = _adopt(resource, before, now)
 
     supervisor = Supervisor(state, store, runner, now)
     supervisor.collect()
-    if isinstance(state, SearchState):
-        phase, cause = advance_search(state, store, supervisor)
-    else:
-        phase, cause = advance_federation(state, store, runner, supervisor)
+    phase, cause = KINDS[resource.kind].advance(state, supervisor)
     if phase.is_final:
         supervisor.withdraw_all()
     supervisor.assign()
     state.phase = Phase.SUSPENDED if state.spec.suspend and not phase.is_final else phase
     state.cause = cause or supervisor.obstacle
 
-    if (after := state.model_dump_json().encode()) != before:
+    if (after := state.to_bytes()) != before:
         store.write(state.key, after)
     try:
         supervisor.act()
@@ -52,13 +50,12 @@ def take_pass(resource: Resource, store: Store, runner: Runner, now: datetime) -
     return state
 
 
-def _adopt(resource: Resource, stored: bytes | None, now: datetime) -> AnyState:
-    meta, model = resource.metadata, STATES[resource.kind]
+def _adopt(resource: Resource, stored: bytes | None, now: datetime) -> State:
+    meta, model = resource.metadata, KINDS[resource.kind].state
     if stored is None:
         identity = {"uid": meta.uid, "namespace": meta.namespace, "name": meta.name}
         return model.model_validate(identity | {"created": now, "spec": resource.spec})
     state = parse(keys.state(meta.uid, resource.kind), stored, model)
-    assert isinstance(state, AnyState)
-    if resource.spec != state.spec:  # the edit may be the cure
+    if resource.spec != state.spec:  # the edit may have fixed a failure
         state.retry()
     return state.model_copy(update={"spec": resource.spec})

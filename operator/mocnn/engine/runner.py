@@ -4,15 +4,18 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, Protocol
 
+from mocnn import __version__
 from mocnn.api.status import Cause
-from mocnn.api.tasks import Task
+from mocnn.tasks.base import Attempt
 
 _LOG_LINES = 10
 _LOG_CHARACTERS = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
-class Execution:
+class AttemptStatus:
+    """How an attempt stands, as its runner sees it."""
+
     stage: Literal["waiting", "running", "ended", "lost"]
     """A lost task was interrupted, and the runner will not resume it by itself."""
     cause: Cause | None = None
@@ -29,20 +32,27 @@ class Execution:
 class Runner(Protocol):
     """Runs the tasks of one resource. Any call may raise BlockedError."""
 
-    def observe(self) -> dict[str, Execution]:
+    def observe(self) -> dict[str, AttemptStatus]:
         """By task name. A stopped task is listed for as long as it is still winding down."""
 
-    def start(self, task: Task) -> None:
+    def start(self, attempt: Attempt) -> None:
         """The task is already in the store. Starting it twice is harmless."""
 
     def stop(self, name: str) -> None:
         """Interrupt the task if it runs, and forget it."""
 
-    def find_search(self, name: str) -> str | None:
-        """The UID of the ArchitectureSearch that has this name now. The store also holds those that once had it."""
+    def find(self, kind: str, name: str) -> str | None:
+        """The UID of the resource that has this name now. The store also holds those that once had it."""
 
 
 def crash(exit_code: int, log: str) -> Cause:
+    # The engine has just written that file, so a trainer that can't read it doesn't know its fields.
+    if "task.json is damaged" in log:
+        return Cause(
+            reason="TrainerTooOld",
+            message="The trainer image is older than the operator, and doesn't know this task or one of its settings. "
+            f"Rebuild trainer.image on mocnn {__version__}, or leave it out.",
+        )
     hint = " It was killed, as happens when the machine runs out of memory." if exit_code in (-9, 137) else ""
     tail = "\n".join(log.strip().splitlines()[-_LOG_LINES:])[-_LOG_CHARACTERS:]
     return Cause(reason="TrainerCrashed", message=f"The trainer exited with code {exit_code}.{hint}\n{tail}".strip())

@@ -1,106 +1,156 @@
-"""All that a search knows."""
+"""What the stored state of any resource is made of."""
 
+from abc import abstractmethod
 from collections.abc import Iterator
-from typing import Any
+from datetime import datetime
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+
+from pydantic import Field
 
 from mocnn.api.base import Model
-from mocnn.api.network import Architecture
-from mocnn.api.results import Dataset, LatencyProfile, ModelCard, Result, Timing
-from mocnn.api.search import ModelRequest, SearchSpec
-from mocnn.api.status import Cause
-from mocnn.engine.work import ReadyModel, State, Work
+from mocnn.api.resource import ResourceSpec
+from mocnn.api.status import Cause, Phase
+from mocnn.documents.assets import Assets
+from mocnn.documents.base import FORMAT, Json, Stored
+from mocnn.documents.cards import Card
+from mocnn.documents.latency import Timing
+from mocnn.store import keys
+from mocnn.tasks.base import Attempt
+
+Outcome = TypeVar("Outcome", bound=Stored)
+Standing = tuple[Phase, Cause | None]
 
 
-class Preparation(Work[Dataset]):
-    pass
+class AttemptRecord(Model):
+    """An attempt that is under way."""
+
+    attempt: Attempt = Field(alias="task")
+    settings: str
+    """A digest of its pod's settings at the time."""
+    seen: bool = False
+    """The runner has listed it, so its absence now means that it was deleted."""
+    running_since: datetime | None = None
+    gpus: int = 0
+    checked: datetime | None = None
+    heartbeat: datetime | None = None
+    """The trainer's last sign of progress when it was `checked`."""
+    missed_heartbeats: int = Field(default=0, alias="silences")
+    """Checks in a row that found no new heartbeat."""
 
 
-class Profiling(Work[LatencyProfile]):
-    pass
+class TaskRecord(Model, Generic[Outcome]):
+    """What is known of one task, over as many attempts as it takes."""
 
-
-class Measurement(Work[Timing]):
-    pass
-
-
-class Candidate(Work[Result]):
-    point: tuple[int, ...]
-    """Its architecture follows from this, and parsing each one on every pass would double a pass's time."""
-    generation: int
-    latency_ms: float | None = None
-    told: bool = False
-
-
-class FinalModel(Work[ModelCard]):
-    architecture: Architecture
-    timing: Measurement | None = None
-
-    @property
-    def latency(self) -> Timing | None:
-        return self.timing.result if self.timing else None
-
-
-class Choice(Model):
-    """What an entry of spec.models came to."""
-
-    request: ModelRequest
-    architecture: Architecture | None = None
-    model: str | None = None
+    id: str
+    current: AttemptRecord | None = Field(default=None, alias="launch")
+    attempts: int = Field(default=0, alias="launches")
+    failed_attempts: int = Field(default=0, alias="setbacks")
+    """Attempts that failed. Interruptions are not among them."""
+    gpu_seconds: float = 0
+    started: datetime | None = None
+    ended: datetime | None = None
+    result: Outcome | None = None
+    result_key: str | None = None
+    image: str | None = None
+    """The pinned trainer image that gave the result."""
     failure: Cause | None = None
 
+    @property
+    def is_open(self) -> bool:
+        return self.result is None and self.failure is None
 
-class SearchState(State):
-    kind = "ArchitectureSearch"
+    def reopen(self) -> None:
+        self.result, self.failure, self.failed_attempts = None, None, 0
 
-    spec: SearchSpec
-    preparation: Preparation = Preparation(id="prepare")
-    dataset: Dataset | None = None
-    """Outlives the preparation's result, which is dropped if the arrays have to be made again."""
-    profiling: Profiling = Profiling(id="profile")
-    strategy: dict[str, Any] | None = None
-    cost_range: tuple[float, float] | None = None
-    generation: int = 0
-    remaining: int = 0
-    candidates: list[Candidate] = []
-    choices: list[Choice] = []
-    models: dict[str, FinalModel] = {}
 
-    def architecture(self, candidate: Candidate) -> Architecture:
-        return self.spec.space.architecture(candidate.point)
+class ReadyModel(NamedTuple):
+    """A model that can be fetched."""
 
-    def works(self) -> Iterator[Work[Any]]:
-        yield self.preparation
-        if self.spec.search.cost == "latency":
-            yield self.profiling
-        yield from self.models.values()
-        yield from (model.timing for model in self.models.values() if model.timing)
-        yield from self.candidates
+    card: Card
+    key: str
+    latency: Timing | None = None
+
+    def file(self, name: str) -> str:
+        return keys.model_file(self.key, self.card.weights_digest, name)
+
+
+class State(Stored):
+    """All that is known of one resource, saved as one object."""
+
+    kind: ClassVar[str]
+
+    uid: str
+    namespace: str
+    name: str
+    created: datetime
+    spec: ResourceSpec
+    first_format: int = FORMAT
+    """The format that it was begun in. It keeps the defaults of that release to its end."""
+    phase: Phase = Phase.PENDING
+    cause: Cause | None = None
+
+    @classmethod
+    def migrate(cls, document: Json, found: int) -> None:
+        if found == 1:
+            document["firstFormat"] = 1
 
     @property
+    def key(self) -> str:
+        return keys.state(self.uid, self.kind)
+
+    @abstractmethod
+    def records(self) -> Iterator[TaskRecord[Any]]: ...
+
+    @abstractmethod
+    def ready_models(self) -> dict[str, ReadyModel]: ...
+
+    @property
+    @abstractmethod
     def has_begun(self) -> bool:
-        return self.dataset is not None
+        """Whether its data turned out usable."""
 
     @property
     def may_resume(self) -> bool:
-        return super().may_resume or any(candidate.is_open for candidate in self.candidates)  # a limit cut them short
+        """Whether an edit could call for its checkpoints."""
+        return self.phase is not Phase.SUCCEEDED
+
+    @property
+    def needs_files(self) -> bool:
+        """Whether pruning must leave its checkpoints and its prepared arrays."""
+        return self.may_resume
+
+    def dataset_digests(self) -> set[str] | None:
+        """Of the prepared arrays that it reads, or None if it may be writing any of them."""
+        return set()
+
+    def cached_keys(self) -> set[str]:
+        """The keys of its results that lie outside its own folder."""
+        return set()
+
+    def keep_defaults(self, manifest: Json) -> None:
+        """Fill a manifest with the defaults that it was begun with, as a cluster's stored resource has them."""
+
+    def resumes_as(self, spec: Any) -> bool:
+        """Whether `mocnn run` should continue it under this spec, or else begin anew."""
+        return self.spec.may_become(spec)
 
     def retry(self) -> None:
-        """Give failed work another try, unless the strategy has moved on from it."""
-        for work in self.works():
-            if work.failure and not (isinstance(work, Candidate) and work.told):
-                work.reopen()
+        """Give failed tasks another try."""
+        for record in self.records():
+            if record.failure:
+                record.reopen()
 
-    def model(self, choice: Choice) -> FinalModel | None:
-        return self.models[choice.model] if choice.model else None
-
-    def failure_of(self, choice: Choice) -> Cause | None:
-        model = self.model(choice)
-        return (model.failure or (model.timing.failure if model.timing else None)) if model else choice.failure
-
-    def ready_models(self) -> dict[str, ReadyModel]:
-        """By their names in spec.models."""
-        return {
-            choice.request.name: ReadyModel(model.result, model.result_key, model.latency)
-            for choice in self.choices
-            if (model := self.model(choice)) and model.result and model.result_key
+    def standing(self) -> dict[str, Any]:
+        """The fields that every status has."""
+        attempts = [record.current for record in self.records() if record.current]
+        running = sum(current.running_since is not None for current in attempts)
+        return (self.cause.plain() if self.cause else {}) | {
+            "phase": self.phase,
+            "running": running,
+            "waiting": len(attempts) - running,
+            "gpu_hours": round(sum(record.gpu_seconds for record in self.records()) / 3600, 4),
         }
+
+
+class Fetching(TaskRecord[Assets]):
+    """The record of fetching a family's assets."""

@@ -1,76 +1,64 @@
-"""A network's cost, added up layer by layer."""
+"""The interface of a network family."""
 
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any
 
-STEM_CHANNELS = 16
-
-
-class Cost(NamedTuple):
-    flops: int
-    """Multiply-adds of convolutions and linear layers, for one image."""
-    parameters: int
+from mocnn.api.network import Architecture, Value
+from mocnn.api.space import Space
+from mocnn.families.outline import Outline
 
 
-class Stem(NamedTuple):
-    kernel: int
-    stride: int
-    pool: bool
+class Family:
+    """Owns its variables, its cost model and its network. Only `name` and `network` have no default."""
 
+    name: str
+    network: str
+    """MODULE:FUNCTION in the trainer. It takes a Blueprint, and returns a module from normalised images to logits."""
 
-def stem_for(image_size: int) -> Stem:
-    """Larger images shrink early, so that the blocks see about as many pixels as on CIFAR."""
-    if image_size > 96:
-        return Stem(kernel=7, stride=2, pool=True)
-    return Stem(kernel=3, stride=2 if image_size > 48 else 1, pool=False)
+    searchable = True
+    segments = False
+    """It labels the voxels of volumes, and does not classify images."""
+    max_gradient_norm: float | None = None
+    space_fields: tuple[str, ...] = ("variables",)
+    """The optional fields of a search's space that it takes."""
+    required_fields: tuple[str, ...] = ("variables",)
+    block_variables: tuple[str, ...] = ()
+    search_defaults: dict[str, Any] = {}
+    default_models: tuple[dict[str, Any], ...] = ()
 
+    fetch: str | None = None
+    """MODULE:FUNCTION in the trainer. It takes an asset's name and a Context, and returns the Asset."""
+    survey: str | None = None
+    """MODULE:FUNCTION in the trainer that replaces the plain Measure task, to probe accuracy too."""
+    recipe: str | None = None
+    """The trainer's module that takes the place of `mocnn_trainer.recipes.fast`."""
+    runs_users_code = False
 
-class Convolution(NamedTuple):
-    inputs: int
-    """Channels that one output channel reads: 1 if it is depthwise."""
-    outputs: int
-    kernel: int
-    pixels: int
+    def fill_defaults(self, space: Space) -> None:
+        """Write its defaults into the space, so that a later release can't change a search that has begun."""
 
+    def variables(self, space: Space) -> Mapping[str, Sequence[Value]]:
+        """Each variable's values, by name. They are sorted, as the API server doesn't keep a mapping's order."""
+        return {name: variable.choices for name, variable in sorted((space.variables or {}).items())}
 
-@dataclass
-class Outline:
-    """A family walks through its network on this, as a batch would."""
+    def architecture(self, values: Mapping[str, Value]) -> Architecture:
+        return Architecture(variables=dict(values))
 
-    side: int
-    channels: int = 3
-    convolutions: list[Convolution] = field(default_factory=list)
-    normalised: int = 0
-    """Channels of all batch norms."""
-    passes: list[int] = field(default_factory=list)
-    """The values in each step that can't be folded into a convolution, such as a concatenation."""
+    def outline(self, architecture: Architecture, image_size: int) -> Outline | None:
+        """The layers that its cost follows from, or None if a task must measure it.
 
-    def stem(self, channels: int = STEM_CHANNELS) -> None:
-        stem = stem_for(self.side)
-        self.convolve(channels, stem.kernel, stem.stride)
-        if stem.pool:
-            self.touch()
-            self.side = -(-self.side // 2)
+        Raises InputError if the images are too small for the network.
+        """
+        return None
 
-    def convolve(
-        self, outputs: int, kernel: int, stride: int = 1, *, depthwise: bool = False, norm: bool = True
-    ) -> None:
-        self.side = -(-self.side // stride)
-        self.convolutions.append(Convolution(1 if depthwise else self.channels, outputs, kernel, self.side**2))
-        self.channels = outputs
-        self.normalised += norm * outputs
+    def input_size(self, architecture: Architecture | None, image_size: int) -> int:
+        """The side of the images that the network takes, given that of the prepared ones."""
+        return image_size
 
-    def normalise(self) -> None:
-        self.normalised += self.channels
-        self.touch()
+    def asset_names(self, space: Space) -> list[str]:
+        """All that must be fetched for a search."""
+        return []
 
-    def touch(self) -> None:
-        self.passes.append(self.channels * self.side**2)
-
-    def cost(self, classes: int) -> Cost:
-        """With a global average pool and a linear layer on top."""
-        flops = weights = self.channels * classes
-        for inputs, outputs, kernel, pixels in self.convolutions:
-            weights += inputs * outputs * kernel**2
-            flops += inputs * outputs * kernel**2 * pixels
-        return Cost(flops=flops, parameters=weights + classes + 2 * self.normalised)
+    def asset_name(self, architecture: Architecture | None, model: str | None) -> str | None:
+        """The one that a network needs. `model` is the spec's field of that name."""
+        return None

@@ -1,9 +1,10 @@
 """The kinds of work in a network that take time. A latency profile holds each kind's price on one machine."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping
 
-from mocnn.families.base import Outline
+from mocnn.families.outline import Outline
 
 _VECTOR = 16
 _ALIGNED = 4
@@ -14,7 +15,7 @@ def workload(outline: Outline) -> Mapping[str, int]:
     work = Counter(call=1, convolutions=len(outline.convolutions), passes=len(outline.passes))
     work["passValues"] = sum(outline.passes)
     for inputs, outputs, kernel, pixels in outline.convolutions:
-        padded, taps = outputs + -outputs % _VECTOR, kernel**2
+        padded, taps = _whole_vectors(outputs), kernel**2
         if inputs == 1:
             kind = "depthwiseUnaligned" if outputs % _ALIGNED else "depthwise"
             work[kind] += padded * taps * pixels
@@ -23,17 +24,23 @@ def workload(outline: Outline) -> Mapping[str, int]:
             work["unaligned"] += inputs * outputs * taps * pixels
             work["unalignedInputs"] += inputs * taps * pixels
         else:
-            read = inputs if inputs < _VECTOR else inputs + -inputs % _VECTOR
+            read = inputs if inputs < _VECTOR else _whole_vectors(inputs)
             kind = "narrow" if inputs < _VECTOR else "spatial" if kernel > 1 else "pointwise"
             work[kind] += read * padded * taps * pixels
             work["inputs"] += read * taps * pixels
-            work["spatialRows"] += read * padded * taps * round(pixels**0.5) * (kernel > 1)
+            if kernel > 1:
+                work["spatialRows"] += read * padded * taps * round(pixels**0.5)
         work["outputs"] += padded * pixels
-        work["unevenOutputs"] += padded * pixels * (padded != outputs)
+        if padded != outputs:
+            work["unevenOutputs"] += padded * pixels
         work["weights"] += inputs * outputs * taps
     return work
 
 
-def predict_latency(outline: Outline, prices: Mapping[str, float]) -> float:
+def _whole_vectors(channels: int) -> int:
+    return math.ceil(channels / _VECTOR) * _VECTOR
+
+
+def predict_latency(work: Mapping[str, int], prices: Mapping[str, float]) -> float:
     """In milliseconds."""
-    return round(sum(prices.get(kind, 0) * amount for kind, amount in workload(outline).items()), 4)
+    return round(sum(prices.get(kind, 0) * amount for kind, amount in work.items()), 4)

@@ -11,12 +11,14 @@ import kopf
 from kubernetes import config
 from kubernetes.client import Configuration
 
-from mocnn.kube.client import Cluster
-from mocnn.kube.controller import Controller
-from mocnn.kube.jobs import UID_LABEL, TrainerImage
-from mocnn.kube.lease import Lease
-from mocnn.kube.operator import operate
-from mocnn.kube.provision import provision
+from mocnn.kube.client import STORAGE_SECRET, Cluster
+from mocnn.kube.controller.lease import Lease
+from mocnn.kube.controller.operator import operate
+from mocnn.kube.controller.sync import Controller
+from mocnn.kube.jobs.manifest import UID_LABEL, TrainerImage
+from mocnn.store.provision import provision
+
+log = logging.getLogger(__name__)
 
 _WATCHED = click.option("--namespace", "namespaces", multiple=True, help="By default, all.")
 
@@ -72,7 +74,10 @@ def provision_command(
 ) -> None:
     """Create buckets and keys in the bundled MinIO."""
     for pair in buckets:
-        provision(cluster, endpoint, root_user, root_password, *pair.split("="))
+        namespace, bucket = pair.split("=")
+        secret_key = provision(endpoint, root_user, root_password, bucket)
+        cluster.merge("secrets", namespace, STORAGE_SECRET, {"stringData": {"AWS_SECRET_ACCESS_KEY": secret_key}})
+        log.info("Namespace %s has the bucket %s", namespace, bucket)
 
 
 @main.command()

@@ -11,13 +11,13 @@ from kubernetes.client import ApiClient, ApiException, Configuration
 
 from mocnn.api import GROUP, VERSION
 from mocnn.api.errors import BlockedError
-from mocnn.api.resources import KINDS
+from mocnn.registry import KINDS
 from mocnn.store import S3Settings
 
 Object = dict[str, Any]
 STORAGE_SECRET = "mocnn-storage"
 _GROUPS = {"jobs": "apis/batch/v1", "leases": "apis/coordination.k8s.io/v1"} | {
-    kind.plural: f"apis/{GROUP}/{VERSION}" for kind in KINDS.values()
+    kind.resource.plural: f"apis/{GROUP}/{VERSION}" for kind in KINDS.values()
 }
 
 
@@ -58,10 +58,10 @@ class Cluster:
         self.request("PATCH", _path(kind, namespace, name), patch, content_type="application/merge-patch+json")
 
     def get_resource(self, kind: str, namespace: str, name: str) -> Object | None:
-        return self.get(KINDS[kind].plural, namespace, name)
+        return self.get(KINDS[kind].resource.plural, namespace, name)
 
     def set_status(self, resource: Object, status: Object) -> None:
-        meta, plural = resource["metadata"], KINDS[resource["kind"]].plural
+        meta, plural = resource["metadata"], KINDS[resource["kind"]].resource.plural
         patch = [
             {"op": "test", "path": "/metadata/uid", "value": meta["uid"]},  # the name may have been reused
             {"op": "add", "path": "/status", "value": status},

@@ -12,13 +12,12 @@ import filelock
 
 from mocnn.api.errors import BlockedError, InputError
 from mocnn.api.manifest import load_manifest
-from mocnn.api.resources import Resource
-from mocnn.api.search import SearchSpec
-from mocnn.engine import AnyState, take_pass
-from mocnn.local.hardware import Hardware, find_hardware
-from mocnn.local.identity import choose_uid, datasets_of
+from mocnn.api.resource import Resource
+from mocnn.engine import State, take_pass
+from mocnn.local.hardware import find_hardware
+from mocnn.local.identity import identify
 from mocnn.local.runner import ProcessRunner
-from mocnn.local.source import resolve
+from mocnn.local.source import resolve, resolve_code
 from mocnn.store import DirectoryStore, keys
 
 _REFRESH_SECONDS = 1
@@ -27,26 +26,34 @@ _REFRESH_SECONDS = 1
 class Observer(Protocol):
     def say(self, text: str) -> None: ...
 
-    def show(self, state: AnyState, running: dict[str, str]) -> None:
+    def show(self, state: State, running: dict[str, str]) -> None:
         """`running` has the last log line of each running task."""
 
 
 @dataclass(frozen=True)
 class Run:
     store: DirectoryStore
-    before: AnyState
-    state: AnyState
+    before: State
+    state: State
 
 
 def run(manifest: Path, output: Path, observer: Observer) -> Run:
-    resource = load_manifest(manifest)
-    hardware = _localise(resource, manifest, output)
+    resource = _localise(load_manifest(manifest), manifest, output)
+    hardware = find_hardware(resource.spec.trainer, resource.spec.trainings, together=resource.spec.trains_together)
+    resource.spec.fit_to_machine(len(hardware.devices))
+
+    def reread(state: State) -> Resource:
+        again = _localise(load_manifest(manifest, state.keep_defaults), manifest, output)
+        again.spec.fit_to_machine(len(hardware.devices))
+        return again
+
     env = {variable.name: variable.value for variable in resource.spec.trainer.env if variable.value is not None}
 
     store = DirectoryStore(output)
     with exclusively(store), closing(ProcessRunner(store, hardware, env)) as runner:
         observer.say(hardware.description)
-        uid = resource.metadata.uid = choose_uid(resource, store, observer.say)
+        resource = identify(resource, reread, store, observer.say)
+        uid = resource.metadata.uid
         suspended = resource.model_copy(update={"spec": resource.spec.model_copy(update={"suspend": True})})
         # Suspending lets go of the last run's tasks without counting them as failures.
         before = take_pass(suspended, store, runner, datetime.now(UTC))
@@ -87,18 +94,15 @@ def exclusively(store: DirectoryStore) -> Iterator[None]:
         lock.release()
 
 
-def _localise(resource: Resource, manifest: Path, output: Path) -> Hardware:
-    """Fits the spec to this machine."""
+def _localise(resource: Resource, manifest: Path, output: Path) -> Resource:
+    """Resolves the spec's paths on this machine."""
     spec = resource.spec
     if spec.suspend:
         raise InputError("InvalidSpec", "spec.suspend is true, so there is nothing to run. Here, Ctrl-C suspends.")
-    for field, dataset in datasets_of(spec).items():
+    for field, dataset in spec.datasets().items():
         resolve(dataset, field, manifest, output)
+    for field, section in spec.networks().items():
+        if section.model:
+            section.model = resolve_code(section.model, f"{field}.model", manifest.parent)
     spec.trainer.image = None
-    if isinstance(spec, SearchSpec):
-        hardware = find_hardware(spec.trainer, spec.parallelism)
-        spec.parallelism = len(hardware.devices)
-        return hardware
-    if any(site.external for site in spec.sites or ()):
-        raise InputError("InvalidSpec", "spec.sites: an external site needs a cluster's bucket to join through.")
-    return find_hardware(spec.trainer, len(spec.site_names), together=True)
+    return resource

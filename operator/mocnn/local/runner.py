@@ -10,12 +10,11 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from mocnn.api.errors import BlockedError
-from mocnn.api.tasks import EXIT_INTERRUPTED, Prepare, Task, takes_gpu
-from mocnn.engine.runner import Execution, crash, interruption
-from mocnn.engine.state import SearchState
+from mocnn.engine.runner import AttemptStatus, crash, interruption
 from mocnn.engine.stored import stored_states
 from mocnn.local.hardware import Hardware
 from mocnn.store import DirectoryStore, keys
+from mocnn.tasks.base import EXIT_INTERRUPTED, Attempt
 
 _GRACE_SECONDS = 30
 _TAIL_BYTES = 4096
@@ -23,7 +22,7 @@ _TAIL_BYTES = 4096
 
 @dataclass
 class _Child:
-    task: Task
+    attempt: Attempt
     process: subprocess.Popen[bytes]
     device: str
     log: Path
@@ -38,11 +37,13 @@ class _Child:
 
 
 class ProcessRunner:
+    """The runner of `mocnn run`, which shares this machine's cores and GPUs among its attempts."""
+
     def __init__(self, store: DirectoryStore, hardware: Hardware, env: dict[str, str]) -> None:
         self._store, self._hardware, self._env = store, hardware, env
         self._children: dict[str, _Child] = {}
 
-    def observe(self) -> dict[str, Execution]:
+    def observe(self) -> dict[str, AttemptStatus]:
         for name, child in list(self._children.items()):
             if child.kill_at and child.process.poll() is not None:
                 self._forget(name)
@@ -53,19 +54,19 @@ class ProcessRunner:
                 self._forget(name)
                 if cause.reason != "Interrupted":
                     raise BlockedError(cause.reason, cause.message)
-                self.start(child.task)
+                self.start(child.attempt)
         return {name: self._execution(child) for name, child in self._children.items()}
 
-    def start(self, task: Task) -> None:
-        if task.name in self._children:
+    def start(self, attempt: Attempt) -> None:
+        if attempt.name in self._children:
             return
         busy = Counter(child.device for child in self._children.values() if child.process.poll() is None)
-        device = min(self._hardware.devices, key=busy.__getitem__) if takes_gpu(task.order) else "cpu"
-        threads = self._hardware.cores // (1 if isinstance(task.order, Prepare) else len(self._hardware.devices))
-        log = self._store.root / keys.resource(task.owner) / "logs" / f"{task.name}.log"
+        device = min(self._hardware.devices, key=busy.__getitem__) if attempt.task.takes_gpu else "cpu"
+        threads = self._hardware.cores // (1 if attempt.task.takes_all_cores else len(self._hardware.devices))
+        log = self._store.root / keys.resource(attempt.owner) / "logs" / f"{attempt.name}.log"
         log.parent.mkdir(parents=True, exist_ok=True)
         # -P: a user's own random.py or torch/ in the working directory must not be imported.
-        command = [sys.executable, "-P", "-m", "mocnn_trainer", keys.task(task)]
+        command = [sys.executable, "-P", "-m", "mocnn_trainer", attempt.key]
         with log.open("ab") as output:
             process = subprocess.Popen(
                 [*command, "--directory", self._store.root, "--device", device],
@@ -80,16 +81,16 @@ class ProcessRunner:
                 stderr=output,
                 start_new_session=True,  # Ctrl-C reaches only us, and we stop it at a checkpoint
             )
-        self._children[task.name] = _Child(task, process, device, log, datetime.now(UTC))
+        self._children[attempt.name] = _Child(attempt, process, device, log, datetime.now(UTC))
 
     def stop(self, name: str) -> None:
         if (child := self._children.get(name)) and not child.kill_at:
             child.process.terminate()
             child.kill_at = time.monotonic() + _GRACE_SECONDS
 
-    def find_search(self, name: str) -> str | None:
+    def find(self, kind: str, name: str) -> str | None:
         newest_first = reversed(stored_states(self._store))
-        return next((each.uid for each in newest_first if isinstance(each, SearchState) and each.name == name), None)
+        return next((each.uid for each in newest_first if (each.kind, each.name) == (kind, name)), None)
 
     def wait(self, seconds: float) -> None:
         """Returns early when a task ends."""
@@ -101,7 +102,7 @@ class ProcessRunner:
 
     def last_lines(self) -> dict[str, str]:
         running = (child for child in self._children.values() if child.process.poll() is None)
-        return {child.task.name: child.tail().strip().rpartition("\n")[2] for child in running}
+        return {child.attempt.name: child.tail().strip().rpartition("\n")[2] for child in running}
 
     def close(self) -> None:
         for name in self._children:
@@ -113,11 +114,11 @@ class ProcessRunner:
         self._children.pop(name).process.communicate()
 
     @staticmethod
-    def _execution(child: _Child) -> Execution:
+    def _execution(child: _Child) -> AttemptStatus:
         code, gpus = child.process.poll(), int(child.device != "cpu")
         # An interruption is for the next `observe` to handle.
         if code is None or code == EXIT_INTERRUPTED:
-            return Execution(stage="running", started=child.started, gpus=gpus)
+            return AttemptStatus(stage="running", started=child.started, gpus=gpus)
         child.observed_ending = True
         cause = crash(code, child.tail()) if code else None
-        return Execution(stage="ended", cause=cause, started=child.started, ended=datetime.now(UTC), gpus=gpus)
+        return AttemptStatus(stage="ended", cause=cause, started=child.started, ended=datetime.now(UTC), gpus=gpus)

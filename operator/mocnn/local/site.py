@@ -7,29 +7,30 @@ from contextlib import closing
 from pathlib import Path
 
 from mocnn.api.errors import INPUT_REASONS, InputError, MocnnError
-from mocnn.api.results import Failure
-from mocnn.api.tasks import Participate, Task
 from mocnn.api.trainer import Trainer
+from mocnn.documents.attempts import Failure
 from mocnn.local.hardware import find_hardware
 from mocnn.local.runner import ProcessRunner
-from mocnn.store import DirectoryStore, S3Settings, keys
+from mocnn.store import DirectoryStore, S3Settings
+from mocnn.tasks.base import Attempt
+from mocnn.tasks.site import Participate
 
 
-def take_part(uid: str, order: Participate, trainer: Trainer, say: Callable[[str], None]) -> None:
+def take_part(uid: str, task: Participate, trainer: Trainer, say: Callable[[str], None]) -> None:
     """Until the run is over. The task, its log and its failure stay in a folder here, as they may name files."""
     if not S3Settings.read(os.environ).bucket:
         raise InputError("StorageMissing", "MOCNN_BUCKET is not set. Load the file that `mocnn site-key` wrote.")
-    hardware, task, said = find_hardware(trainer, 1), Task(owner=uid, name="site", order=order), ""
+    hardware, attempt, said = find_hardware(trainer, 1), Attempt(owner=uid, name="site", task=task), ""
     say(hardware.description)
     with (
         tempfile.TemporaryDirectory(prefix="mocnn-") as folder,
         closing(ProcessRunner(store := DirectoryStore(Path(folder)), hardware, {})) as runner,
     ):
-        store.save(keys.task(task), task)
-        runner.start(task)
-        while (execution := runner.observe()[task.name]).is_live:
-            if (line := runner.last_lines().get(task.name)) and line != said:
+        store.save(attempt.key, attempt)
+        runner.start(attempt)
+        while (execution := runner.observe()[attempt.name]).is_live:
+            if (line := runner.last_lines().get(attempt.name)) and line != said:
                 say(said := line)
             runner.wait(1)
-        if cause := store.load(keys.failure(task), Failure) or execution.cause:
+        if cause := store.load(attempt.failure_key, Failure) or execution.cause:
             raise (InputError if cause.reason in INPUT_REASONS else MocnnError)(cause.reason, cause.message)

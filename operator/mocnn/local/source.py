@@ -7,8 +7,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from mocnn.api.dataset import REMOTE_SOURCE, SOURCE_FORMS, DatasetSpec
 from mocnn.api.errors import InputError
-from mocnn.api.search import REMOTE_SOURCE, SOURCE_FORMS, DatasetSpec
+from mocnn.api.family import code_file
+from mocnn.families.custom import package_digest
 from mocnn.images import walk
 from mocnn.store import S3Settings, S3Store
 
@@ -22,14 +24,34 @@ def resolve(dataset: DatasetSpec, field: str, manifest: Path, output: Path) -> N
             raise InputError("InvalidSpec", f"{field}.source: must be a path, {SOURCE_FORMS}")
         dataset.secret_name = None  # the environment holds the keys here
         return
-    path = Path(os.path.realpath(manifest.parent / os.path.expanduser(source)))  # noqa: PTH111 (Path's may raise)
-    if not os.access(path, os.R_OK):
-        raise InputError(
-            "SourceNotFound", f"{field}.source: {path} does not exist. Paths are relative to the manifest."
-        )
+    path = _existing(source, f"{field}.source", manifest.parent)
     if output.resolve().is_relative_to(path):
         raise InputError("InvalidSpec", f"--output lies inside the dataset, {path}. Choose a folder outside it.")
     dataset.source = str(path)
+
+
+def resolve_code(model: str, field: str, folder: Path) -> str:
+    """A custom model's FILE.py:FUNCTION, with the file's whole path."""
+    file = code_file(model)
+    if not file or file.startswith("s3://"):
+        return model
+    if "://" in file:
+        raise InputError("InvalidSpec", f"{field}: without a cluster, the file must be a path or s3://BUCKET/PATH.")
+    return f"{_existing(file, field, folder)}{model.removeprefix(file)}"
+
+
+def _existing(source: str, field: str, folder: Path) -> Path:
+    path = Path(os.path.realpath(folder / os.path.expanduser(source)))  # noqa: PTH111 (Path's may raise)
+    if not os.access(path, os.R_OK):
+        raise InputError("SourceNotFound", f"{field}: {path} does not exist. Paths are relative to the manifest.")
+    return path
+
+
+def code_fingerprint(model: str) -> str:
+    """Changes whenever a custom model's code does, without importing it."""
+    if file := code_file(model):
+        return fingerprint(file)
+    return package_digest(model) or ""
 
 
 def fingerprint(source: str) -> str:

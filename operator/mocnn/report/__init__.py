@@ -2,15 +2,15 @@
 
 import json
 from datetime import UTC, datetime
+from pkgutil import resolve_name
 
 import jinja2
 from plotly.offline import get_plotlyjs
 
 from mocnn.api.flops import format_flops
 from mocnn.api.latency import format_latency
-from mocnn.engine import AnyState, SearchState, summarise
-from mocnn.engine.front import exact_front
-from mocnn.report import federation, search
+from mocnn.engine import State, summarise
+from mocnn.registry import KINDS
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("mocnn.report", "."), autoescape=True, undefined=jinja2.StrictUndefined
@@ -23,19 +23,12 @@ _TEMPLATES.filters |= {
 }
 
 
-def render(state: AnyState) -> str:
-    if isinstance(state, SearchState):
-        metric = "balanced accuracy" if state.spec.search.metric == "balancedAccuracy" else "accuracy"
-        page, front = "search.html", exact_front(state)
-        plots = search.plots_of(state, front)
-    else:
-        metric = "Dice" if state.network and state.network.segments else "accuracy"
-        page, front, plots = "federation.html", [], federation.plots_of(state, metric)
-    return _TEMPLATES.get_template(page).render(
+def render(state: State) -> str:
+    template, values, plots = resolve_name(KINDS[state.kind].report)(state)
+    return _TEMPLATES.get_template(template).render(
         state=state,
         status=summarise(state),
-        metric=metric,
-        front=front,
+        **values,
         models=state.ready_models(),
         plots={name: json.loads(figure.to_json()) for name, figure in plots.items() if figure},
         written=datetime.now(UTC),

@@ -9,13 +9,18 @@ import plotly.graph_objects as go
 from optuna.distributions import BaseDistribution, FloatDistribution
 from plotly.colors import qualitative
 
-from mocnn.api.exchange import Round, SiteRound
-from mocnn.engine import FederationState
-from mocnn.report.style import BLUE, bars, figure
+from mocnn.documents.exchange import Round, SiteRound
+from mocnn.kinds.federation.state import FederationState
+from mocnn.report.style import BLUE, Page, bars, figure
 
 _ROUND = {"title": "Round"}
 _FEWEST_ROUNDS = 5
 _MAX_ROUNDS = 300  # for fANOVA, whose time grows faster than their number
+
+
+def page(state: FederationState) -> Page:
+    metric = "Dice" if state.network and state.network.segments else "accuracy"
+    return Page("federation.html", {"metric": metric, "front": []}, plots_of(state, metric))
 
 
 def plots_of(state: FederationState, metric: str) -> dict[str, go.Figure | None]:

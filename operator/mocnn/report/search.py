@@ -10,12 +10,13 @@ import numpy as np
 import plotly.graph_objects as go
 from plotly.colors import sample_colorscale
 
-from mocnn.api.network import Space
-from mocnn.api.results import LatencyProfile, ModelCard
-from mocnn.api.status import FrontMember
-from mocnn.engine import SearchState
-from mocnn.engine.front import Scored, scored
-from mocnn.report.style import BLUE, GREY, ORANGE, bars, figure
+from mocnn.api.search_status import FrontMember
+from mocnn.api.space import Space
+from mocnn.documents.cards import ModelCard
+from mocnn.documents.latency import LatencyProfile
+from mocnn.kinds.search.front import Scored, exact_front, scored
+from mocnn.kinds.search.state import SearchState
+from mocnn.report.style import BLUE, GREY, ORANGE, Page, bars, figure
 from mocnn.search import pareto
 
 Describe = Callable[[Scored], str]
@@ -29,6 +30,12 @@ _COSTS = {
     "parameters": _LOG | {"title": "Parameters", "tickformat": "~s"},
     "latency": _LOG | {"title": "Predicted milliseconds per image", "tickformat": "~g"},
 }
+
+
+def page(state: SearchState) -> Page:
+    metric = "balanced accuracy" if state.spec.search.metric == "balancedAccuracy" else "accuracy"
+    front = exact_front(state)
+    return Page("search.html", {"metric": metric, "front": front}, plots_of(state, front))
 
 
 def plots_of(state: SearchState, front: list[FrontMember]) -> dict[str, go.Figure | None]:
@@ -151,7 +158,7 @@ def _variables(everyone: list[Scored], space: Space) -> go.Figure | None:
     if not fit:
         return None
     effects, explained = fit
-    names = [f"block {index + 1} {name.replace('_', ' ')}" for index, name in space.variables]
+    names = [html.escape(name) for name in space.choices]
     points = {names[index]: 100 * effect for index, effect in effects.items()}
     return bars(points, {"title": f"Points of validation accuracy (the fit's R² is {explained:.2f})"})
 
@@ -169,7 +176,7 @@ def _latency(profile: LatencyProfile) -> go.Figure:
 def _describe(state: SearchState, entry: Scored) -> str:
     candidate, result, _ = entry
     return (
-        f"{candidate.id}<br>blocks: {state.architecture(candidate)}<br>"
+        f"{candidate.id}<br>{html.escape(str(state.architecture(candidate)))}<br>"
         f"{entry}, {result.parameters:,} parameters<br>validation {result.accuracy:.2%}"
     )
 

@@ -1,6 +1,6 @@
 """The look that all plots share."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import plotly.graph_objects as go
 
@@ -18,3 +18,11 @@ def bars(values: dict[str, float], axis: dict[str, Any]) -> go.Figure:
     names = sorted(values, key=lambda name: abs(values[name]))
     trace = go.Bar(x=[values[name] for name in names], y=names, orientation="h", marker_color=BLUE)
     return figure([trace], axis, {"type": "category"})
+
+
+class Page(NamedTuple):
+    """What one kind puts in its report."""
+
+    template: str
+    values: dict[str, Any]
+    plots: dict[str, go.Figure | None]

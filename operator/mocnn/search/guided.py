@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from mocnn.search.acquisition import Acquisition
 from mocnn.search.space import Array, IntegerSpace, Point
 from mocnn.search.strategy import Strategy
 
 if TYPE_CHECKING:
-    from mocnn.search.outlook import Outlook
+    pass
 
 _OPENING = 8
 _RANDOM, _MOVES, _REFINED = 100, 300, 5
@@ -66,23 +67,23 @@ class Guided(Strategy):
         return points[int(gaps.argmax())]
 
     def _most_promising(self, taken: list[Point], spare: Point) -> Point:
-        outlook = self._outlook()
-        front = outlook.front
+        acquisition = self._acquisition()
+        front = acquisition.front
         points = self._new([*self._scattered(), *self._moves(front), *self._around(front), spare])
-        gains = outlook.gains(points)
+        gains = acquisition.gains(points)
         best = [points[index] for index in np.argsort(-gains, kind="stable")[:_REFINED]]
         points = self._new([*best, *self._around(best), *self._moves(best)])
-        return points[outlook.gains(points).argmax()]
+        return points[acquisition.gains(points).argmax()]
 
-    def _outlook(self) -> "Outlook":
-        from mocnn.search.outlook import Outlook  # scikit-learn takes a second and 70 MB, which only this needs
+    def _acquisition(self) -> "Acquisition":
+        from mocnn.search.acquisition import Acquisition  # scikit-learn takes a second and 70 MB, which only this needs
 
         # Tuning is the slow part, and a few more results hardly move it.
         retune = len(self._results) >= 1.1 * self._tuning["results"]
-        outlook = Outlook(self._results, self._pending, self._features, self._tuning["settings"], retune=retune)
+        acquisition = Acquisition(self._results, self._pending, self._features, self._tuning["settings"], retune=retune)
         if retune:
-            self._tuning = {"results": len(self._results), "settings": outlook.settings}
-        return outlook
+            self._tuning = {"results": len(self._results), "settings": acquisition.settings}
+        return acquisition
 
     def _scattered(self) -> list[Point]:
         """Random points that each lean toward one end of cost. Uniform ones would all cost about the same."""

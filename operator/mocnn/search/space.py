@@ -23,16 +23,19 @@ class IntegerSpace:
         *,
         max_cost: float | None = None,
         allowed: Callable[[Point], bool] = lambda _: True,
+        start: Point | None = None,
     ) -> None:
         """Bounds are inclusive. No strategy proposes a point that costs more than `max_cost`, or isn't `allowed`.
 
-        `allowed` is for a second cap, and must hold at the lower bounds.
+        `allowed` is for a second cap, and must hold at `start`, from which the cheapest point is sought. By default
+        that is the lower bounds.
         """
         if not bounds or any(low > high for low, high in bounds):
             raise ValueError(f"bounds must be one or more (low, high) pairs with low <= high, not {bounds!r}")
         self.bounds = [(int(low), int(high)) for low, high in bounds]
         self.cost = cache(partial(_finite, cost))
         self.max_cost = max_cost
+        self._start = start or tuple(low for low, _ in self.bounds)
         self._allowed = cache(allowed)
         self._low, self._high = np.array(self.bounds).T
         if max_cost is not None and not self.fits(self.cheapest):
@@ -100,7 +103,7 @@ class IntegerSpace:
 
     def _corner(self, choose: Callable[..., Point], steps: int, allowed: Callable[[Point], bool]) -> Point:
         """Exact when cost only rises, or only falls, along each axis. A few `steps` from the low end are tried too."""
-        corner = tuple(low for low, _ in self.bounds)
+        corner = self._start
         for axis, (low, high) in enumerate(self.bounds):
             others = (_replace(corner, axis, value) for value in (*range(low + 1, high)[:steps], high))
             corner = choose([corner, *filter(allowed, others)], key=self.cost)

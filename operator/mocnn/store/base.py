@@ -1,3 +1,5 @@
+"""The interface of a store: objects by key, with atomic writes."""
+
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from pathlib import Path
@@ -5,8 +7,8 @@ from typing import NamedTuple, TypeVar
 
 from pydantic import ValidationError
 
-from mocnn.api.base import Stored
 from mocnn.api.errors import MocnnError, explain
+from mocnn.documents.base import Stored
 
 Document = TypeVar("Document", bound=Stored)
 
@@ -24,7 +26,7 @@ class CorruptError(MocnnError):
 
 def parse(key: str, content: bytes, kind: type[Document]) -> Document:
     try:
-        return kind.model_validate_json(content)
+        return kind.from_bytes(content)
     except ValidationError as error:
         raise CorruptError(f"Corrupt{kind.__name__}", f"{key} is damaged: {explain(error)[:300]}") from None
 
@@ -58,7 +60,7 @@ class Store(ABC):
         return None if content is None else parse(key, content, kind)
 
     def save(self, key: str, document: Stored) -> None:
-        self.write(key, document.model_dump_json().encode())
+        self.write(key, document.to_bytes())
 
     def delete_folder(self, folder: str) -> None:
         for entry in list(self.entries(folder)):

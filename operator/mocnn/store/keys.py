@@ -1,13 +1,12 @@
 """The layout of a store. What lies outside `resources/` is named by its content, and shared."""
 
-from mocnn.api.base import digest
-from mocnn.api.results import Split
-from mocnn.api.tasks import Coordinate, Order, Task, TrainCandidate, TrainModel
+from mocnn.documents.dataset import Split
 
 RESOURCES = "resources"
 DATASETS = "datasets"
 RESULTS = "results"
 MODELS = "models"
+ASSETS = "assets"
 UPLOADS = "uploads"
 LAST_RUN = "last-run"
 """In an output folder: the UID of the resource that `mocnn run` last worked on."""
@@ -22,7 +21,7 @@ def resource(uid: str) -> str:
     return f"{RESOURCES}/{uid}"
 
 
-def state(uid: str, kind: str = "ArchitectureSearch") -> str:
+def state(uid: str, kind: str) -> str:
     return f"{resource(uid)}/{kind}.json"
 
 
@@ -30,38 +29,24 @@ def checkpoints(uid: str) -> str:
     return f"{resource(uid)}/checkpoints"
 
 
-def checkpoint(uid: str, order: Order) -> str:
-    return f"{checkpoints(uid)}/{digest(order)}.safetensors"
+def checkpoint(uid: str, task_key: str) -> str:
+    return f"{checkpoints(uid)}/{task_key}.safetensors"
 
 
 def attempts(uid: str) -> str:
     return f"{resource(uid)}/attempts"
 
 
-def attempt(task: Task) -> str:
-    return f"{attempts(task.owner)}/{task.name}"
+def result(task_key: str) -> str:
+    return f"{RESULTS}/{task_key}.json"
 
 
-def task(task: Task) -> str:
-    return f"{attempt(task)}/task.json"
+def card(task_key: str) -> str:
+    return f"{MODELS}/{task_key}/{CARD}"
 
 
-def heartbeat(task: Task) -> str:
-    return f"{attempt(task)}/heartbeat.json"
-
-
-def failure(task: Task) -> str:
-    return f"{attempt(task)}/failure.json"
-
-
-def result(task: Task) -> str:
-    if isinstance(task.order, TrainCandidate):
-        return f"{RESULTS}/{digest(task.order)}.json"
-    if isinstance(task.order, TrainModel):
-        return f"{MODELS}/{digest(task.order)}/{CARD}"
-    if isinstance(task.order, Coordinate):
-        return f"{resource(task.owner)}/model/{CARD}"
-    return f"{attempt(task)}/result.json"  # never cached: it depends on a source or a machine, which has no digest
+def asset(content_digest: str, file: str) -> str:
+    return f"{ASSETS}/{content_digest}/{file}"
 
 
 def model_file(card: str, weights_digest: str, file: str) -> str:
@@ -105,6 +90,10 @@ def call(uid: str) -> str:
 
 def global_weights(uid: str) -> str:
     return f"{broadcast(uid)}/weights.safetensors"
+
+
+def global_asset(uid: str) -> str:
+    return f"{broadcast(uid)}/asset"
 
 
 def site(uid: str, name: str) -> str:

@@ -28,7 +28,7 @@ def test_an_uninstall_frees_the_gpus_and_a_reinstall_resumes():
     assert get("secret", "mocnn-storage")["data"] == credentials
     status = search.ends()
     assert (status["trained"], status["failed"]) == (1, 0)
-    assert search.state().preparation.launches == 1
+    assert search.state().preparation.attempts == 1
 
 
 def test_a_deleted_namespace_goes_and_its_results_stay(namespace):
@@ -147,7 +147,7 @@ def test_jobs_that_a_queue_suspends_and_admits():
         set_suspend(False)
         search.training_pod("resumed")
         search.ends()
-    assert (search.state().candidates[0].launches, search.state().candidates[0].setbacks) == (1, 0)
+    assert (search.state().candidates[0].attempts, search.state().candidates[0].failed_attempts) == (1, 0)
 
 
 def test_a_full_disk_stops_mocnn_run_cleanly_and_it_resumes(tmp_path):

@@ -55,7 +55,7 @@ def test_a_search_outlasts_a_two_minute_outage(algorithm, seed, away):
     status = search.wait(lambda status: finished.update(trainings()) or status["phase"] == "Succeeded", 400)
     assert set(Counter(finished.values()).values()) == {1}
     state = search.state()
-    assert {(work.launches, work.setbacks) for work in state.works()} == {(1, 0)}
+    assert {(record.attempts, record.failed_attempts) for record in state.records()} == {(1, 0)}
 
     with bucket() as store:
         store.delete_folder(keys.RESULTS)

@@ -45,17 +45,19 @@ def test_interruptions_lose_no_work_and_use_no_retry():
     search.ends()
     state = search.state()
     (candidate,), (model,) = state.candidates, state.ready_models().values()
-    assert [work.setbacks for work in state.works()] == [0, 0, 0]
+    assert [record.failed_attempts for record in state.records()] == [0, 0, 0]
 
     with bucket() as store:
-        assert [entry.key for entry in store.entries(keys.resource(state.uid))] == [keys.state(state.uid)]
+        assert [entry.key for entry in store.entries(keys.resource(state.uid))] == [
+            keys.state(state.uid, "ArchitectureSearch")
+        ]
         store.delete(candidate.result_key)
         store.delete(model.key)
         undisturbed = Search.apply("undisturbed", **spec)
         assert undisturbed.ends()["trained"] == 1
         result = undisturbed.state().candidates[0].result
         assert (result.losses, result.accuracies) == (candidate.result.losses, candidate.result.accuracies)
-        assert undisturbed.state().models[next(iter(state.models))].launches == 1
+        assert undisturbed.state().models[next(iter(state.models))].attempts == 1
         assert undisturbed.state().ready_models()["best"].card.weights_digest == model.card.weights_digest
 
 
@@ -72,7 +74,7 @@ def test_a_preempted_trainer_resumes():
     apply({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "urgent"}, "spec": pod}, namespace="kube-system")
     search.training_pod("resumed", other_than=victim)
     assert search.ends()["trained"] == 1
-    assert (search.state().candidates[0].launches, search.state().candidates[0].setbacks) == (1, 0)
+    assert (search.state().candidates[0].attempts, search.state().candidates[0].failed_attempts) == (1, 0)
 
 
 def misbehaving(name, seed, trainer):
@@ -89,10 +91,10 @@ def test_a_deleted_job_an_empty_exit_and_a_corrupt_result_are_retried_within_a_l
     kubectl("delete", "jobs", "-l", "mocnn.io/search=mishaps")
     until(lambda: [job for job in search.children("jobs") if job["metadata"]["name"].endswith("-3")])
     with bucket() as store:
-        store.write(keys.result(search.state().candidates[1].launch.task), b"{")
+        store.write(search.state().candidates[1].current.attempt.result_key, b"{")
     status = search.ends()
     assert [failure["reason"] for failure in status["failures"]] == ["CorruptResult"]
-    assert search.state().candidates[1].setbacks == 3
+    assert search.state().candidates[1].failed_attempts == 3
 
 
 @pytest.mark.parametrize(

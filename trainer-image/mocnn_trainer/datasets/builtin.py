@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from mocnn.api.errors import MocnnError
-from mocnn.api.results import Split
+from mocnn.documents.dataset import Split
 from mocnn_trainer.datasets.collection import Collection, Sample
 
 _TORCHVISION = {"cifar10": "CIFAR10", "cifar100": "CIFAR100", "fashion-mnist": "FashionMNIST"}

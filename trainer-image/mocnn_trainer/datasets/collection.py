@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from mocnn.api.errors import InputError
-from mocnn.api.results import Split
+from mocnn.documents.dataset import Split
 
 SPLIT_NAMES: dict[str, Split] = {
     "train": "train",

@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import BinaryIO
 
 from mocnn.images import UnusableImageError, decode, size_of
-from mocnn_trainer.attempt import Attempt
+from mocnn_trainer.context import Context
 from mocnn_trainer.datasets.collection import Collection, Sample, invalid, some
 
 log = logging.getLogger(__name__)
@@ -21,10 +21,10 @@ SKIPPED_KEPT = 1000
 _CHUNK = 32
 
 
-def own_size(collection: Collection, attempt: Attempt) -> int:
+def own_size(collection: Collection, context: Context) -> int:
     shared = None
     for sample in collection.samples:
-        attempt.pulse()
+        context.heartbeat()
         with suppress(UnusableImageError):
             size = size_of(collection.read(sample.path))
             if size[1] > DEFAULT_SIZE or size != (shared := shared or size):
@@ -33,13 +33,13 @@ def own_size(collection: Collection, attempt: Attempt) -> int:
 
 
 def decode_all(
-    collection: Collection, size: int, pixels: BinaryIO, attempt: Attempt
+    collection: Collection, size: int, pixels: BinaryIO, context: Context
 ) -> tuple[list[Sample], list[bytes]]:
     """Writes each usable image to `pixels`, and returns those samples with their hashes."""
     total = len(collection.samples) + len(collection.skipped)
     usable, hashes = [], []
     for count, (sample, image) in enumerate(_decoded(collection, size), start=1):
-        attempt.pulse()
+        context.heartbeat()
         if isinstance(image, str):
             collection.skipped.append(f"{sample.path}: {image}")
             if len(collection.skipped) >= SKIPPED_KEPT:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from itertools import dropwhile
 from typing import Any
 
-from mocnn.api.results import Split
+from mocnn.documents.dataset import Split
 from mocnn.images import UnusableImageError, is_image
 from mocnn_trainer.datasets.collection import SPLIT_NAMES, Collection, Sample, invalid, some
 from mocnn_trainer.datasets.files import Files

@@ -3,10 +3,10 @@
 import logging
 from contextlib import ExitStack
 
-from mocnn.api.results import Dataset, Split
-from mocnn.api.search import DatasetSpec
+from mocnn.api.dataset import DatasetSpec
+from mocnn.documents.dataset import Dataset, Split
 from mocnn.store import Store, keys
-from mocnn_trainer.attempt import Attempt
+from mocnn_trainer.context import Context
 from mocnn_trainer.datasets.arrays import store_arrays
 from mocnn_trainer.datasets.builtin import load_builtin
 from mocnn_trainer.datasets.collection import Sample, case_twins, invalid, some
@@ -20,26 +20,26 @@ log = logging.getLogger(__name__)
 MAX_CLASSES = 10_000
 
 
-def prepare(spec: DatasetSpec, attempt: Attempt, store: Store, *, whole: bool = True) -> Dataset:
+def prepare(spec: DatasetSpec, context: Context, store: Store, *, whole: bool = True) -> Dataset:
     """A dataset that isn't `whole` is one site's part, in which a class may be rare or missing."""
     with ExitStack() as stack:
         if spec.source.startswith("builtin:"):
-            collection = load_builtin(spec.source.removeprefix("builtin:"), attempt.scratch)
+            collection = load_builtin(spec.source.removeprefix("builtin:"), context.scratch)
         else:
-            collection = collect(open_files(spec, attempt, stack), whole=whole)
+            collection = collect(open_files(spec, context, stack), whole=whole)
         check_skipped(collection, len(collection.samples) + len(collection.skipped))
         classes = _classes(collection.samples, whole)
-        size = spec.image_size or own_size(collection, attempt)
-        pixels = stack.enter_context((attempt.scratch / "pixels").open("w+b"))
-        samples, hashes = decode_all(collection, size, pixels, attempt)
+        size = spec.image_size or own_size(collection, context)
+        pixels = stack.enter_context((context.scratch / "pixels").open("w+b"))
+        samples, hashes = decode_all(collection, size, pixels, context)
         lost = set(classes) - {each.label for each in samples if each.split == "train"}
         if lost and whole:
             raise invalid(f"These classes have no usable image: {some(sorted(lost))}. {some(collection.skipped)}.")
         fractions: dict[Split, float] = {"test": spec.test_fraction, "validation": spec.validation_fraction}
         splits = assign_splits(samples, hashes, fractions, whole=whole)
-        dataset = store_arrays(pixels, size, classes, samples, hashes, splits, attempt, store)
+        dataset = store_arrays(pixels, size, classes, samples, hashes, splits, context, store)
 
-    attempt.patiently(store.save, keys.dataset(dataset.digest), dataset)
+    context.with_retries(store.save, keys.dataset(dataset.digest), dataset)
     dataset.skipped = len(collection.skipped)
     dataset.skipped_files = [entry[:300] for entry in collection.skipped[:SKIPPED_KEPT]]
     dataset.notes = [*collection.notes, *overlaps(samples, hashes)]

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from operator import attrgetter
 
-from mocnn.api.results import Split
+from mocnn.documents.dataset import Split
 from mocnn_trainer.datasets.collection import Sample, invalid, some
 
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from mocnn.api.federation import Tuning
-from mocnn_trainer.federated.network import Weights, nest, unnest
+from mocnn_trainer.training.tensors import Weights, nest, unnest
 
 WINDOW = 5
 _GRID = torch.linspace(-0.5, 0.5, 17)

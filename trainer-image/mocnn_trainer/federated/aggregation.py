@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 import torch
 
-from mocnn_trainer.federated.network import Weights
+from mocnn_trainer.training.tensors import Weights
 
 _BETAS, _ADAPTIVITY = (0.9, 0.99), 1e-3  # FedAdam's (Reddi et al., 2021)
 

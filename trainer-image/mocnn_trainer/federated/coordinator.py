@@ -6,68 +6,73 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from statistics import fmean
 
-import safetensors.torch
 import torch
 
-from mocnn.api.exchange import Answer, Call, FederatedCard, History, Plan, Quorum, VolumePreprocessing
-from mocnn.api.results import Preprocessing
-from mocnn.api.tasks import Coordinate
+from mocnn.documents.exchange import Answer, Call, History, Plan, Quorum
+from mocnn.documents.federated_card import FederatedCard
+from mocnn.documents.preprocessing import Preprocessing, VolumePreprocessing
 from mocnn.store import CorruptError, keys
-from mocnn_trainer.attempt import Attempt
-from mocnn_trainer.export import Export
-from mocnn_trainer.federated.mail import digest_of, pack, polls, unpack
-from mocnn_trainer.federated.network import Weights, load
+from mocnn.tasks.coordinator import Coordinate
+from mocnn_trainer.context import Context
+from mocnn_trainer.exporters.onnx import Export
+from mocnn_trainer.families.measure import measure
+from mocnn_trainer.federated.network import load
+from mocnn_trainer.federated.serialization import digest_of, pack, polls, unpack
 from mocnn_trainer.federated.server import Record, Reply, Server
-from mocnn_trainer.models import measure
-from mocnn_trainer.training.checkpoint import read_checkpoint
+from mocnn_trainer.tasks.assets import asset_file
+from mocnn_trainer.training.checkpoint import pack_checkpoint, read_checkpoint
+from mocnn_trainer.training.tensors import Weights
 
 log = logging.getLogger(__name__)
 
 _WORTH_SAYING_SECONDS = 20
 
 
-def coordinate(order: Coordinate, attempt: Attempt) -> FederatedCard:
-    if saved := read_checkpoint(attempt, "record", Record):
+def coordinate(task: Coordinate, context: Context) -> FederatedCard:
+    if saved := read_checkpoint(context, Record):
         log.info("resumed after round %d", len(saved[0].rounds))
-    post = Post(order.plan, attempt, saved[0] if saved else History())
-    server = Server(order.plan, post.ask, saved)
+    transport = Transport(task.plan, context, saved[0] if saved else History())
+    asset = asset_file(task.plan.network.asset, context)
+    if asset:  # all that an external site may read lies in that folder
+        context.with_retries(context.store.upload, keys.global_asset(context.attempt.owner), asset)
+    server = Server(task.plan, transport.ask, saved, asset)
     while True:
-        content = safetensors.torch.save(server.tensors(), {"record": server.record.model_dump_json()})
-        attempt.patiently(attempt.store.write, attempt.checkpoint_key, content)
-        post.tell(server.record)
-        if len(server.record.rounds) == order.plan.rounds:
+        content = pack_checkpoint(server.record, server.tensors())
+        context.with_retries(context.store.write, context.checkpoint_key, content)
+        transport.tell(server.record)
+        if len(server.record.rounds) == task.plan.rounds:
             break
         played = server.play_round()
         log.info("round %d: validation %.4f, loss %.4f", played.number, played.score.metric, played.score.loss)
-    card = _conclude(order.plan, server, attempt)
-    attempt.patiently(attempt.store.save, keys.call(attempt.task.owner), server.call("finish", order.plan.rounds))
+    card = _conclude(task.plan, server, context)
+    context.with_retries(context.store.save, keys.call(context.attempt.owner), server.call("finish", task.plan.rounds))
     return card
 
 
-class Post:
-    def __init__(self, plan: Plan, attempt: Attempt, history: History) -> None:
-        self._sites, self._attempt, self._history = plan.sites, attempt, history
-        self._store, self._uid = attempt.store, attempt.task.owner
+class Transport:
+    def __init__(self, plan: Plan, context: Context, history: History) -> None:
+        self._sites, self._context, self._history = plan.sites, context, history
+        self._store, self._uid = context.store, context.attempt.owner
 
     def ask(self, call: Call, variants: Sequence[Weights], expected: Collection[str]) -> dict[str, Reply]:
-        patiently = self._attempt.patiently
+        with_retries = self._context.with_retries
         if call.kind == "join":
-            call = call.model_copy(update={"attempt": self._attempt.task.name})
+            call = call.model_copy(update={"attempt": self._context.attempt.name})
         if variants:
             content = pack(variants)
             call = call.model_copy(update={"weights": digest_of(content)})
-            patiently(self._store.write, keys.global_weights(self._uid), content)
-        patiently(self._store.save, keys.call(self._uid), call)
+            with_retries(self._store.write, keys.global_weights(self._uid), content)
+        with_retries(self._store.save, keys.call(self._uid), call)
 
         replies: dict[str, Reply] = {}
         said: list[str] = []
         quorate_since, call_id, with_update = math.inf, call.id, call.kind == "train"
-        for waited in polls(self._attempt):
+        for waited in polls(self._context):
             unheard = (name for name in self._sites if name not in replies)
             replies |= {
-                name: reply for name in unheard if (reply := patiently(self._reply, name, call_id, with_update))
+                name: reply for name in unheard if (reply := with_retries(self._reply, name, call_id, with_update))
             }
-            quorum = patiently(self._store.load, keys.quorum(self._uid), Quorum)
+            quorum = with_retries(self._store.load, keys.quorum(self._uid), Quorum)
             assert quorum, "The engine writes it before it starts this task."
             missing = [name for name in expected if name not in replies and name not in quorum.failed]
             if len(replies) >= quorum.min_sites:
@@ -83,7 +88,7 @@ class Post:
 
     def tell(self, history: History, awaited: Sequence[str] = ()) -> None:
         self._history = History(terms=history.terms, rounds=list(history.rounds), awaited=list(awaited))
-        self._attempt.patiently(self._store.save, keys.history(self._uid), self._history)
+        self._context.with_retries(self._store.save, keys.history(self._uid), self._history)
 
     def _reply(self, name: str, call_id: str, with_update: bool) -> Reply | None:
         with suppress(CorruptError):  # it counts as no answer
@@ -93,7 +98,7 @@ class Post:
         return None
 
 
-def _conclude(plan: Plan, server: Server, attempt: Attempt) -> FederatedCard:
+def _conclude(plan: Plan, server: Server, context: Context) -> FederatedCard:
     tests, terms, best = server.test(), server.terms, server.record.best
     assert best
     load(server.model, server.best)
@@ -102,6 +107,7 @@ def _conclude(plan: Plan, server: Server, attempt: Attempt) -> FederatedCard:
     return FederatedCard(
         family=plan.network.family,
         architecture=plan.network.architecture,
+        asset=plan.network.asset,
         classes=terms.classes,
         preprocessing=(
             VolumePreprocessing(spacing=terms.spacing, patch_size=terms.shape[1:])
@@ -114,6 +120,6 @@ def _conclude(plan: Plan, server: Server, attempt: Attempt) -> FederatedCard:
         validation_score=best.score.metric,
         test_score=min(1, fmean([each.score for each in tests], [each.examples for each in tests])) if tests else None,
         per_site=tests,
-        weights_digest=export.publish(attempt),
+        weights_digest=export.publish(context),
         onnx_difference=difference,
     )

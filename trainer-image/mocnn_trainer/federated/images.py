@@ -7,12 +7,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from mocnn.api.exchange import Terms
 from mocnn.api.federation import LocalTraining
-from mocnn.api.results import SPLITS, Split
-from mocnn.api.tasks import Participate
+from mocnn.documents.dataset import SPLITS, Split
+from mocnn.documents.exchange import DataSchema
 from mocnn.store import DirectoryStore, keys
-from mocnn_trainer.attempt import Attempt
+from mocnn.tasks.site import Participate
+from mocnn_trainer.context import Context
 from mocnn_trainer.datasets.collection import invalid
 from mocnn_trainer.datasets.prepare import prepare
 from mocnn_trainer.federated.shares import deal
@@ -23,25 +23,25 @@ _BATCH = 64
 
 
 class SiteImages:
-    def __init__(self, order: Participate, seed: int, attempt: Attempt, device: torch.device) -> None:
-        self.order, self._seed, self._attempt, self._device = order, seed, attempt, device
-        self._arrays = DirectoryStore(attempt.scratch / "arrays")
-        self._dataset = prepare(order.dataset, attempt, self._arrays, whole=bool(self.order.share))
+    def __init__(self, task: Participate, seed: int, context: Context, device: torch.device) -> None:
+        self.task, self._seed, self._context, self._device = task, seed, context, device
+        self._arrays = DirectoryStore(context.scratch / "arrays")
+        self._dataset = prepare(task.dataset, context, self._arrays, whole=bool(self.task.share))
         if sum(self._dataset.counts["train"]) < 2 or not sum(self._dataset.counts["validation"]):
             raise invalid("A site needs at least three different images of one class, to train and to validate.")
         size = self._dataset.image_size
-        self.offer = Terms(classes=self._dataset.classes, shape=[3, size, size])
+        self.offer = DataSchema(classes=self._dataset.classes, shape=[3, size, size])
 
-    def adopt(self, terms: Terms) -> None:
+    def adopt(self, terms: DataSchema) -> None:
         if terms.shape != self.offer.shape:
-            resized = self.order.dataset.model_copy(update={"image_size": terms.shape[-1]})
-            self._dataset = prepare(resized, self._attempt, self._arrays, whole=bool(self.order.share))
+            resized = self.task.dataset.model_copy(update={"image_size": terms.shape[-1]})
+            self._dataset = prepare(resized, self._context, self._arrays, whole=bool(self.task.share))
         root, digest = self._arrays.root, self._dataset.digest
         places = {name: place for place, name in enumerate(terms.classes)}
         numbers = np.array([places[name] for name in self._dataset.classes])
         pixels = {split: np.load(root / keys.images(digest, split), mmap_mode="r") for split in SPLITS}
         labels = {split: numbers[np.load(root / keys.labels(digest, split))] for split in SPLITS}
-        if share := self.order.share:
+        if share := self.task.share:
             for split, rows in deal(labels, share, self._seed).items():
                 pixels[split], labels[split] = pixels[split][rows], labels[split][rows]
             if share.shuffled:

@@ -1,29 +1,27 @@
 """The network that a federation trains, and its weights as they travel."""
 
+from pathlib import Path
+
 import torch
-from torch import Tensor, nn
+from torch import nn
 
-from mocnn.api.exchange import Network, Terms
-from mocnn.families import outline_of
-from mocnn_trainer.models import FAMILIES, Classifier
-from mocnn_trainer.models.unet import UNet
-from mocnn_trainer.models.vgg9 import vgg9
-
-Weights = dict[str, Tensor]
-
-# Fixed, so that no site need reveal its own.
-_MEAN, _STD = [0.5] * 3, [0.25] * 3
+from mocnn.documents.exchange import DataSchema, Network
+from mocnn.registry import FAMILIES
+from mocnn_trainer.families.base import Blueprint, Classifier
+from mocnn_trainer.training.tensors import Weights
 
 
-def build(network: Network, terms: Terms) -> nn.Module:
-    size, classes = terms.shape[-1], len(terms.classes)
-    if network.family == "unet":
-        return UNet(terms.shape[0], classes)
-    if network.family == "vgg9":
-        return Classifier(vgg9(size, classes), size, _MEAN, _STD)
-    assert network.architecture
-    outline_of(network.family, network.architecture, size)  # refuses one that is too deep for the images
-    return Classifier(FAMILIES[network.family](network.architecture, size, classes), size, _MEAN, _STD)
+def blueprint_of(network: Network, terms: DataSchema, asset_file: Path | None) -> Blueprint:
+    shape = terms.shape[-1], len(terms.classes), terms.shape[0]
+    return Blueprint(network.family, network.architecture, *shape, network.asset, asset_file)
+
+
+def build(network: Network, terms: DataSchema, asset_file: Path | None = None) -> nn.Module:
+    """A classifier's normalisation is fixed, so that no site need reveal its own statistics."""
+    blueprint = blueprint_of(network, terms, asset_file)
+    if network.architecture:
+        FAMILIES[network.family].outline(network.architecture, blueprint.image_size)  # refuses one that is too deep
+    return blueprint.build() if network.segments else Classifier(blueprint)
 
 
 def weights_of(model: nn.Module) -> Weights:
@@ -37,15 +35,3 @@ def weights_of(model: nn.Module) -> Weights:
 
 def load(model: nn.Module, weights: Weights) -> None:
     model.load_state_dict(model.state_dict() | weights)
-
-
-def nest(groups: dict[str, Weights]) -> Weights:
-    return {f"{group}/{name}": value for group, weights in groups.items() for name, value in weights.items()}
-
-
-def unnest(tensors: Weights) -> dict[str, Weights]:
-    groups: dict[str, Weights] = {}
-    for key, value in tensors.items():
-        group, _, name = key.partition("/")
-        groups.setdefault(group, {})[name] = value
-    return groups

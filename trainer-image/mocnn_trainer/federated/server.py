@@ -1,17 +1,22 @@
 """The coordinator's side of a round."""
 
 from collections.abc import Callable, Collection, Sequence
+from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
 
 import torch
 
-from mocnn.api.exchange import Answer, Call, History, Plan, Round, Score, SiteRound, SiteTest, Terms
-from mocnn_trainer.attempt import PermanentError
+from mocnn.documents.exchange import Answer, Call, DataSchema, History, Plan, Round, Score, SiteRound
+from mocnn.documents.federated_card import SiteTest
+from mocnn.registry import FAMILIES
+from mocnn_trainer.context import PermanentError
+from mocnn_trainer.families.checks import check_export, checked_classifier
 from mocnn_trainer.federated.aggregation import Point, fault_in, step
-from mocnn_trainer.federated.network import Weights, build, nest, unnest, weights_of
+from mocnn_trainer.federated.network import blueprint_of, build, weights_of
 from mocnn_trainer.federated.terms import agree
 from mocnn_trainer.federated.tuner import Tuner
+from mocnn_trainer.training.tensors import Weights, nest, unnest
 
 _VOID_ROUNDS = 3
 _WORST_REWARD = -1.0
@@ -35,12 +40,18 @@ class Record(History):
 
 
 class Server:
-    def __init__(self, plan: Plan, ask: Ask, saved: tuple[Record, Weights] | None = None) -> None:
+    def __init__(
+        self, plan: Plan, ask: Ask, saved: tuple[Record, Weights] | None = None, asset_file: Path | None = None
+    ) -> None:
         self._plan, self._ask = plan, ask
         self.record = saved[0] if saved else Record()
         self.terms = self.record.terms = self.record.terms or self._join()
+        if FAMILIES[plan.network.family].runs_users_code:
+            blueprint = blueprint_of(plan.network, self.terms, asset_file)
+            checked_classifier(blueprint)
+            check_export(blueprint)
         torch.manual_seed(plan.seed)
-        self.model, self.tuner = build(plan.network, self.terms), Tuner(plan)
+        self.model, self.tuner = build(plan.network, self.terms, asset_file), Tuner(plan)
         self._trainable = {name for name, _ in self.model.named_parameters()}
         self.point = Point(weights_of(self.model), {}, {})
         self.best = self.point.weights
@@ -111,15 +122,14 @@ class Server:
 
     def tensors(self) -> Weights:
         agent = self.tuner.agent.tensors() if self.tuner.agent else {}
-        best = {name: value.clone() for name, value in self.best.items()}  # safetensors refuses shared memory
-        return nest(self.point._asdict() | {"best": best, "agent": agent})
+        return nest(self.point._asdict() | {"best": self.best, "agent": agent})
 
     def _restore(self, groups: dict[str, Weights]) -> None:
         self.point, self.best = Point(*(groups.get(name, {}) for name in Point._fields)), groups["best"]
         if self.tuner.agent:
             self.tuner.agent.restore(groups["agent"])
 
-    def _join(self) -> Terms:
+    def _join(self) -> DataSchema:
         replies = self._ask(self.call("join", 0), [], self._plan.sites)
         return agree({name: answer.terms for name, (answer, _) in replies.items() if answer.terms}, self._plan.network)
 

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from mocnn.api.results import Split
-from mocnn.api.tasks import Share
+from mocnn.documents.dataset import Split
+from mocnn.tasks.site import Share
 from mocnn_trainer.datasets.collection import invalid
 
 Indices = NDArray[np.int64]

@@ -3,13 +3,13 @@
 import numpy as np
 
 from mocnn.api.errors import InputError
-from mocnn.api.exchange import Network, Terms
+from mocnn.documents.exchange import DataSchema, Network
 from mocnn_trainer.datasets.collection import case_twins, invalid, some
 
 _PATCH_STEP, _SMALLEST_PATCH, _LARGEST_PATCH = 16, 32, 96
 
 
-def agree(offers: dict[str, Terms], network: Network) -> Terms:
+def agree(offers: dict[str, DataSchema], network: Network) -> DataSchema:
     classes = sorted({name for offer in offers.values() for name in offer.classes})
     if complaint := case_twins(classes):
         raise disagreement(complaint)
@@ -19,20 +19,20 @@ def agree(offers: dict[str, Terms], network: Network) -> Terms:
         counts = ", ".join(f"{name} has {offer.shape[0]}" for name, offer in offers.items())
         raise disagreement(f"The sites' volumes differ in their number of channels: {counts}.")
     if not network.segments:
-        return Terms(classes=classes, shape=max(offer.shape for offer in offers.values()))
+        return DataSchema(classes=classes, shape=max(offer.shape for offer in offers.values()))
 
     spacings = np.array([offer.spacing for offer in offers.values()])
     spacing = np.median(spacings, axis=0)
     typical = np.median([offer.shape[1:] for offer in offers.values()] * spacings, axis=0) / spacing
     patch = (typical // _PATCH_STEP * _PATCH_STEP).clip(_SMALLEST_PATCH, _LARGEST_PATCH).astype(int).tolist()
-    return Terms(
+    return DataSchema(
         classes=sorted({"0", *classes}, key=int),
         shape=[*channels, *(network.patch_size or patch)],
         spacing=spacing.round(4).tolist(),
     )
 
 
-def check_fit(offer: Terms, terms: Terms) -> None:
+def check_fit(offer: DataSchema, terms: DataSchema) -> None:
     """For a site that joins after the terms were agreed."""
     advice = "Apply the resource anew, with minSites left out until every site has joined."
     if strangers := sorted(set(offer.classes) - set(terms.classes)):

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from mocnn.api.exchange import Plan
 from mocnn.api.federation import LocalTraining, Span
+from mocnn.documents.exchange import Plan
 from mocnn_trainer.federated.agents import AGENTS
 
 

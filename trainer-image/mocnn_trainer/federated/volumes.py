@@ -18,11 +18,11 @@ from monai.transforms.spatial.array import Resize
 from numpy.typing import NDArray
 from torch import Tensor
 
-from mocnn.api.exchange import Terms
 from mocnn.api.federation import LocalTraining
-from mocnn.api.results import Split
-from mocnn.api.tasks import Participate
-from mocnn_trainer.attempt import Attempt
+from mocnn.documents.dataset import Split
+from mocnn.documents.exchange import DataSchema
+from mocnn.tasks.site import Participate
+from mocnn_trainer.context import Context
 from mocnn_trainer.datasets.collection import invalid
 from mocnn_trainer.datasets.files import open_files
 from mocnn_trainer.datasets.volumes import MAX_LABEL, MAX_VOXELS, read_volumes
@@ -46,14 +46,14 @@ class Case(NamedTuple):
 
 
 class SiteVolumes:
-    def __init__(self, order: Participate, seed: int, attempt: Attempt, device: torch.device) -> None:
-        self._order, self._seed, self._attempt, self._device = order, seed, attempt, device
+    def __init__(self, task: Participate, seed: int, context: Context, device: torch.device) -> None:
+        self._task, self._seed, self._context, self._device = task, seed, context, device
         self._spacings: dict[str, tuple[float, ...]] = {}
         """By digest, so that a copy counts once and the split follows the content."""
         shapes, classes = [], set()
         with ExitStack() as stack:
-            for volume in read_volumes(open_files(order.dataset, attempt, stack), attempt.scratch):
-                attempt.pulse()
+            for volume in read_volumes(open_files(task.dataset, context, stack), context.scratch):
+                context.heartbeat()
                 self._spacings[digest := volume.digest] = volume.spacing
                 np.save(self._file(digest, "voxels"), volume.voxels)
                 np.save(self._file(digest, "labels"), volume.labels[None])
@@ -64,15 +64,15 @@ class SiteVolumes:
         if len(self._spacings) < 3:
             raise invalid("A site needs at least three different volumes, to train, validate and test.")
         log.info("%d volumes, with the labels %s", len(self._spacings), sorted(classes))
-        self.offer = Terms(
+        self.offer = DataSchema(
             classes=sorted(map(str, classes)),
             shape=np.median(shapes, axis=0).astype(int).tolist(),
             spacing=np.median(list(self._spacings.values()), axis=0).tolist(),
         )
         self._criterion = DiceCELoss(to_onehot_y=True, softmax=True)
 
-    def adopt(self, terms: Terms) -> None:
-        self._terms, self._patch, spec = terms, terms.shape[1:], self._order.dataset
+    def adopt(self, terms: DataSchema) -> None:
+        self._terms, self._patch, spec = terms, terms.shape[1:], self._task.dataset
         digests = sorted(self._spacings)
         test = max(1, round(len(digests) * spec.test_fraction))
         held = test + max(1, round((len(digests) - test) * spec.validation_fraction))
@@ -81,7 +81,7 @@ class SiteVolumes:
             "validation": digests[test:held],
             "train": digests[held:],
         }
-        if share := self._order.share:
+        if share := self._task.share:
             rows = deal({split: np.zeros(len(each), np.int64) for split, each in splits.items()}, share, self._seed)
             splits = {split: [each[row] for row in rows[split]] for split, each in splits.items()}
         self._cases = {split: list(map(self._resample, each)) for split, each in splits.items()}
@@ -120,7 +120,7 @@ class SiteVolumes:
         return fmean(losses), torch.stack(dice).nanmean().nan_to_num().item()
 
     def _resample(self, digest: str) -> Case:
-        self._attempt.pulse()
+        self._context.heartbeat()
         voxels, labels = (torch.from_numpy(np.load(self._file(digest, part))) for part in ("voxels", "labels"))
         shape = np.multiply(voxels.shape[1:], self._spacings[digest]) / np.array(self._terms.spacing)
         if shape.prod() > MAX_VOXELS:
@@ -147,8 +147,8 @@ class SiteVolumes:
         if len(case.foreground) and rng.random() < 0.5:
             corner = (rng.choice(case.foreground) - patch // 2).clip(0, room)
         window = (slice(None), *map(slice, corner, corner + patch))
-        shuffled = self._order.share and self._order.share.shuffled
+        shuffled = self._task.share and self._task.share.shuffled
         return case.voxels[window], rng.permuted(case.labels[window]) if shuffled else case.labels[window]
 
     def _file(self, digest: str, part: str) -> Path:
-        return self._attempt.scratch / f"{digest}-{part}.npy"
+        return self._context.scratch / f"{digest}-{part}.npy"

@@ -1,83 +1,70 @@
-"""Saves a training between two steps, as one safetensors file."""
+"""The one checkpoint layout: a safetensors file of tensors named GROUP/NAME, with a JSON header."""
 
 import logging
 import time
-from collections import defaultdict
 from contextlib import suppress
 from typing import TypeVar
 
-import safetensors
 import safetensors.torch
 import torch
-from torch import Tensor, nn
 
-from mocnn.api.base import Model
 from mocnn.api.errors import BlockedError
-from mocnn_trainer.attempt import Attempt
+from mocnn.documents.base import Stored
+from mocnn_trainer.context import Context
+from mocnn_trainer.training.tensors import Weights
 
 log = logging.getLogger(__name__)
 
 _MIN_INTERVAL_SECONDS = 60
 _TIME_SHARE = 0.02
 
-Header = TypeVar("Header", bound=Model)
+Header = TypeVar("Header", bound=Stored)
 
 
-class Progress(Model):
-    step: int = 0
-    """Within the current epoch."""
-    seconds: float = 0
-    losses: list[float] = []
-    accuracies: list[float] = []
+def pack_checkpoint(header: Stored, tensors: Weights) -> bytes:
+    # Copies, as safetensors refuses tensors that share memory, such as tied weights.
+    copies = {
+        name: value.to("cpu", memory_format=torch.contiguous_format, copy=True) for name, value in tensors.items()
+    }
+    return safetensors.torch.save(copies, {"header": header.to_bytes().decode()})
 
 
-def read_checkpoint(attempt: Attempt, name: str, kind: type[Header]) -> tuple[Header, dict[str, Tensor]] | None:
-    """The document stored under `name`, and the tensors. None if it is missing or damaged."""
-    if not (path := attempt.fetch(attempt.checkpoint_key)):
+def read_checkpoint(context: Context, kind: type[Header]) -> tuple[Header, Weights] | None:
+    """None if it is missing or damaged."""
+    if not (path := context.fetch(context.checkpoint_key)):
         return None
     try:
         with safetensors.safe_open(path, "pt") as file:
-            header = kind.model_validate_json(file.metadata()[name])
-        return header, safetensors.torch.load(path.read_bytes())
+            ((name, header),) = file.metadata().items()
+        tensors = safetensors.torch.load(path.read_bytes())
+        return kind.from_bytes(header.encode()), _from_format_1(tensors) if name == "progress" else tensors
     except (safetensors.SafetensorError, ValueError):
         log.warning("the checkpoint is damaged; starting afresh")
         return None
 
 
+def _from_format_1(tensors: Weights) -> Weights:
+    """A training's tensors were named `loss`, `model.NAME` and `optimizer.NAME`."""
+    renamed = {"loop/loss": tensors.pop("loss")}
+    for key, value in tensors.items():
+        group, _, name = key.partition(".")
+        renamed[f"{'optimizer0' if group == 'optimizer' else group}/{name}"] = value
+    return renamed
+
+
 class Checkpoints:
-    def __init__(self, attempt: Attempt, model: nn.Module, optimizer: torch.optim.Optimizer, loss_sum: Tensor) -> None:
-        self._attempt, self._model, self._optimizer, self._loss_sum = attempt, model, optimizer, loss_sum
+    """Saves a training every minute, or less often if saving would take over 2% of its time."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
         self._due = time.monotonic() + _MIN_INTERVAL_SECONDS
 
     @property
     def is_due(self) -> bool:
         return time.monotonic() >= self._due
 
-    def save(self, progress: Progress) -> None:
+    def save(self, header: Stored, tensors: Weights) -> None:
         began = time.monotonic()
-        tensors = {f"model.{name}": value for name, value in self._model.state_dict().items()}
-        for number, state in self._optimizer.state_dict()["state"].items():
-            tensors |= {f"optimizer.{number}.{name}": value for name, value in state.items()}
-        tensors["loss"] = self._loss_sum
-        content = safetensors.torch.save(
-            {name: value.contiguous() for name, value in tensors.items()}, {"progress": progress.model_dump_json()}
-        )
         with suppress(BlockedError):  # training can go on without it
-            self._attempt.store.write(self._attempt.checkpoint_key, content)
+            self._context.store.write(self._context.checkpoint_key, pack_checkpoint(header, tensors))
         self._due = time.monotonic() + max(_MIN_INTERVAL_SECONDS, (time.monotonic() - began) / _TIME_SHARE)
-
-    def restore(self) -> Progress:
-        if not (saved := read_checkpoint(self._attempt, "progress", Progress)):
-            return Progress()
-        progress, tensors = saved
-        self._loss_sum.copy_(tensors.pop("loss"))
-        self._model.load_state_dict({name: tensors.pop(f"model.{name}") for name in self._model.state_dict()})
-        parameters = list(self._model.parameters())
-        states: dict[int, dict[str, Tensor]] = defaultdict(dict)
-        for key, value in tensors.items():
-            _, number, name = key.split(".")
-            # Fused optimisers walk raw memory, so a moment must be laid out like its parameter.
-            states[int(number)][name] = torch.empty_like(parameters[int(number)]).copy_(value) if value.ndim else value
-        self._optimizer.load_state_dict(self._optimizer.state_dict() | {"state": states})
-        log.info("resumed at epoch %d, step %d", len(progress.losses) + 1, progress.step)
-        return progress

@@ -1,5 +1,6 @@
 """Prepared images, served in batches and augmented on the device, with no DataLoader."""
 
+import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Self
@@ -10,23 +11,23 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from mocnn.api.errors import BlockedError
-from mocnn.api.results import Dataset, Split
-from mocnn.api.search import Augmentation
+from mocnn.api.training import Augmentation
+from mocnn.documents.dataset import Dataset, Split
 from mocnn.store import keys
-from mocnn_trainer.attempt import Attempt
+from mocnn_trainer.context import Context
 
 Batch = tuple[Tensor, Tensor]
 _RESIDENT_SHARE = 0.25
 _COPY_ROWS = 1024
 
 
-def load_dataset(digest: str, attempt: Attempt) -> Dataset:
-    return Dataset.model_validate_json(_fetch(keys.dataset(digest), attempt).read_bytes())
+def load_dataset(digest: str, context: Context) -> Dataset:
+    return Dataset.from_bytes(_fetch(keys.dataset(digest), context).read_bytes())
 
 
-def _fetch(key: str, attempt: Attempt) -> Path:
-    if path := attempt.fetch(key):
-        attempt.pulse()
+def _fetch(key: str, context: Context) -> Path:
+    if path := context.fetch(key):
+        context.heartbeat()
         return path
     raise BlockedError("DatasetMissing", f"{key} was removed from the store.")
 
@@ -43,9 +44,9 @@ class Images:
             self._resident = torch.cat([self._pixels(rows) for rows in torch.arange(len(self)).split(_COPY_ROWS)])
 
     @classmethod
-    def load(cls, digest: str, splits: Sequence[Split], attempt: Attempt, device: torch.device) -> Self:
-        parts = [np.load(_fetch(keys.images(digest, split), attempt), mmap_mode="r") for split in splits]
-        labels = np.concatenate([np.load(_fetch(keys.labels(digest, split), attempt)) for split in splits])
+    def load(cls, digest: str, splits: Sequence[Split], context: Context, device: torch.device) -> Self:
+        parts = [np.load(_fetch(keys.images(digest, split), context), mmap_mode="r") for split in splits]
+        labels = np.concatenate([np.load(_fetch(keys.labels(digest, split), context)) for split in splits])
         return cls(parts, labels, device)
 
     def __len__(self) -> int:
@@ -53,7 +54,7 @@ class Images:
 
     def steps(self, batch_size: int) -> int:
         """Per epoch. A last batch of one image is left out, as batch norm can't take it."""
-        return -(-(len(self) - 1) // batch_size)
+        return math.ceil((len(self) - 1) / batch_size)
 
     def in_order(self, batch_size: int) -> Iterator[Batch]:
         for rows, labels in zip(torch.arange(len(self)).split(batch_size), self.labels.split(batch_size), strict=True):

@@ -1,105 +1,101 @@
-"""The training loop that candidates and final models share."""
+"""The one training loop, which candidates, final models and a federation's sites all use."""
 
-import math
-import os
-import time
-from collections.abc import Callable, Iterable
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any
 
-import torch
 import torch._dynamo  # the first optimiser would import it, and that second would count as training
 from torch import Tensor, nn
 
-from mocnn.api.results import Dataset
-from mocnn.api.tasks import TrainCandidate, TrainModel
-from mocnn_trainer.attempt import Attempt, PermanentError
-from mocnn_trainer.models import Classifier
-from mocnn_trainer.training.checkpoint import Checkpoints
-from mocnn_trainer.training.data import Images
-from mocnn_trainer.training.device import captured, half_precision
+from mocnn_trainer.training.device import captured
+from mocnn_trainer.training.tensors import Groups, Weights
+
+Loss = Callable[[Tensor, Any], Tensor]
+"""From a batch's logits and targets."""
 
 
 class Loop:
+    """Steps a model through batches: forward, loss, backward and update, in mixed precision if one is given."""
+
     def __init__(
         self,
-        order: TrainCandidate | TrainModel,
-        dataset: Dataset,
-        images: Images,
-        optimizer: Callable[[Iterable[Tensor]], torch.optim.Optimizer],
-        attempt: Attempt,
+        model: nn.Module,
+        optimizers: Sequence[torch.optim.Optimizer],
+        loss: Loss,
+        precision: torch.dtype | None = None,
+        adjust_gradients: Callable[[], None] | None = None,
     ) -> None:
-        self._began = time.monotonic()
-        self._order, self._images, self._attempt = order, images, attempt
-        device = images.labels.device
-        torch.manual_seed(order.seed)
-        self.model = Classifier.build(order.family, order.architecture, dataset)
-        self.model.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self.steps = images.steps(order.recipe.batch_size)
-
-        balanced = order.metric == "balancedAccuracy"
-        self._criterion = nn.CrossEntropyLoss(weight=1 / images.labels.bincount() if balanced else None)
-        self._optimizer = optimizer(self.model.parameters())
-        precision = half_precision(device)
+        self.model, self._optimizers, self._loss, self._adjust_gradients = model, optimizers, loss, adjust_gradients
+        self.device = device = next(model.parameters()).device
+        self._forward: Callable[[Tensor], Tensor] = model
+        self._peak_rates = [group["lr"] for each in optimizers for group in each.param_groups]
         self._autocast = torch.autocast(device.type, precision, enabled=precision is not None, cache_enabled=False)
         self._scaler = torch.GradScaler(device.type, enabled=precision is torch.float16)
-        self._loss_sum = torch.zeros((), device=device)  # on the device, so that no step waits for it
-        self._checkpoints = Checkpoints(attempt, self.model, self._optimizer, self._loss_sum)
-        self.progress = self._checkpoints.restore()
-        self._began -= self.progress.seconds
-        self._forward: Callable[[Tensor], Tensor] = self.model
-        if device.type == "cuda" and os.environ.get("MOCNN_CUDA_GRAPH") == "1":
-            with self._autocast:
-                self._forward = captured(self.model, next(images.in_order(order.recipe.batch_size))[0])
+        self.loss_sum = torch.zeros((), device=device)  # on the device, so that no step waits for it
 
-    @property
-    def epoch(self) -> int:
-        """How many are done."""
-        return len(self.progress.losses)
+    def step(self, inputs: Tensor, targets: Any, rate_factor: float = 1) -> None:
+        groups = (group for each in self._optimizers for group in each.param_groups)
+        for group, peak in zip(groups, self._peak_rates, strict=True):
+            group["lr"] = peak * rate_factor
+        with self._autocast:
+            logits = self._forward(inputs)
+        loss = self._loss(logits.float(), targets)
+        self._scaler.scale(loss).backward()
+        if self._adjust_gradients:
+            for optimizer in self._optimizers:
+                self._scaler.unscale_(optimizer)
+            self._adjust_gradients()
+        for optimizer in self._optimizers:
+            self._scaler.step(optimizer)
+            optimizer.zero_grad()
+        self._scaler.update()
+        self.loss_sum += loss.detach()
 
-    @property
-    def seconds(self) -> float:
-        return round(time.monotonic() - self._began, 2)
+    @torch.no_grad()
+    def infer(self, inputs: Tensor) -> Tensor:
+        with self._autocast:
+            logits: Tensor = self.model(inputs)
+        return logits.float()
 
-    def train_epoch(self, rate_at: Callable[[int], float]) -> None:
-        recipe, progress = self._order.recipe, self.progress
-        self.model.train()
-        for inputs, labels in self._images.shuffled(
-            recipe.batch_size, recipe.augmentation, seed=self._order.seed, epoch=self.epoch, start=progress.step
-        ):
-            self._attempt.pulse(before_stopping=self.save)
-            if self._checkpoints.is_due:
-                self.save()
-            self._optimizer.param_groups[0]["lr"] = rate_at(self.epoch * self.steps + progress.step)
-            with self._autocast:
-                loss = self._criterion(self._forward(inputs), labels)
-            self._scaler.scale(loss).backward()
-            self._scaler.step(self._optimizer)
-            self._scaler.update()
-            self._optimizer.zero_grad()
-            self._loss_sum += loss.detach()
-            progress.step += 1
+    def capture_graph(self, batch: Tensor) -> None:
+        with self._autocast:
+            self._forward = captured(self.model, batch)
 
-        mean_loss = self._loss_sum.item() / self.steps
-        self.check_finite(math.isfinite(mean_loss))
-        progress.losses.append(round(mean_loss, 5))
-        progress.step = 0
-        self._loss_sum.zero_()
+    def tensors(self) -> Groups:
+        """All that the next step depends on."""
+        groups = {"model": self.model.state_dict(), "loop": {"loss": self.loss_sum, "generator": self._generator()}}
+        if scaler := self._scaler.state_dict():
+            groups["scaler"] = {name: torch.tensor(scaler[name]) for name in ("scale", "_growth_tracker")}
+        for number, optimizer in enumerate(self._optimizers):
+            states = optimizer.state_dict()["state"].items()
+            groups[f"optimizer{number}"] = {
+                f"{i}.{name}": value for i, state in states for name, value in state.items()
+            }
+        return groups
 
-    def predict(self, images: Images) -> Tensor:
-        self.model.eval()
-        answers, finite = [], []
-        with torch.no_grad(), self._autocast:
-            for inputs, _ in images.in_order(self._order.recipe.batch_size):
-                logits = self.model(inputs)
-                answers.append(logits.argmax(dim=1))
-                finite.append(logits.isfinite().all())
-                self._attempt.pulse(before_stopping=self.save)
-        self.check_finite(bool(torch.stack(finite).all()))
-        return torch.cat(answers)
+    def restore(self, groups: Groups) -> None:
+        self.model.load_state_dict(groups["model"])
+        self.loss_sum.copy_(groups["loop"]["loss"])
+        generator = groups["loop"].get("generator")
+        if generator is not None and generator.shape == self._generator().shape:  # not if the device's kind changed
+            set_state = torch.cuda.set_rng_state if self.device.type == "cuda" else torch.set_rng_state
+            set_state(generator)
+        if self._scaler.is_enabled():
+            scaler = {name: value.item() for name, value in groups.get("scaler", {}).items()}
+            self._scaler.load_state_dict(self._scaler.state_dict() | scaler)
+        for number, optimizer in enumerate(self._optimizers):
+            _restore_optimizer(optimizer, groups.get(f"optimizer{number}", {}))
 
-    def save(self) -> None:
-        self.progress.seconds = self.seconds
-        self._checkpoints.save(self.progress)
+    def _generator(self) -> Tensor:
+        """The state that dropout draws from."""
+        return torch.cuda.get_rng_state() if self.device.type == "cuda" else torch.get_rng_state()
 
-    def check_finite(self, finite: bool) -> None:
-        if not finite:
-            raise PermanentError("Diverged", "The network's numbers became NaN or infinite. Lower the learning rate.")
+
+def _restore_optimizer(optimizer: torch.optim.Optimizer, tensors: Weights) -> None:
+    parameters = [parameter for group in optimizer.param_groups for parameter in group["params"]]
+    states: dict[int, Weights] = defaultdict(dict)
+    for key, value in tensors.items():
+        index, name = key.split(".")
+        # Fused optimisers walk raw memory, so a moment must be laid out like its parameter.
+        states[int(index)][name] = torch.empty_like(parameters[int(index)]).copy_(value) if value.ndim else value
+    optimizer.load_state_dict(optimizer.state_dict() | {"state": states})

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from mocnn.api.search import Metric
+from mocnn.api.training import Metric
 
 Labels = NDArray[np.int64]
 _Z = 1.959964

@@ -1,0 +1,124 @@
+"""The status of an ArchitectureSearch."""
+
+from datetime import datetime
+from typing import Literal
+
+from mocnn.api.base import Model
+from mocnn.api.network import Architecture
+from mocnn.api.status import Cause, Status
+
+
+class DatasetStatus(Model):
+    classes: int
+    """How many classes there are."""
+    images: int
+    """Usable images in all splits."""
+    image_size: int
+    """The side of the square that they were fitted to."""
+    skipped: int
+    """Files that could not be used."""
+    skipped_files: list[str]
+    """The first ten of those, with the cause."""
+    notes: list[str]
+    """What else deserves a look, such as copies of one image in two of the given splits."""
+    baseline_accuracy: float
+    """The validation accuracy of always answering the most common class."""
+
+
+class FrontMember(Model):
+    id: str
+    """What `candidate` in spec.models takes."""
+    architecture: Architecture
+    """The network's shape."""
+    accuracy: float
+    """Validation accuracy. It is optimistic, because the search selected on it."""
+    flops: int
+    """Multiply-adds per image."""
+    parameters: int
+    """Trainable weights."""
+    latency_ms: float | None = None
+    """Predicted milliseconds per image, if the cost is latency."""
+    epochs: int
+    """Epochs trained."""
+    train_seconds: float
+    """From building the network to the last validation."""
+    image: str | None = None
+    """The trainer image that gave this result, if the search's results come from more than one."""
+    shortlisted: bool
+    """Whether the epsilon shortlist holds it."""
+
+
+class CandidateFailure(Cause):
+    id: str
+    """The candidate."""
+
+
+class ModelStatus(Model):
+    name: str
+    """Its name in spec.models."""
+    phase: Literal["Pending", "Training", "Ready", "Failed"]
+    """A pick is Pending until the search ends."""
+    architecture: Architecture | None = None
+    """The shape that was picked."""
+    flops: int | None = None
+    """Multiply-adds per image."""
+    test_accuracy: float | None = None
+    """Accuracy on the test split, which nothing was chosen by."""
+    latency_ms: float | None = None
+    """Measured milliseconds per image, if the cost is latency."""
+    failure: Cause | None = None
+    """Why it failed."""
+
+
+class LatencyFit(Model):
+    median_error: float
+    """The median relative error, with each network predicted by a fit that left it out."""
+    rank_correlation: float
+    """Spearman's, between those predictions and the timings."""
+
+
+class LatencyStatus(LatencyFit):
+    processor: str
+    """What the networks were timed on."""
+    networks: int
+    """How many were timed."""
+    flops_only: LatencyFit
+    """The same figures for a straight line in FLOPs."""
+
+
+class SearchStatus(Status):
+    generation: int = 0
+    """The swarm's current generation, counted from 1."""
+    trained: int = 0
+    """Candidates that this search trained."""
+    cached: int = 0
+    """Candidates whose result was already in the bucket."""
+    failed: int = 0
+    """Candidates that gave no result."""
+    front_size: int = 0
+    """Networks on the front."""
+    best_accuracy: float | None = None
+    """The best validation accuracy so far."""
+    hypervolume: float | None = None
+    """The front's validation accuracy averaged over cost budgets, spread evenly in log scale across the space."""
+    estimated_finish: datetime | None = None
+    """When the last candidate should end, at the pace so far. Final models come after."""
+    dataset: DatasetStatus | None = None
+    """The prepared images."""
+    latency: LatencyStatus | None = None
+    """How good the predictor is, if the cost is latency."""
+    front: list[FrontMember] = []
+    """Networks that no other beats on both accuracy and cost, cheapest first; thinned evenly past 64."""
+    failures: list[CandidateFailure] = []
+    """The last five failed candidates."""
+    models: list[ModelStatus] = []
+    """One entry for each of spec.models."""
+
+    @property
+    def says_how_to_retry(self) -> bool:
+        return self.dataset is not None
+
+    @property
+    def is_stuck(self) -> bool:
+        """Waiting for a GPU comes and goes with every Job, so it counts only when nothing runs."""
+        return super().is_stuck and not self.running

@@ -1,0 +1,75 @@
+"""The networks that a search chooses among."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache, cached_property
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from mocnn.api.base import DEFAULT_IN_CODE, FREE_FORM, Rule
+from mocnn.api.family import CODE_RULES, NetworkSection, SearchableFamily, block_rules, field_rules
+from mocnn.api.flops import Flops
+from mocnn.api.latency import Milliseconds
+from mocnn.api.network import MAX_BLOCKS, Architecture, Value
+from mocnn.api.ranges import BlockRanges, Variable
+from mocnn.registry import FAMILIES
+
+DEFAULT_FAMILY, DEFAULT_BLOCK_FAMILY = "densenet", "densenet"
+
+
+def family_in_cel(space: str) -> str:
+    default = f"has({space}.blocks) ? '{DEFAULT_BLOCK_FAMILY}' : '{DEFAULT_FAMILY}'"
+    return f"(has({space}.family) ? {space}.family : ({default}))"
+
+
+class Space(NetworkSection):
+    """A family, the ranges of its variables, and caps on cost."""
+
+    family: SearchableFamily = Field(default=DEFAULT_FAMILY, json_schema_extra=DEFAULT_IN_CODE)
+    """The kind of network. By default pretrained, or densenet if blocks are given."""
+    blocks: list[BlockRanges] | None = Field(default=None, min_length=1, max_length=MAX_BLOCKS)
+    """The ranges of each block's variables. By default four blocks; for densenet, the paper's."""
+    model: str | None = Field(default=None, max_length=1024)
+    """For custom: the function that builds a network, as FILE.py:FUNCTION or PACKAGE.MODULE:FUNCTION."""
+    variables: Annotated[dict[str, Variable], Field(min_length=1, max_length=32), FREE_FORM] | None = None
+    """For custom: that function's arguments by name, each as {min, max, step} or {values}."""
+    max_flops: Flops | None = None
+    """Networks that take more multiply-adds per image than this, such as 200M, are never trained."""
+    max_latency: Milliseconds | None = None
+    """With search.cost latency: networks predicted to be slower than this, such as 5ms, are never trained."""
+
+    @classmethod
+    @cache
+    def all_rules(cls) -> tuple[Rule, ...]:
+        family, every_block = family_in_cel("self"), "!has(self.blocks) || self.blocks.all(b, %s)"
+        rules = [*CODE_RULES]
+        for field in sorted({field for each in FAMILIES.values() for field in each.space_fields}):
+            taken_by = [name for name, each in FAMILIES.items() if field in each.space_fields]
+            needed_by = [name for name, each in FAMILIES.items() if field in each.required_fields]
+            rules += field_rules(field, family, taken_by=taken_by, needed_by=needed_by)
+        return *rules, *block_rules("blocks", family, every_block, lambda s: (s.family_name, s.blocks or ()))
+
+    @property
+    def family_name(self) -> str:
+        """The family, even before the defaults are filled in."""
+        return DEFAULT_BLOCK_FAMILY if self.blocks and "family" not in self.model_fields_set else self.family
+
+    @model_validator(mode="after")
+    def _fill_defaults(self) -> Self:
+        self.family = self.family_name
+        FAMILIES[self.family].fill_defaults(self)
+        return self
+
+    @cached_property
+    def choices(self) -> Mapping[str, Sequence[Value]]:
+        """The values that each variable may take, by name."""
+        return FAMILIES[self.family].variables(self)
+
+    @property
+    def bounds(self) -> list[tuple[int, int]]:
+        """A point holds the index of each variable's value among its choices."""
+        return [(0, len(values) - 1) for values in self.choices.values()]
+
+    def architecture(self, point: Sequence[int]) -> Architecture:
+        values = {name: values[index] for (name, values), index in zip(self.choices.items(), point, strict=True)}
+        return FAMILIES[self.family].architecture(values)

@@ -1,0 +1,105 @@
+"""How candidates and final models are trained."""
+
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+
+from pydantic import Field, model_validator
+
+from mocnn.api.base import Rule, Spec
+
+Augmentation = Literal["none", "crop", "cropFlip"]
+
+
+Metric = Literal["accuracy", "balancedAccuracy"]
+
+
+RecipeName = Literal["fast", "paper"]
+
+
+class Recipe(Spec):
+    """Settings of a training. The paper recipe is stored with all its values and no name, as its cache keys need."""
+
+    paper_defaults: ClassVar[dict[str, Any]]
+
+    recipe: RecipeName | None = None
+    """fast is a short modern schedule. paper is the default if learningRate or patience is given."""
+
+    if TYPE_CHECKING:
+        learning_rate: float | None
+
+    @property
+    def is_paper(self) -> bool:
+        return self.recipe is None and self.learning_rate is not None
+
+    def use_paper(self) -> None:
+        self.recipe = None
+        for name, value in self.paper_defaults.items():
+            if getattr(self, name) is None:
+                setattr(self, name, value)
+
+
+class Training(Recipe):
+    """How each candidate is trained."""
+
+    paper_defaults = {"patience": 10, "batch_size": 128, "learning_rate": 0.001, "augmentation": "none"}
+
+    max_epochs: int = Field(default=300, ge=1, le=10_000)
+    """The most epochs that a candidate trains."""
+    patience: int | None = Field(default=None, ge=1, le=10_000)
+    """For paper: stop this many epochs after the last gain in validation accuracy, counted from the 500th step. By
+    default 10."""
+    batch_size: int | None = Field(default=None, ge=2, le=65_536)
+    """Images per step. For paper, 128 by default."""
+    learning_rate: float | None = Field(default=None, gt=0)
+    """For paper: Adam's constant rate, 0.001 by default. For fast: the peak rate."""
+    augmentation: Augmentation | None = None
+    """crop shifts each image by up to an eighth of its side; cropFlip also mirrors half of them. For paper, none by
+    default."""
+
+    rules = (
+        Rule(
+            "patience",
+            "is only for recipe paper, as fast always runs its whole schedule",
+            "!has(self.patience) || !has(self.recipe) || self.recipe == 'paper'",
+            lambda t: t.patience is None or t.recipe != "fast",
+        ),
+    )
+
+    @model_validator(mode="after")
+    def _choose_recipe(self) -> Self:
+        if self.recipe == "paper" or (self.recipe is None and (self.learning_rate or self.patience)):
+            self.use_paper()
+        else:
+            self.recipe = "fast"
+        return self
+
+
+class FinalTraining(Recipe):
+    """How each final model is trained."""
+
+    paper_defaults = {"epochs": 300, "batch_size": 128, "learning_rate": 0.1, "augmentation": "crop"}
+
+    recipe: RecipeName | None = None
+    """By default paper if learningRate is given or the candidates train by it, and otherwise fast."""
+    epochs: int | None = Field(default=None, ge=1, le=10_000)
+    """For paper, 300 by default. For fast, a multiple of the candidates'."""
+    batch_size: int | None = Field(default=None, ge=2, le=65_536)
+    """Images per step. For paper, 128 by default."""
+    learning_rate: float | None = Field(default=None, gt=0)
+    """For paper: SGD's first rate, 0.1 by default, divided by 10 after a half and three quarters of the steps. For
+    fast: the peak rate."""
+    augmentation: Augmentation | None = None
+    """As for candidates. cropFlip suits photographs, but not digits or text."""
+
+    @model_validator(mode="after")
+    def _choose_recipe(self) -> Self:
+        if self.recipe == "paper" or self.is_paper:
+            self.use_paper()
+        return self
+
+    def follow(self, candidates: Training) -> None:
+        """Take the candidates' recipe, unless this one was chosen."""
+        if self.recipe is None and not self.is_paper:
+            if candidates.is_paper:
+                self.use_paper()
+            else:
+                self.recipe = "fast"

@@ -1,0 +1,115 @@
+"""A search in a terminal."""
+
+from typing import Any
+
+from rich.console import Console
+
+from mocnn.api.flops import format_flops
+from mocnn.api.latency import format_latency
+from mocnn.api.search_status import DatasetStatus, FrontMember
+from mocnn.api.status import Phase
+from mocnn.api.training import Metric
+from mocnn.cli.console import print_table, say
+from mocnn.cli.views import View
+from mocnn.kinds.search.front import exact_front
+from mocnn.kinds.search.state import Candidate, SearchState
+from mocnn.kinds.search.summary import summarise_search
+
+
+class SearchView(View[SearchState]):
+    """Prints a line for each candidate that ends, and the front at the end."""
+
+    def __init__(self) -> None:
+        self._reported: set[str] | None = None
+        self._described = self._profiled = False
+        self._phase = Phase.PENDING
+
+    def follow(self, state: SearchState) -> str:
+        status = summarise_search(state)
+        if status.dataset and not self._described:
+            self._described = True
+            _describe(status.dataset)
+        if (fit := status.latency) and not self._profiled:
+            self._profiled = True
+            say(f"Timed {fit.networks} networks. Latency is predicted with a median error of {fit.median_error:.1%}.")
+
+        ended = [candidate for candidate in state.candidates if candidate.attempts and not candidate.is_open]
+        for candidate in ended:
+            if self._reported is not None and candidate.id not in self._reported:
+                generation = f"{candidate.generation}/{state.spec.search.generations}"
+                say(f"[{generation}] {candidate.id} ({state.architecture(candidate)}): {_outcome(candidate)}")
+        self._reported = {candidate.id for candidate in ended}
+
+        if status.phase is not self._phase and status.phase is Phase.TRAINING_MODELS:
+            say("The search has ended. Training the final models.")
+        self._phase = status.phase
+
+        headline = f"{status.phase}: {status.trained} trained, {status.cached} cached, {status.failed} failed"
+        if status.estimated_finish:
+            headline += f"; should end at {status.estimated_finish.astimezone():%H:%M on %d %b}"
+        return headline
+
+    def outcome(self, state: SearchState, before: SearchState) -> dict[str, Any]:
+        status, earlier, dataset = summarise_search(state), summarise_search(before).trained, state.dataset
+        return {
+            "trained": status.trained - earlier,
+            "cached": status.cached + earlier,
+            "failed": status.failed,
+            "dataset": dataset and status.dataset and status.dataset.plain() | {"classes": dataset.classes},
+            "front": [member.plain() for member in exact_front(state)],
+        } | ({"latency": status.latency.plain()} if status.latency else {})
+
+    def contents(self, state: SearchState) -> str:
+        status = summarise_search(state)
+        return f"{status.trained + status.cached} results, {status.front_size} on the front"
+
+    def models_standing(self, state: SearchState) -> str:
+        models = [f"{each.name} is {each.failure or each.phase}" for each in summarise_search(state).models]
+        return "; ".join(models) or "add an entry to spec.models"
+
+    def conclude(self, console: Console, state: SearchState, outcome: dict[str, Any]) -> str:
+        if outcome["front"]:
+            print_front(console, state)
+        return f" Trained {outcome['trained']}, reused {outcome['cached']}, failed {outcome['failed']}."
+
+
+def print_front(console: Console, state: SearchState) -> None:
+    front, metric = exact_front(state), state.spec.search.metric
+    if not front or not state.dataset:
+        console.print("No candidate has a result yet.")
+        return
+    rows = [_row(member, metric) for member in front]
+    print_table(console, list(rows[0]), (list(row.values()) for row in rows))
+    baseline = state.dataset.baseline(metric)
+    console.print(f"* epsilon shortlist. Always answering the most common class scores {baseline:.2%}.", soft_wrap=True)
+    if front[-1].accuracy <= baseline:
+        console.print("No network beats that. Check the labels, or train for longer.", soft_wrap=True)
+
+
+def _row(member: FrontMember, metric: Metric) -> dict[str, object]:
+    row = {
+        "id": member.id + (" *" if member.shortlisted else ""),
+        "blocks" if member.architecture.blocks else "variables": member.architecture,
+        "FLOPs": format_flops(member.flops),
+        "parameters": f"{member.parameters:,}",
+        "predicted latency": None if member.latency_ms is None else format_latency(member.latency_ms),
+        f"validation {metric}": f"{member.accuracy:.2%}",
+        "epochs": member.epochs,
+        "trainer image": member.image,
+    }
+    return {heading: cell for heading, cell in row.items() if cell is not None}
+
+
+def _describe(dataset: DatasetStatus) -> None:
+    say(f"{dataset.images:,} images of {dataset.classes} classes, at {dataset.image_size} pixels.")
+    if dataset.skipped:
+        say("\n  ".join([f"Skipped {dataset.skipped:,}:", *dataset.skipped_files]))
+    for note in dataset.notes:
+        say(note)
+
+
+def _outcome(candidate: Candidate) -> str:
+    if result := candidate.result:
+        pace = f"{len(result.losses)} epochs in {result.train_seconds:.0f} s"
+        return f"{format_flops(result.flops)} FLOPs, validation {result.accuracy:.2%}, {pace}"
+    return f"failed: {candidate.failure}"

@@ -1,0 +1,1 @@
+"""The JSON documents that the store holds, and the migrations that open older ones."""

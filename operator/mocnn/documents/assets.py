@@ -1,0 +1,21 @@
+"""Files that a family needs before it can build a network, such as a user's code or pretrained weights."""
+
+from mocnn.api.base import Model
+from mocnn.documents.base import Stored
+
+
+class Asset(Model):
+    """One such file, pinned by its content."""
+
+    name: str
+    digest: str
+    key: str | None = None
+    """Where the store holds it. None if it comes with the trainer image."""
+    licence: str | None = None
+
+
+class Assets(Stored):
+    """What was fetched for one resource."""
+
+    files: dict[str, Asset]
+    """By what the spec calls each."""

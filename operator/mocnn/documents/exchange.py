@@ -1,0 +1,127 @@
+"""All that passes between a coordinator and its sites, beside weights; and what the coordinator records."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from mocnn.api.base import Model, digest
+from mocnn.api.federation import LocalTraining, ServerTraining, Tuning
+from mocnn.api.network import Architecture
+from mocnn.documents.assets import Asset
+from mocnn.documents.base import Message, Stored
+from mocnn.documents.results import Fraction
+from mocnn.registry import FAMILIES
+
+
+class Network(Model):
+    family: str
+    architecture: Architecture | None = None
+    image_size: int | None = None
+    patch_size: list[int] | None = None
+    asset: Asset | None = None
+
+    @property
+    def segments(self) -> bool:
+        return FAMILIES[self.family].segments
+
+
+class Plan(Model):
+    """Everything but the data that a federation's result depends on."""
+
+    sites: list[str]
+    network: Network
+    rounds: int
+    local: LocalTraining
+    server: ServerTraining
+    tuning: Tuning
+    seed: int
+
+
+class DataSchema(Model):
+    """What a site's data is like or, once agreed, what the network takes and gives."""
+
+    classes: list[str] = Field(min_length=1, max_length=10_000)
+    shape: list[int] = Field(min_length=3, max_length=4)
+    """Channels, then the sides of an image or a patch."""
+    spacing: list[float] | None = Field(default=None, min_length=3, max_length=3)
+    """Millimetres per voxel."""
+
+
+class Call(Message):
+    """What the coordinator wants of every site now."""
+
+    kind: Literal["join", "train", "validate", "test", "finish"]
+    round: int
+    network: Network
+    seed: int
+    local: LocalTraining
+    terms: DataSchema | None = None
+    weights: str | None = None
+    """The digest of the file that goes with it."""
+    attempt: str | None = None
+    """On a call to join, so that a retry hears of data that was mended since."""
+
+    @property
+    def id(self) -> str:
+        """The same after a restart, so that answers already given still count."""
+        return digest(self)
+
+
+class Score(Model):
+    loss: float = Field(ge=0)
+    metric: Fraction
+    """Accuracy or mean foreground Dice."""
+
+
+class Answer(Message):
+    call: str
+    examples: int = Field(ge=0)
+    """Images or volumes in the split that was used."""
+    terms: DataSchema | None = None
+    scores: list[Score | None] = []
+    """One for each set of weights; None if the network's numbers were not finite."""
+
+
+class Quorum(Message):
+    """From the engine to the coordinator: the settings that may change while it runs."""
+
+    min_sites: int
+    timeout_seconds: int
+    failed: list[str]
+    """Sites that are not worth waiting for."""
+
+
+class SiteRound(Model):
+    weight: float | None = None
+    """None if it sent no update."""
+    score: Score | None = None
+    rejection: str | None = None
+
+
+class Round(Model):
+    number: int
+    learning_rate: float
+    local_epochs: float
+    server_learning_rate: float
+    reward: float
+    score: Score
+    """Over all sites. One that didn't answer counts with its last score."""
+    sites_scored: int
+    """How many have ever scored."""
+    sites: dict[str, SiteRound]
+
+
+class History(Stored):
+    terms: DataSchema | None = None
+    rounds: list[Round] = []
+    awaited: list[str] = []
+    """Sites without which the run can't go on, once they have been waited for a while."""
+
+    @property
+    def best(self) -> Round | None:
+        """A score from before a site joined says nothing of that site, so it can't compete."""
+        return max(self.rounds, key=lambda each: (each.sites_scored, each.score.metric, -each.score.loss), default=None)
+
+
+class Departure(Stored):
+    """A site's result: it has heard that the run is over."""

@@ -1,0 +1,31 @@
+"""What timing networks yields."""
+
+from pydantic import Field
+
+from mocnn.api.base import Model
+from mocnn.api.network import Architecture
+from mocnn.api.search_status import LatencyStatus
+from mocnn.documents.base import Stored
+
+
+class Timing(Stored):
+    """Of one image in ONNX Runtime."""
+
+    milliseconds: float = Field(gt=0)
+    threads: int
+    processor: str
+
+
+class TimedNetwork(Model):
+    architecture: Architecture
+    flops: int
+    milliseconds: float
+    predicted: float
+    """By a fit that left this network out."""
+
+
+class LatencyProfile(Stored):
+    prices: dict[str, float]
+    """Milliseconds for a unit of each kind of work in mocnn.families.workload."""
+    quality: LatencyStatus
+    timed: list[TimedNetwork]

@@ -1,0 +1,24 @@
+"""The measured costs of networks whose family has no formula for them."""
+
+from mocnn.api.base import Model
+from mocnn.api.network import Architecture
+from mocnn.documents.base import Stored
+
+
+class Measurement(Model):
+    """One untrained network's cost, or why it could not be built."""
+
+    architecture: Architecture
+    flops: int = 0
+    parameters: int = 0
+    workload: dict[str, int] | None = None
+    """The amounts in mocnn.families.workload, if latency is the cost."""
+    error: str | None = None
+    probe_accuracy: float | None = None
+    """The validation accuracy of a linear probe on its frozen features. It guides the search and is never reported."""
+
+
+class Survey(Stored):
+    """Measurements of a whole space, or of a sample of a large one."""
+
+    networks: list[Measurement]

@@ -1,0 +1,79 @@
+"""The interface of a resource kind."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from mocnn.api.resource import Resource
+from mocnn.api.status import Cause, Status
+from mocnn.engine.state import Standing, State
+from mocnn.engine.supervisor import Supervisor
+
+
+class Column(NamedTuple):
+    """One column of `kubectl get`."""
+
+    name: str
+    type: str
+    path: str
+    wide: bool = False
+
+
+COMMON_COLUMNS = (
+    Column("Reason", "string", ".status.reason"),
+    Column("Age", "date", ".metadata.creationTimestamp"),
+    Column("Waiting", "integer", ".status.waiting", wide=True),
+    Column("GPU-Hours", "number", ".status.gpuHours", wide=True),
+)
+
+
+class Milestone(NamedTuple):
+    """Something worth an Event."""
+
+    type: str
+    reason: str
+    message: str
+
+
+class Fact(NamedTuple):
+    """The content of a condition."""
+
+    type: str
+    holds: bool
+    cause: Cause
+
+
+@dataclass(frozen=True, kw_only=True)
+class Kind:
+    """Everything that is particular to one kind. The engine, the operator and the commands know kinds only by this."""
+
+    resource: type[Resource]
+    status: type[Status]
+    state: type[State]
+    short_name: str
+    noun: str
+    """Names its label and its metrics."""
+
+    advance: Callable[[Any, Supervisor], Standing]
+    """Its part of a pass: update the state, and tell the supervisor what should run."""
+    summarise: Callable[[Any], Status]
+    milestones: Callable[[Any, Any], Iterable[Milestone]]
+    """What happened, given the new status and the previous one."""
+    facts: Callable[[Any], Iterable[Fact]] = lambda _: ()
+    """Conditions of its own."""
+    next_pass: Callable[[Any, Any], float | None] = lambda _status, _previous: None
+    """Seconds until a pass that no event will call for, given the new status and the previous one."""
+
+    columns: tuple[Column, ...]
+    gauges: Mapping[str, str]
+    """Fields of the status that are served as metrics, with their help text."""
+    candidate_counts: tuple[str, ...] = ()
+    """Fields of the status that are served as one metric, labelled by state."""
+    view: str
+    """MODULE:CLASS of its View, which shows it in a terminal."""
+    report: str
+    """MODULE:FUNCTION that gives its report's template and values."""
+
+    @property
+    def name(self) -> str:
+        return self.state.kind

@@ -1,0 +1,41 @@
+"""The ArchitectureSearch kind."""
+
+from mocnn.api.search import ArchitectureSearch
+from mocnn.api.search_status import SearchStatus
+from mocnn.engine.kind import COMMON_COLUMNS, Column, Kind
+from mocnn.kinds.search.advance import advance_search
+from mocnn.kinds.search.events import next_search_pass, search_facts, search_milestones
+from mocnn.kinds.search.state import SearchState
+from mocnn.kinds.search.summary import summarise_search
+
+SEARCH = Kind(
+    resource=ArchitectureSearch,
+    status=SearchStatus,
+    state=SearchState,
+    short_name="archsearch",
+    noun="search",
+    advance=advance_search,
+    summarise=summarise_search,
+    milestones=search_milestones,
+    facts=search_facts,
+    next_pass=next_search_pass,
+    columns=(
+        Column("Phase", "string", ".status.phase"),
+        Column("Gen", "integer", ".status.generation"),
+        Column("Trained", "integer", ".status.trained"),
+        Column("Running", "integer", ".status.running"),
+        Column("Failed", "integer", ".status.failed"),
+        Column("Front", "integer", ".status.frontSize"),
+        Column("Best-Val-Accuracy", "number", ".status.bestAccuracy"),
+        *COMMON_COLUMNS,
+        Column("Cached", "integer", ".status.cached", wide=True),
+        Column("Finish", "string", ".status.estimatedFinish", wide=True),
+    ),
+    gauges={
+        "bestAccuracy": "The best validation accuracy so far.",
+        "hypervolume": "The front's accuracy, averaged over cost budgets.",
+    },
+    candidate_counts=("trained", "cached", "running", "waiting", "failed"),
+    view="mocnn.cli.views.search:SearchView",
+    report="mocnn.report.search:page",
+)

@@ -1,0 +1,103 @@
+"""Carries points from the strategy to the supervisor, and results back."""
+
+from mocnn.api.errors import InputError
+from mocnn.api.status import Cause
+from mocnn.engine.supervisor import Supervisor
+from mocnn.kinds.search.costs import CostModel
+from mocnn.kinds.search.groundwork import measured_costs
+from mocnn.kinds.search.networks import integer_space, over_cap
+from mocnn.kinds.search.state import Candidate, SearchState
+from mocnn.search import create_strategy
+from mocnn.tasks.candidate import TrainCandidate
+
+_NEVER_TRAINED = ("InvalidNetwork", "OverCap")
+"""These say nothing of the other candidates and cost no GPU, so they don't count toward maxFailures."""
+
+
+def _blames_the_cluster(failure: Cause | None) -> bool:
+    """Every candidate would fail alike, so the search stops at once, and an edit tries this one again."""
+    return failure is not None and failure.reason == "GpuUnusable"
+
+
+class Exploration:
+    """Asks the strategy for candidates, has them trained, and tells it their scores."""
+
+    def __init__(self, state: SearchState, costs: CostModel, supervisor: Supervisor) -> None:
+        self._state, self._costs, self._supervisor = state, costs, supervisor
+        settings = state.spec.search
+        self._strategy = create_strategy(
+            settings.algorithm,
+            integer_space(state.spec, costs),
+            budget=settings.budget,
+            seed=settings.seed,
+            population=settings.population,
+            state=state.strategy,
+        )
+
+    def advance(self) -> None:
+        """Fill the free slots. Cached candidates take none, so one call may cross many generations."""
+        for candidate in self._state.candidates:
+            if not candidate.told:
+                self._pursue(candidate)
+        for _ in range(self._strategy.quick_asks):
+            if not self._supervisor.has_room or self.ending or (point := self._strategy.ask()) is None:
+                break
+            architecture = self._state.spec.space.architecture(point)
+            candidate = Candidate(
+                id=architecture.id,
+                point=point,
+                generation=self._strategy.generation,
+            )
+            self._state.candidates.append(candidate)
+            self._pursue(candidate)
+
+        finished = self._strategy.finished  # may begin the next generation, so it comes before the snapshot
+        self._state.cost_range = self._state.cost_range or self._strategy.space.cost_range
+        self._state.strategy = self._strategy.state()
+        self._state.generation = self._strategy.generation
+        self._state.remaining = 0 if finished else self._strategy.remaining
+
+    @property
+    def ending(self) -> Cause | None:
+        """Why no more candidates will be trained."""
+        spec = self._state.spec
+        if self._strategy.finished:
+            return Cause(reason="Completed", message="The search has run its course.")
+        if spec.max_gpu_hours is None:
+            return None
+        if sum(map(self._supervisor.gpu_seconds, self._state.candidates)) >= spec.max_gpu_hours * 3600:
+            return Cause(reason="GpuHoursSpent", message="The search reached maxGpuHours. Raise it to go on.")
+        return None
+
+    @property
+    def failure(self) -> Cause | None:
+        candidates = self._state.candidates
+        failures = [candidate.failure for candidate in candidates if candidate.failure]
+        if blocker := next(filter(_blames_the_cluster, failures), None):
+            return blocker
+        last = f" The last failure was {failures[-1].reason}: {failures[-1].message}" if failures else ""
+        failures = [failure for failure in failures if failure.reason not in _NEVER_TRAINED]
+        if len(failures) >= self._state.spec.max_failures:
+            return Cause(reason="TooManyFailures", message=f"{len(failures)} candidates failed (maxFailures).{last}")
+        if (ending := self.ending) and not any(candidate.result for candidate in candidates):
+            return Cause(reason="NoResults", message=f"No candidate gave a result.{last or ' ' + ending.message}")
+        return None
+
+    def _pursue(self, candidate: Candidate) -> None:
+        if candidate.is_open and not self.ending:
+            try:
+                self._train(candidate)
+            except InputError as error:
+                candidate.failure = Cause.of(error)
+        if not candidate.is_open and not _blames_the_cluster(candidate.failure):
+            self._strategy.tell(candidate.point, candidate.result.accuracy if candidate.result else None)
+            candidate.told = True
+
+    def _train(self, candidate: Candidate) -> None:
+        state, architecture = self._state, self._state.architecture(candidate)
+        if not (costs := measured_costs(state, self._costs, self._supervisor, architecture)):
+            return
+        candidate.latency_ms, candidate.failure = costs.latency, over_cap(state.spec.space, costs)
+        if not candidate.failure:
+            task = TrainCandidate(**state.training_inputs(architecture), recipe=state.spec.training)
+            self._supervisor.want(candidate, task)

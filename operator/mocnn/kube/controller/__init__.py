@@ -1,0 +1,1 @@
+"""The operator process: it watches resources, takes passes over them, and reports."""

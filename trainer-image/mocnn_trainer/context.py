@@ -1,0 +1,80 @@
+"""What a running task has of the outside: its store, scratch space, a heartbeat, and the request to stop."""
+
+import threading
+import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import ParamSpec, TypeVar
+
+import tenacity
+
+from mocnn.api.errors import BlockedError, MocnnError
+from mocnn.documents.attempts import Heartbeat
+from mocnn.store import S3Store, Store
+from mocnn.tasks.base import Attempt
+
+_HEARTBEAT_SECONDS = 10
+_OUTAGE_SECONDS = 300
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class PermanentError(MocnnError):
+    """Another attempt would end the same way."""
+
+
+@dataclass
+class Context:
+    """What the trainer hands to a task's entry point."""
+
+    attempt: Attempt
+    store: Store
+    scratch: Path
+    device: str
+    stopping: threading.Event
+    uses_bucket: bool = False
+    """Set by a task that talks to a bucket beside its own store."""
+    _next_heartbeat: float = 0
+    _downloads: dict[str, Future[Path | None]] = field(default_factory=dict)
+
+    @property
+    def checkpoint_key(self) -> str:
+        return self.attempt.checkpoint_key
+
+    def prefetch(self, wanted: Iterable[str]) -> None:
+        """Begin downloading, so that it goes on while torch is imported."""
+        pool = ThreadPoolExecutor(1)
+        self._downloads = {key: pool.submit(self.with_retries, self.store.fetch, key, self.scratch) for key in wanted}
+        pool.shutdown(wait=False)
+
+    def fetch(self, key: str) -> Path | None:
+        download = self._downloads.pop(key, None)
+        return download.result() if download else self.with_retries(self.store.fetch, key, self.scratch)
+
+    def heartbeat(self, before_stopping: Callable[[], None] | None = None) -> None:
+        """Call after each small piece of work: it shows progress, and is where the task stops when told to."""
+        if self.stopping.is_set():
+            if before_stopping:
+                before_stopping()
+            raise BlockedError("Interrupted", "The trainer was told to stop, and will resume.")
+        if time.monotonic() >= self._next_heartbeat:
+            with suppress(BlockedError):  # training needs no storage
+                self.store.save(self.attempt.heartbeat_key, Heartbeat(time=datetime.now(UTC)))
+            self._next_heartbeat = time.monotonic() + _HEARTBEAT_SECONDS
+
+    def with_retries(self, call: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """Wait out a bucket's outage, rather than lose work that is done."""
+        remote = isinstance(self.store, S3Store) or self.uses_bucket
+        patience = _OUTAGE_SECONDS if remote else 0
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception(lambda error: getattr(error, "reason", None) == "StorageUnavailable"),
+            wait=tenacity.wait_fixed(3),
+            stop=tenacity.stop_after_delay(patience) | tenacity.stop_when_event_set(self.stopping),
+            reraise=True,
+        )
+        return retrying(call, *args, **kwargs)

@@ -1,0 +1,83 @@
+"""Builds the network of any family."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Self
+
+import torch
+from torch import Tensor, nn
+
+from mocnn.api.network import Architecture, Block, Value
+from mocnn.documents.assets import Asset
+from mocnn.documents.dataset import Dataset
+from mocnn.families.outline import Cost
+from mocnn.registry import FAMILIES
+from mocnn.tasks.train import Train
+from mocnn_trainer.context import Context
+from mocnn_trainer.families.measure import measure
+from mocnn_trainer.tasks.assets import asset_file
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    """All that a family needs to build one network."""
+
+    family: str
+    architecture: Architecture | None
+    image_size: int
+    """The side of the prepared images."""
+    classes: int
+    channels: int = 3
+    asset: Asset | None = None
+    asset_file: Path | None = None
+
+    @property
+    def blocks(self) -> list[Block]:
+        return (self.architecture.blocks if self.architecture else None) or []
+
+    @property
+    def variables(self) -> dict[str, Value]:
+        return (self.architecture.variables if self.architecture else None) or {}
+
+    @property
+    def input_size(self) -> int:
+        return FAMILIES[self.family].input_size(self.architecture, self.image_size)
+
+    def build(self) -> nn.Module:
+        """From normalised inputs to logits."""
+        network: nn.Module = resolve_name(FAMILIES[self.family].network)(self)
+        return network
+
+
+class Classifier(nn.Module):
+    """RGB in 0..1 to logits. It normalises inside, so that whoever deploys it can't get that wrong."""
+
+    mean: Tensor
+    std: Tensor
+
+    def __init__(
+        self, blueprint: Blueprint, mean: Sequence[float] = (0.5,) * 3, std: Sequence[float] = (0.25,) * 3
+    ) -> None:
+        super().__init__()
+        self.network, self.input_shape = blueprint.build(), (3, blueprint.input_size, blueprint.input_size)
+        self.register_buffer("mean", torch.tensor(mean).view(3, 1, 1))
+        self.register_buffer("std", torch.tensor(std).view(3, 1, 1))
+
+    @classmethod
+    def for_task(cls, task: Train, dataset: Dataset, context: Context) -> Self:
+        """Seeded, and ready to train on the task's device."""
+        torch.manual_seed(task.seed)
+        shape = task.family, task.architecture, dataset.image_size, len(dataset.classes)
+        blueprint = Blueprint(*shape, asset=task.asset, asset_file=asset_file(task.asset, context))
+        model = cls(blueprint, dataset.mean, dataset.std)
+        model.to(context.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        return model
+
+    def forward(self, images: Tensor) -> Tensor:
+        logits: Tensor = self.network((images - self.mean) / self.std)
+        return logits
+
+    def measure(self) -> Cost:
+        return measure(self, self.input_shape)

@@ -1,0 +1,44 @@
+"""The ways to train a network. Each recipe is a module with the two functions of `RecipeModule`."""
+
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NamedTuple, Protocol, cast
+
+from torch import Tensor, nn
+
+from mocnn.api.training import Metric
+from mocnn.documents.dataset import Dataset
+from mocnn.registry import FAMILIES
+from mocnn.tasks.candidate import TrainCandidate
+from mocnn.tasks.model import TrainModel
+from mocnn_trainer.context import Context
+from mocnn_trainer.families.base import Classifier
+from mocnn_trainer.training.loop import Loss
+
+
+class Fitted(NamedTuple):
+    """A trained network, and how its training went."""
+
+    model: Classifier
+    seconds: float
+    losses: list[float]
+    accuracies: Sequence[float] = ()
+    accuracy: float = 0
+    """A candidate's validation score."""
+
+
+class RecipeModule(Protocol):
+    def fit_candidate(self, task: TrainCandidate, dataset: Dataset, context: Context) -> Fitted: ...
+
+    def fit_model(self, task: TrainModel, dataset: Dataset, context: Context) -> Fitted: ...
+
+
+def recipe_for(task: TrainCandidate | TrainModel) -> RecipeModule:
+    fast = FAMILIES[task.family].recipe or f"{__name__}.fast"
+    return cast(RecipeModule, import_module(f"{__name__}.paper" if task.recipe.is_paper else fast))
+
+
+def cross_entropy(labels: Tensor, metric: Metric, smoothing: float = 0) -> Loss:
+    """For balanced accuracy, every class has the same weight in all."""
+    weight = 1 / labels.bincount() if metric == "balancedAccuracy" else None
+    return nn.CrossEntropyLoss(weight=weight, label_smoothing=smoothing)

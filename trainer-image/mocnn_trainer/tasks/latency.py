@@ -1,0 +1,132 @@
+"""Times networks in ONNX Runtime on this machine, and fits the prices that predict the others."""
+
+import logging
+import platform
+import re
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+from scipy.optimize import nnls
+from scipy.stats import spearmanr
+
+from mocnn.api.errors import MocnnError
+from mocnn.api.network import Architecture
+from mocnn.api.search_status import LatencyFit, LatencyStatus
+from mocnn.documents.latency import LatencyProfile, TimedNetwork, Timing
+from mocnn.families.workload import workload
+from mocnn.registry import FAMILIES
+from mocnn.search import IntegerSpace, Point, create_strategy
+from mocnn.search.space import Array
+from mocnn.tasks.profile import Profile
+from mocnn.tasks.timing import TimeModel
+from mocnn_trainer.context import Context
+from mocnn_trainer.exporters.onnx import open_runtime, trace
+from mocnn_trainer.families.base import Blueprint, Classifier
+from mocnn_trainer.families.measure import measure_workload
+from mocnn_trainer.tasks.assets import asset_file
+
+log = logging.getLogger(__name__)
+
+_ROUNDS, _RUNS = 40, 3
+
+
+def profile(task: Profile, context: Context) -> LatencyProfile:
+    family, architectures = FAMILIES[task.space.family], task.architectures or _sample(task)
+    assets = task.assets or {}
+    files = {name: asset_file(asset, context) for name, asset in assets.items()}
+    if len(architectures) == 1:  # then the error is that of timing it again
+        architectures *= 2
+    runtimes, flops, workloads = [], [], []
+    for number, architecture in enumerate(architectures, start=1):
+        context.heartbeat()
+        log.info("exporting network %d of %d", number, len(architectures))
+        name = family.asset_name(architecture, task.space.model) or ""
+        shape = family.name, architecture, task.image_size, task.classes
+        model = Classifier(Blueprint(*shape, asset=assets.get(name), asset_file=files.get(name)))
+        outline = family.outline(architecture, task.image_size)
+        flops.append(model.measure().flops)
+        workloads.append(workload(outline) if outline else measure_workload(model, model.input_shape))
+        runtimes.append(open_runtime(trace(model, model.input_shape).SerializeToString(), task.threads))
+    timings = milliseconds(runtimes, context)
+
+    kinds = sorted({kind for each in workloads for kind in each})
+    amounts = np.array([[each.get(kind, 0) for kind in kinds] for each in workloads], dtype=float)
+    predicted, by_flops = held_out(amounts, timings), held_out(np.array([(1.0, each) for each in flops]), timings)
+    return LatencyProfile(
+        prices=dict(zip(kinds, prices(amounts, timings).tolist(), strict=True)),
+        quality=LatencyStatus(
+            **_quality(predicted, timings).plain(),
+            processor=_processor(),
+            networks=len(timings),
+            flops_only=_quality(by_flops, timings),
+        ),
+        timed=[
+            TimedNetwork(architecture=architecture, flops=cost, milliseconds=timing, predicted=prediction)
+            for architecture, cost, timing, prediction in zip(architectures, flops, timings, predicted, strict=True)
+        ],
+    )
+
+
+def time_model(task: TimeModel, context: Context) -> Timing:
+    if not (graph := context.with_retries(context.store.read, task.onnx)):
+        raise MocnnError("ModelMissing", f"{task.onnx} was removed from the store.")
+    (timing,) = milliseconds([open_runtime(graph, task.threads)], context)
+    return Timing(milliseconds=timing, threads=task.threads, processor=_processor())
+
+
+def milliseconds(runtimes: Sequence[onnxruntime.InferenceSession], context: Context) -> Array:
+    """The networks take turns, so a busy spell hits all alike. A turn counts by its best run, which had warm caches."""
+    ports, rng = [runtime.get_inputs()[0] for runtime in runtimes], np.random.default_rng(0)
+    feeds = [{port.name: rng.random((1, *port.shape[1:]), np.float32)} for port in ports]
+    seconds = np.empty((_ROUNDS, len(runtimes), _RUNS))
+    for turn, network, run in np.ndindex(seconds.shape):
+        context.heartbeat()
+        began = time.perf_counter()
+        runtimes[network].run(None, feeds[network])
+        seconds[turn, network, run] = time.perf_counter() - began
+    timings: Array = (1000 * np.median(seconds.min(axis=2), axis=0)).round(4)
+    return timings
+
+
+def prices(amounts: Array, timings: Array) -> Array:
+    """None is negative, and it is the relative error that is made small."""
+    shares = amounts / timings[:, None]
+    units = np.maximum(shares.max(axis=0), 1e-12)
+    found: Array = nnls(shares / units, np.ones(len(timings)), maxiter=10_000)[0] / units
+    return found
+
+
+def held_out(amounts: Array, timings: Array) -> Array:
+    """Each network's latency by a fit to all the others."""
+    others = ~np.eye(len(timings), dtype=bool)
+    return np.array([row @ prices(amounts[kept], timings[kept]) for row, kept in zip(amounts, others, strict=True)])
+
+
+def _quality(predicted: Array, timings: Array) -> LatencyFit:
+    correlation = spearmanr(predicted, timings).statistic if np.ptp(predicted) and np.ptp(timings) else 0
+    error = np.median(np.abs(predicted / timings - 1))
+    return LatencyFit(median_error=round(error, 4), rank_correlation=round(correlation, 4))
+
+
+def _sample(task: Profile) -> list[Architecture]:
+    """Spread evenly in log FLOPs, as a guided search's points are until it has results."""
+    shapes = task.space
+
+    def flops(point: Point) -> int:
+        outline = FAMILIES[shapes.family].outline(shapes.architecture(point), task.image_size)
+        assert outline, "The task brings its own sample for a family without a formula."
+        return outline.cost(task.classes).flops
+
+    space = IntegerSpace(shapes.bounds, flops, max_cost=shapes.max_flops)
+    return list(map(shapes.architecture, iter(create_strategy("guided", space, budget=task.networks).ask, None)))
+
+
+def _processor() -> str:
+    with suppress(OSError):
+        if name := re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE):
+            return name[1]
+    return platform.machine()

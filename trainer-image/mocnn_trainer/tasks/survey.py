@@ -1,0 +1,79 @@
+"""The entry point of the Measure task: builds networks and counts their costs, without training them."""
+
+import logging
+import math
+import random
+import time
+from collections.abc import Iterator
+from itertools import product
+from pkgutil import resolve_name
+
+from mocnn.api.errors import InputError
+from mocnn.api.network import Architecture
+from mocnn.api.space import Space
+from mocnn.documents.survey import Measurement, Survey
+from mocnn.registry import FAMILIES
+from mocnn.tasks.survey import Measure
+from mocnn_trainer.context import Context
+from mocnn_trainer.families.base import Blueprint
+from mocnn_trainer.families.checks import check_export, checked_classifier
+from mocnn_trainer.families.measure import measure_workload
+from mocnn_trainer.tasks.assets import asset_file
+from mocnn_trainer.training.data import load_dataset
+
+log = logging.getLogger(__name__)
+
+_MOST_NETWORKS = 512
+_SECONDS = 20
+"""For a large space. The search estimates the rest, and has each one measured before it trains."""
+
+
+def run(task: Measure, context: Context) -> Survey:
+    family = FAMILIES[task.space.family]
+    if family.survey and task.architectures is None:
+        survey: Survey = resolve_name(family.survey)(task, context)
+        return survey
+    dataset = load_dataset(task.dataset_digest, context)
+    files = {name: asset_file(asset, context) for name, asset in task.assets.items()}
+
+    def blueprint(architecture: Architecture) -> Blueprint:
+        name = family.asset_name(architecture, task.space.model) or ""
+        shape = family.name, architecture, dataset.image_size, len(dataset.classes)
+        return Blueprint(*shape, asset=task.assets.get(name), asset_file=files.get(name))
+
+    networks, deadline = [], time.monotonic() + _SECONDS
+    for architecture in task.architectures or _sample(task.space):
+        context.heartbeat()
+        networks.append(_measure(blueprint(architecture), task.with_workload))
+        if time.monotonic() > deadline:
+            break
+    if task.architectures is None:
+        built = [each for each in networks if not each.error]
+        log.info("measured %d networks, and could not build %d", len(built), len(networks) - len(built))
+        if not built:
+            raise InputError("InvalidModel", f"No network could be built. {networks[0].error}")
+        check_export(blueprint(min(built, key=lambda each: each.flops).architecture))
+    return Survey(networks=networks)
+
+
+def _sample(space: Space) -> Iterator[Architecture]:
+    """Both corners first, and then the rest in a random order."""
+    sizes = [len(values) for values in space.choices.values()]
+    rng = random.Random(0)
+    if math.prod(sizes) <= _MOST_NETWORKS:
+        points = rng.sample(list(product(*map(range, sizes))), math.prod(sizes))
+    else:
+        points = [tuple(map(rng.randrange, sizes)) for _ in range(_MOST_NETWORKS)]
+    corners = zip(*space.bounds, strict=True)
+    return map(space.architecture, dict.fromkeys([*corners, *points]))
+
+
+def _measure(blueprint: Blueprint, with_workload: bool) -> Measurement:
+    assert blueprint.architecture
+    try:
+        model = checked_classifier(blueprint)
+    except InputError as error:
+        return Measurement(architecture=blueprint.architecture, error=error.message)
+    work = measure_workload(model, model.input_shape) if with_workload else None
+    flops, parameters = model.measure()
+    return Measurement(architecture=blueprint.architecture, flops=flops, parameters=parameters, workload=work)
