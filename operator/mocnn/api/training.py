@@ -1,5 +1,6 @@
 """How candidates and final models are trained."""
 
+import math
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
@@ -13,6 +14,20 @@ Metric = Literal["accuracy", "balancedAccuracy"]
 
 
 RecipeName = Literal["fast", "paper"]
+
+_EPOCHS_AT_5000_IMAGES = 10
+_MIN_EPOCHS = 8
+_FINAL_MULTIPLE = 3
+
+
+def default_epochs(images: int, max_epochs: int = 300, *, final: bool = False) -> int:
+    """The fast recipe's length, given the training split's size and training.maxEpochs.
+
+    Four times the images get half the epochs, and so twice the steps. A final model gets three times a candidate's.
+    """
+    by_size = round(_EPOCHS_AT_5000_IMAGES * math.sqrt(5000 / images))
+    epochs = min(max(by_size, _MIN_EPOCHS), max_epochs)
+    return _FINAL_MULTIPLE * epochs if final else epochs
 
 
 class Recipe(Spec):

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 
+from mocnn.api.training import default_epochs
 from mocnn.documents.dataset import SPLITS, Dataset
 from mocnn.tasks.candidate import TrainCandidate
 from mocnn.tasks.model import TrainModel
 from mocnn_trainer.context import Context
 from mocnn_trainer.families.base import Classifier
-from mocnn_trainer.recipes import Fitted, cross_entropy
+from mocnn_trainer.recipes import Fitted, cross_entropy, final_images
 from mocnn_trainer.training.data import Batch, Images
 from mocnn_trainer.training.device import half_precision
 from mocnn_trainer.training.epochs import Epochs
@@ -25,18 +26,26 @@ def fit_candidate(task: TrainCandidate, dataset: Dataset, context: Context) -> F
     device = torch.device(context.device)
     training, validation = (Images.load(dataset.digest, [split], context, device) for split in SPLITS[:2])
     model = Classifier.for_task(task, dataset, context)
-    epochs = _train(task, model, training, task.epochs or min(task.recipe.max_epochs, 10), context)
+    epochs = _train(
+        task, model, training, task.epochs or default_epochs(len(training), task.recipe.max_epochs), context
+    )
     answers = epochs.predict(validation.in_order(128)).argmax(dim=1).numpy()
     accuracy = round(score(validation.labels.cpu().numpy(), answers, task.metric), 6)
     return Fitted(model, epochs.seconds, epochs.progress.losses, [accuracy], accuracy)
 
 
 def fit_model(task: TrainModel, dataset: Dataset, context: Context) -> Fitted:
-    images = Images.load(dataset.digest, ["train", "validation"], context, torch.device(context.device))
+    images, held_out = final_images(task, dataset, context)
     model = Classifier.for_task(task, dataset, context)
-    epochs = _train(task, model, images, task.epochs or task.recipe.epochs or 30, context)
+    epochs = _train(
+        task,
+        model,
+        images,
+        task.epochs or task.recipe.epochs or default_epochs(sum(dataset.counts["train"]), final=True),
+        context,
+    )
     epochs.save()
-    return Fitted(model, epochs.seconds, epochs.progress.losses)
+    return Fitted(model, epochs.seconds, epochs.progress.losses, held_out=held_out)
 
 
 def _train(

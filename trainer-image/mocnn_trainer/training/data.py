@@ -17,12 +17,25 @@ from mocnn.store import keys
 from mocnn_trainer.context import Context
 
 Batch = tuple[Tensor, Tensor]
+Rows = NDArray[np.int64]
 _RESIDENT_SHARE = 0.25
 _COPY_ROWS = 1024
 
 
 def load_dataset(digest: str, context: Context) -> Dataset:
     return Dataset.from_bytes(_fetch(keys.dataset(digest), context).read_bytes())
+
+
+def load_labels(digest: str, split: Split, context: Context) -> NDArray[np.int64]:
+    labels: NDArray[np.int64] = np.load(_fetch(keys.labels(digest, split), context))
+    return labels
+
+
+def stratified_rows(labels: NDArray[np.int64], share: float, seed: int) -> Rows:
+    """That share of each class, rounded down and drawn at random, in ascending order."""
+    rng = np.random.default_rng(seed)
+    classes = (np.flatnonzero(labels == label) for label in np.unique(labels))
+    return np.sort(np.concatenate([rng.permutation(rows)[: int(share * len(rows))] for rows in classes]))
 
 
 def _fetch(key: str, context: Context) -> Path:
@@ -35,19 +48,29 @@ def _fetch(key: str, context: Context) -> Path:
 class Images:
     """On a GPU with room for them they live there. Otherwise each batch is read from a memory map."""
 
-    def __init__(self, parts: Sequence[NDArray[np.uint8]], labels: NDArray[np.int64], device: torch.device) -> None:
-        self.labels = torch.from_numpy(labels).to(device)
+    def __init__(
+        self,
+        parts: Sequence[NDArray[np.uint8]],
+        labels: NDArray[np.int64],
+        device: torch.device,
+        rows: Rows | None = None,
+    ) -> None:
+        """The parts are numbered end to end, and `rows` picks from them. By default it picks every image."""
+        self._rows = np.arange(len(labels)) if rows is None else rows
+        self.labels = torch.from_numpy(labels[self._rows]).to(device)
         self._parts, self._device = parts, device
         self._resident: Tensor | None = None
-        size = sum(part.nbytes for part in parts)
+        size = len(self) * math.prod(parts[0].shape[1:])
         if device.type == "cuda" and 0 < size < _RESIDENT_SHARE * torch.cuda.mem_get_info(device)[0]:
-            self._resident = torch.cat([self._pixels(rows) for rows in torch.arange(len(self)).split(_COPY_ROWS)])
+            self._resident = torch.cat([self._pixels(some) for some in torch.arange(len(self)).split(_COPY_ROWS)])
 
     @classmethod
-    def load(cls, digest: str, splits: Sequence[Split], context: Context, device: torch.device) -> Self:
+    def load(
+        cls, digest: str, splits: Sequence[Split], context: Context, device: torch.device, rows: Rows | None = None
+    ) -> Self:
         parts = [np.load(_fetch(keys.images(digest, split), context), mmap_mode="r") for split in splits]
-        labels = np.concatenate([np.load(_fetch(keys.labels(digest, split), context)) for split in splits])
-        return cls(parts, labels, device)
+        labels = np.concatenate([load_labels(digest, split, context) for split in splits])
+        return cls(parts, labels, device, rows)
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -79,7 +102,7 @@ class Images:
     def _pixels(self, rows: Tensor) -> Tensor:
         if self._resident is not None:
             return self._resident[self._send(rows)]
-        wanted = rows.numpy()
+        wanted = self._rows[rows.numpy()]
         pixels = np.empty((len(rows), *self._parts[0].shape[1:]), np.uint8)
         for part in self._parts:
             here = (wanted >= 0) & (wanted < len(part))
