@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from mocnn.api.resource import Resource
@@ -56,7 +57,8 @@ class Kind:
 
     advance: Callable[[Any, Supervisor], Standing]
     """Its part of a pass: update the state, and tell the supervisor what should run."""
-    summarise: Callable[[Any], Status]
+    summarise: Callable[[Any, datetime | None], Status]
+    """Its status, given the state and the time, which is by default the present."""
     milestones: Callable[[Any, Any], Iterable[Milestone]]
     """What happened, given the new status and the previous one."""
     facts: Callable[[Any], Iterable[Fact]] = lambda _: ()

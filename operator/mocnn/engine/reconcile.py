@@ -15,11 +15,11 @@ from mocnn.store.base import parse
 
 def reconcile(resource: Resource, store: Store, runner: Runner, now: datetime) -> Status:
     """Raises BlockedError if the store or the runner can't be read."""
-    return summarise(take_pass(resource, store, runner, now))
+    return summarise(take_pass(resource, store, runner, now), now)
 
 
-def summarise(state: State) -> Status:
-    return KINDS[state.kind].summarise(state)
+def summarise(state: State, now: datetime | None = None) -> Status:
+    return KINDS[state.kind].summarise(state, now)
 
 
 def take_pass(resource: Resource, store: Store, runner: Runner, now: datetime) -> State:

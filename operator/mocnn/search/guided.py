@@ -46,7 +46,7 @@ class Guided(Strategy):
             return
         scored = sum(accuracy is not None for accuracy in self._results.values())
         propose = self._widest_gap if len(taken) < _OPENING or scored < 3 else self._most_promising
-        self._queue = [propose(taken, spare)]
+        self._queue = self._new(self.space.hints)[:1] or [propose(taken, spare)]
         self.generation = len(taken) // self.population + 1
 
     def _any_new(self, taken: list[Point]) -> Point | None:
@@ -113,12 +113,13 @@ class Guided(Strategy):
         return [point for point in untried if self.space.fits(point)]
 
     def _features(self, points: Sequence[Point]) -> Array:
-        """The variables, then cost, each about 0..1. All in log scale, as a step matters most where there is little."""
+        """The variables, any prior, then cost, each about 0..1. Log scales, as a step matters most near the bottom."""
         least, most = np.array(self.space.bounds).T
         variables = np.log1p(np.array(points) - least) / np.log1p(np.maximum(most - least, 1))
         low, high = self._cost_range
         costs = np.log(np.maximum([self.space.cost(point) for point in points], low) / low) / math.log(high / low)
-        return np.column_stack([variables, costs])
+        priors = [[self.space.prior(point) for point in points]] if self.space.prior else []
+        return np.column_stack([variables, *priors, costs])
 
     @cached_property
     def _cost_range(self) -> tuple[float, float]:

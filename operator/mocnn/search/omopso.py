@@ -43,6 +43,8 @@ class Omopso(Generational):
 
     def _scatter(self, size: int) -> None:
         draws = self._rng.random((size, self.space.dimensions))
+        if not self.generation and (hints := self.space.hints[:size]):
+            draws[: len(hints)] = self.space.encode(hints)
         self.positions = np.array([self.space.pull_within_cap(draw) for draw in draws])
         self.velocities = np.zeros_like(self.positions)
         self.bests = self.positions.copy()

@@ -24,17 +24,19 @@ class IntegerSpace:
         max_cost: float | None = None,
         allowed: Callable[[Point], bool] = lambda _: True,
         start: Point | None = None,
+        prior: Callable[[Point], float] | None = None,
+        hints: Sequence[Point] = (),
     ) -> None:
         """Bounds are inclusive. No strategy proposes a point that costs more than `max_cost`, or isn't `allowed`.
 
         `allowed` is for a second cap, and must hold at `start`, from which the cheapest point is sought. By default
-        that is the lower bounds.
+        that is the lower bounds. `prior` is a rough guess at accuracy, and `hints` are points worth trying first.
         """
         if not bounds or any(low > high for low, high in bounds):
             raise ValueError(f"bounds must be one or more (low, high) pairs with low <= high, not {bounds!r}")
         self.bounds = [(int(low), int(high)) for low, high in bounds]
         self.cost = cache(partial(_finite, cost))
-        self.max_cost = max_cost
+        self.max_cost, self.prior, self.hints = max_cost, prior, hints
         self._start = start or tuple(low for low, _ in self.bounds)
         self._allowed = cache(allowed)
         self._low, self._high = np.array(self.bounds).T

@@ -26,6 +26,8 @@ class Measure(Task):
     assets: dict[str, Asset]
     metric: Metric
     with_workload: bool
+    seconds: float | None = None
+    """About how long a family's own survey may take."""
     architectures: list[Architecture] | None = None
     """By default the whole space, or a sample of a large one."""
 

@@ -16,7 +16,7 @@ _MAX_FRONT = 64
 _PACE_WINDOW = 40
 
 
-def summarise_search(state: SearchState) -> SearchStatus:
+def summarise_search(state: SearchState, now: datetime | None = None) -> SearchStatus:
     front = exact_front(state)
     results = [candidate for candidate in state.candidates if candidate.result]
     trained = sum(candidate.attempts > 0 for candidate in results)
