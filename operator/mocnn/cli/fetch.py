@@ -31,7 +31,7 @@ def fetch(store: Store, state: State, names: tuple[str, ...], output: Path, forc
         card, latency = ready[name].card.model_dump(mode="json"), ready[name].latency
         card |= {"latency": latency.model_dump(exclude={"format"})} if latency else {}
         files[output / name / keys.CARD] = json.dumps(card, indent=2, ensure_ascii=False).encode()
-        for file in keys.MODEL_FILES:
+        for file in ready[name].card.files:
             if (content := store.read(ready[name].file(file))) is None:
                 raise InputError("ModelNotReady", f"{ready[name].file(file)} was removed from the store.")
             files[output / name / file] = content

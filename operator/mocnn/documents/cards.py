@@ -4,11 +4,21 @@ from abc import abstractmethod
 
 from mocnn.api.base import Model
 from mocnn.api.network import Architecture
+from mocnn.api.status import Cause
 from mocnn.api.training import FinalTraining, Metric
 from mocnn.documents.assets import Asset
 from mocnn.documents.base import Stored
 from mocnn.documents.preprocessing import Preprocessing, VolumePreprocessing
 from mocnn.documents.results import Fraction
+
+WEIGHTS = "model.safetensors"
+ONNX = "model.onnx"
+RAW_ONNX = "model-raw.onnx"
+INT8_ONNX = "model-int8.onnx"
+REFERENCE_INPUT = "reference.png"
+REFERENCE_OUTPUT = "reference.json"
+CODE = "model.py"
+PICTURES = "pictures.json"
 
 
 class Card(Stored):
@@ -26,6 +36,11 @@ class Card(Stored):
     weights_digest: str
     onnx_difference: float
     """The largest gap between ONNX Runtime's logits and torch's."""
+    onnx_bytes: int | None = None
+    files: list[str] = [WEIGHTS, ONNX]
+    """All that the store holds of it, beside this card."""
+    notes: list[str] | None = None
+    """What to know about its data before trusting its figures."""
 
     @property
     @abstractmethod
@@ -38,6 +53,32 @@ class ClassScore(Model):
     images: int
     recall: Fraction | None = None
     precision: Fraction | None = None
+
+
+class Calibration(Model):
+    """How far the probabilities can be trusted."""
+
+    temperature: float
+    """The network's logits are divided by it, in every exported file."""
+    images: int
+    """How many images it was fitted on, none of which the model trained on. With 0, it is not calibrated."""
+    error: Fraction
+    """The expected calibration error on the test split: the mean gap between confidence and accuracy."""
+    error_before: Fraction
+    """The same, at a temperature of 1."""
+
+
+class Int8(Model):
+    """The model's int8 file."""
+
+    failure: Cause | None = None
+    """Why the file was not published."""
+    test_accuracy: Fraction | None = None
+    onnx_bytes: int | None = None
+    layers: int | None = None
+    """Its convolutions and matrix products."""
+    int8_layers: int | None = None
+    """Those that compute in int8. The others compute in float."""
 
 
 class ModelCard(Card):
@@ -56,6 +97,8 @@ class ModelCard(Card):
     training: FinalTraining
     train_seconds: float
     dataset_digest: str
+    calibration: Calibration | None = None
+    int8: Int8 | None = None
 
     @property
     def score(self) -> float:

@@ -12,6 +12,7 @@ class Timing(Stored):
     """Of one image in ONNX Runtime."""
 
     milliseconds: float = Field(gt=0)
+    int8_milliseconds: float | None = Field(default=None, gt=0)
     threads: int
     processor: str
 

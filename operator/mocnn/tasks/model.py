@@ -13,8 +13,11 @@ class TrainModel(Train):
     name = "model"
     outcome = ModelCard
     entry_point = "mocnn_trainer.tasks.model:train_model"
+    key_fields = (*Train.key_fields, "int8")
 
     recipe: FinalTraining
+    int8: bool | None = None
+    """True to quantise it too. If the store holds the same model without int8, that one is not trained again."""
 
     def result_key(self, attempt: Attempt) -> str:
         return keys.card(self.key)

@@ -14,6 +14,7 @@ class TimeModel(Task):
     entry_point = "mocnn_trainer.tasks.latency:time_model"
 
     onnx: str
+    int8_onnx: str | None = None
     """Its key in the store."""
     threads: int
 

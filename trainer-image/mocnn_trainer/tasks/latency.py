@@ -72,10 +72,18 @@ def profile(task: Profile, context: Context) -> LatencyProfile:
 
 
 def time_model(task: TimeModel, context: Context) -> Timing:
-    if not (graph := context.with_retries(context.store.read, task.onnx)):
-        raise MocnnError("ModelMissing", f"{task.onnx} was removed from the store.")
-    (timing,) = milliseconds([open_runtime(graph, task.threads)], context)
-    return Timing(milliseconds=timing, threads=task.threads, processor=_processor())
+    runtimes = []
+    for key in filter(None, (task.onnx, task.int8_onnx)):
+        if not (graph := context.with_retries(context.store.read, key)):
+            raise MocnnError("ModelMissing", f"{key} was removed from the store.")
+        runtimes.append(open_runtime(graph, task.threads))
+    timings = milliseconds(runtimes, context)
+    return Timing(
+        milliseconds=timings[0],
+        int8_milliseconds=timings[1] if task.int8_onnx else None,
+        threads=task.threads,
+        processor=_processor(),
+    )
 
 
 def milliseconds(runtimes: Sequence[onnxruntime.InferenceSession], context: Context) -> Array:
