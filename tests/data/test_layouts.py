@@ -60,7 +60,7 @@ def test_every_form_gives_the_same_dataset(prepare, tmp_path, files, form):
         source = pack(source, tmp_path)
     elif form != "folder":
         source = shutil.make_archive(tmp_path / "pets", form, source)
-    assert prepare(source) == prepare(CLEAN)
+    assert prepare(source).digest == prepare(CLEAN).digest
 
 
 def test_a_zip_with_backslashes_and_decomposed_accents(prepare, tmp_path):

@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mocnn_trainer.datasets.collection import Sample
-from mocnn_trainer.datasets.split import assign_splits
+from mocnn.datasets.collection import Sample
+from mocnn.datasets.split import assign_splits
 
 FRACTIONS = {"test": 0.1, "validation": 0.2}
 randoms = st.randoms(use_true_random=True)

@@ -36,4 +36,7 @@ def test_an_architecture_keeps_its_id():
 
 
 def test_a_released_search_finds_its_dataset_again(tmp_path):
-    assert prepare_source("builtin:digits", DirectoryStore(tmp_path)).digest == "aef87247dd23ab1aa8f490666b3dc585"
+    assert (
+        prepare_source("builtin:digits", DirectoryStore(tmp_path), method=1).digest
+        == "aef87247dd23ab1aa8f490666b3dc585"
+    )

@@ -17,6 +17,14 @@ def context_for(task, store, device="cpu"):
     return Context(Attempt(owner="uid", name="task-1", task=task), store, scratch, device, threading.Event())
 
 
-def prepare_source(source, store, **settings):
+def prepare_source(source, store, *, whole=True, largest_size=None, fit=None, method=None, **settings):
     spec = DatasetSpec(source=str(source), **settings)
-    return prepare(spec, context_for(Prepare(dataset=spec), store), store)
+    return prepare(
+        spec,
+        context_for(Prepare(dataset=spec), store),
+        store,
+        whole=whole,
+        largest_size=largest_size,
+        fit=fit,
+        method=method,
+    )

@@ -4,11 +4,13 @@ from typing import Literal
 
 from mocnn.api.training import Metric
 from mocnn.documents.base import Stored
+from mocnn.documents.preprocessing import Fit, Preprocessing, Window
 
 Split = Literal["train", "validation", "test"]
 
 
 SPLITS: tuple[Split, ...] = ("train", "validation", "test")
+_CLASSES_SHOWN = 30
 
 
 class Dataset(Stored):
@@ -18,6 +20,8 @@ class Dataset(Stored):
     """Of the pixels, labels, class names and split."""
     classes: list[str]
     image_size: int
+    fit: Fit | None = None
+    window: Window | None = None
     counts: dict[Split, list[int]]
     """Images per split and class."""
     mean: list[float]
@@ -26,10 +30,28 @@ class Dataset(Stored):
     skipped: int = 0
     skipped_files: list[str] = []
     notes: list[str] = []
+    """All that the user should know, with examples by name."""
+    caveats: list[str] | None = None
+    """The notes that bear on the test figure. They name no file, so that a model's card can hold them."""
+    listing: str | None = None
+    """The digest of the table of file names."""
 
     @property
     def images(self) -> int:
         return sum(map(sum, self.counts.values()))
+
+    def preprocessing(self, image_size: int | None = None) -> Preprocessing:
+        """How its files were decoded, for a model that takes this size or the dataset's own."""
+        return Preprocessing.of(image_size or self.image_size, self.fit, self.window)
+
+    def describe(self) -> list[str]:
+        """Lines that let a user see at a glance whether the source was read as they meant."""
+        more = f", and {len(self.classes) - _CLASSES_SHOWN:,} more" if len(self.classes) > _CLASSES_SHOWN else ""
+        sizes = ", ".join(f"{sum(self.counts[split]):,} {split}" for split in SPLITS)
+        return [
+            f"{len(self.classes):,} classes: {', '.join(self.classes[:_CLASSES_SHOWN])}{more}.",
+            f"{self.images:,} images at {self.image_size} pixels: {sizes}.",
+        ]
 
     def baseline(self, metric: Metric) -> float:
         """The validation score of always answering the most common class."""

@@ -1,7 +1,8 @@
 """From a file to pixels: the one way, for preparing data and for predicting."""
 
-from mocnn.images.decode import UnusableImageError, decode, size_of
 from mocnn.images.folder import LABELS_FILE, MAX_FILE_BYTES, check_limits, is_clutter, is_image, is_volume, walk
+from mocnn.images.picture import UnusableImageError, size_of
+from mocnn.images.square import decode, preprocess
 
 __all__ = [
     "LABELS_FILE",
@@ -12,6 +13,7 @@ __all__ = [
     "is_clutter",
     "is_image",
     "is_volume",
+    "preprocess",
     "size_of",
     "walk",
 ]

@@ -12,9 +12,9 @@ MAX_FILE_BYTES = 512 * 2**20
 MAX_TOTAL_BYTES = 256 * 2**30
 
 _CLUTTER = {"__macosx", "thumbs.db", "desktop.ini", "lost+found", "@eadir", "$recycle.bin", "system volume information"}
-_READABLE = "jpg jpeg jpe jfif png webp bmp tif tiff gif avif ppm pgm pbm"
+_READABLE = "jpg jpeg jpe jfif png webp bmp tif tiff gif avif heic heif ppm pgm pbm"
 # Images all the same: these are reported as skipped, and not passed over in silence like a README.
-_UNREADABLE = "heic heif jxl jp2 svg psd tga dcm dng cr2 cr3 nef arw"
+_UNREADABLE = "jxl jp2 svg psd tga dcm dng cr2 cr3 nef arw"
 _SUFFIXES = {*_READABLE.split(), *_UNREADABLE.split()}
 
 

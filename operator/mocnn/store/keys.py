@@ -67,6 +67,10 @@ def labels(dataset_digest: str, split: Split) -> str:
     return f"{DATASETS}/{dataset_digest}/{split}-labels.npy"
 
 
+def listing(dataset_digest: str, listing_digest: str) -> str:
+    return f"{DATASETS}/{dataset_digest}/files-{listing_digest}.csv"
+
+
 def history(uid: str) -> str:
     return f"{resource(uid)}/history.json"
 

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from mocnn.api.errors import MocnnError
+from mocnn.datasets.collection import Collection, Sample
 from mocnn.documents.dataset import Split
-from mocnn_trainer.datasets.collection import Collection, Sample
 
 _TORCHVISION = {"cifar10": "CIFAR10", "cifar100": "CIFAR100", "fashion-mnist": "FashionMNIST"}
 

@@ -2,25 +2,36 @@
 
 import logging
 from contextlib import ExitStack
+from typing import Literal
 
 from mocnn.api.dataset import DatasetSpec
+from mocnn.datasets.arrays import store_arrays
+from mocnn.datasets.collection import Sample, case_twins, invalid, some
+from mocnn.datasets.decoding import SKIPPED_KEPT, check_skipped, decode_all, own_size, typical_size
+from mocnn.datasets.files import open_files
+from mocnn.datasets.layout import collect
+from mocnn.datasets.split import assign_splits, overlaps
 from mocnn.documents.dataset import Dataset, Split
+from mocnn.documents.preprocessing import Fit, Preprocessing
 from mocnn.store import Store, keys
 from mocnn_trainer.context import Context
-from mocnn_trainer.datasets.arrays import store_arrays
 from mocnn_trainer.datasets.builtin import load_builtin
-from mocnn_trainer.datasets.collection import Sample, case_twins, invalid, some
-from mocnn_trainer.datasets.decoding import SKIPPED_KEPT, check_skipped, decode_all, own_size
-from mocnn_trainer.datasets.files import open_files
-from mocnn_trainer.datasets.layout import collect
-from mocnn_trainer.datasets.split import assign_splits, overlaps
 
 log = logging.getLogger(__name__)
 
 MAX_CLASSES = 10_000
 
 
-def prepare(spec: DatasetSpec, context: Context, store: Store, *, whole: bool = True) -> Dataset:
+def prepare(
+    spec: DatasetSpec,
+    context: Context,
+    store: Store,
+    *,
+    whole: bool = True,
+    largest_size: int | None = None,
+    fit: Fit | None = None,
+    method: Literal[1] | None = None,
+) -> Dataset:
     """A dataset that isn't `whole` is one site's part, in which a class may be rare or missing."""
     with ExitStack() as stack:
         if spec.source.startswith("builtin:"):
@@ -29,9 +40,12 @@ def prepare(spec: DatasetSpec, context: Context, store: Store, *, whole: bool = 
             collection = collect(open_files(spec, context, stack), whole=whole)
         check_skipped(collection, len(collection.samples) + len(collection.skipped))
         classes = _classes(collection.samples, whole)
-        size = spec.image_size or own_size(collection, context)
+        size = spec.image_size or (
+            typical_size(collection, largest_size, context) if largest_size else own_size(collection, context)
+        )
+        preprocessing = Preprocessing.of(size, None if method == 1 else fit or "pad")
         pixels = stack.enter_context((context.scratch / "pixels").open("w+b"))
-        samples, hashes = decode_all(collection, size, pixels, context)
+        samples, hashes = decode_all(collection, preprocessing, pixels, context)
         lost = set(classes) - {each.label for each in samples if each.split == "train"}
         if lost and whole:
             raise invalid(f"These classes have no usable image: {some(sorted(lost))}. {some(collection.skipped)}.")
@@ -39,6 +53,9 @@ def prepare(spec: DatasetSpec, context: Context, store: Store, *, whole: bool = 
         splits = assign_splits(samples, hashes, fractions, whole=whole)
         dataset = store_arrays(pixels, size, classes, samples, hashes, splits, context, store)
 
+    dataset.fit = preprocessing.fit
+    if method == 1:
+        dataset.listing = None
     context.with_retries(store.save, keys.dataset(dataset.digest), dataset)
     dataset.skipped = len(collection.skipped)
     dataset.skipped_files = [entry[:300] for entry in collection.skipped[:SKIPPED_KEPT]]

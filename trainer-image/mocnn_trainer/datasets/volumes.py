@@ -16,9 +16,9 @@ from nibabel.spatialimages import HeaderDataError
 from numpy.typing import NDArray
 
 from mocnn.api.errors import InputError
+from mocnn.datasets.collection import invalid, some
+from mocnn.datasets.files import Files
 from mocnn.images import UnusableImageError, is_volume
-from mocnn_trainer.datasets.collection import invalid, some
-from mocnn_trainer.datasets.files import Files
 
 MAX_VOXELS = 2**29
 MAX_LABEL = 255

@@ -8,12 +8,12 @@ from torch import Tensor
 from torch.nn import functional
 
 from mocnn.api.federation import LocalTraining
+from mocnn.datasets.collection import invalid
 from mocnn.documents.dataset import SPLITS, Split
 from mocnn.documents.exchange import DataSchema
 from mocnn.store import DirectoryStore, keys
 from mocnn.tasks.site import Participate
 from mocnn_trainer.context import Context
-from mocnn_trainer.datasets.collection import invalid
 from mocnn_trainer.datasets.prepare import prepare
 from mocnn_trainer.federated.shares import deal
 from mocnn_trainer.federated.site import Forward

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from mocnn.datasets.collection import invalid
 from mocnn.documents.dataset import Split
 from mocnn.tasks.site import Share
-from mocnn_trainer.datasets.collection import invalid
 
 Indices = NDArray[np.int64]
 _DRAWS = 1000

@@ -3,8 +3,8 @@
 import numpy as np
 
 from mocnn.api.errors import InputError
+from mocnn.datasets.collection import case_twins, invalid, some
 from mocnn.documents.exchange import DataSchema, Network
-from mocnn_trainer.datasets.collection import case_twins, invalid, some
 
 _PATCH_STEP, _SMALLEST_PATCH, _LARGEST_PATCH = 16, 32, 96
 

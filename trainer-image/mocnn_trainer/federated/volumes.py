@@ -19,12 +19,12 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from mocnn.api.federation import LocalTraining
+from mocnn.datasets.collection import invalid
+from mocnn.datasets.files import open_files
 from mocnn.documents.dataset import Split
 from mocnn.documents.exchange import DataSchema
 from mocnn.tasks.site import Participate
 from mocnn_trainer.context import Context
-from mocnn_trainer.datasets.collection import invalid
-from mocnn_trainer.datasets.files import open_files
 from mocnn_trainer.datasets.volumes import MAX_LABEL, MAX_VOXELS, read_volumes
 from mocnn_trainer.federated.shares import deal
 from mocnn_trainer.federated.site import Forward

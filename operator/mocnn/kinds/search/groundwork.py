@@ -54,7 +54,7 @@ def lay_groundwork(state: SearchState, supervisor: Supervisor) -> Standing | Non
 
 
 def preparation_of(state: SearchState) -> Prepare:
-    return Prepare(dataset=state.spec.dataset)
+    return Prepare(dataset=state.spec.dataset, method=1 if state.first_format == 1 else None)
 
 
 def measured_costs(

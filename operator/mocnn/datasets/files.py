@@ -17,11 +17,11 @@ from typing import Any, Generic, TypeVar
 
 from mocnn.api.dataset import DatasetSpec
 from mocnn.api.errors import BlockedError, InputError
+from mocnn.datasets.collection import invalid
+from mocnn.datasets.workspace import Workspace
 from mocnn.images import MAX_FILE_BYTES, UnusableImageError, check_limits, is_clutter, walk
 from mocnn.store import S3Settings, S3Store
 from mocnn.tasks.base import SOURCE_ENV_PREFIX, SOURCE_MOUNT
-from mocnn_trainer.context import Context
-from mocnn_trainer.datasets.collection import invalid
 
 _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError, NotImplementedError)
 
@@ -65,22 +65,22 @@ def tidy_path(path: str) -> str | None:
     return unicodedata.normalize("NFC", text) + ("/" if slashed.endswith("/") else "")
 
 
-def open_files(spec: DatasetSpec, context: Context, stack: ExitStack) -> Files[Any]:
+def open_files(spec: DatasetSpec, workspace: Workspace, stack: ExitStack) -> Files[Any]:
     source = spec.source
     if source.startswith("s3://"):
-        return _s3(source, bool(spec.secret_name), context, stack)
+        return _s3(source, bool(spec.secret_name), workspace, stack)
     on_claim = source.startswith("pvc://")
     path = Path(f"{SOURCE_MOUNT}/{source.removeprefix('pvc://').partition('/')[2]}" if on_claim else source)
     if os.path.isdir(path):  # noqa: PTH112 (unlike Path's, it doesn't raise on a parent that can't be read)
-        return Files(_folder_entries(path, context), lambda name: (path / name).read_bytes())
+        return Files(_folder_entries(path, workspace), lambda name: (path / name).read_bytes())
     if not os.access(path, os.R_OK):
         raise InputError("SourceNotFound", f"{source} does not exist, or user {os.getuid()} may not read it.")
-    return _archive(path, source, context, stack)
+    return _archive(path, source, workspace, stack)
 
 
-def _folder_entries(root: Path, context: Context) -> Iterator[tuple[str, int, str]]:
+def _folder_entries(root: Path, workspace: Workspace) -> Iterator[tuple[str, int, str]]:
     for name in walk(root):
-        context.heartbeat()
+        workspace.heartbeat()
         path = root / name
         if name.endswith("/") or not path.exists():  # a broken link is named when it fails to read
             yield name, 0, name
@@ -88,30 +88,30 @@ def _folder_entries(root: Path, context: Context) -> Iterator[tuple[str, int, st
             yield name, path.stat().st_size, name
 
 
-def _s3(source: str, own_secret: bool, context: Context, stack: ExitStack) -> Files[Any]:
+def _s3(source: str, own_secret: bool, workspace: Workspace, stack: ExitStack) -> Files[Any]:
     store, key = S3Store.holding(source, S3Settings.read(os.environ, SOURCE_ENV_PREFIX if own_secret else ""))
 
     def entries() -> Iterator[tuple[str, int, str]]:
         for entry in store.entries(key):
-            context.heartbeat()
+            workspace.heartbeat()
             yield entry.key.removeprefix(key), entry.size, entry.key
 
     try:
-        files = Files(entries(), lambda name: context.with_retries(store.read, name) or b"")
+        files = Files(entries(), lambda name: workspace.with_retries(store.read, name) or b"")
         if files.paths:
             return files
-        if key and (archive := store.fetch(key, context.scratch)):
-            return _archive(archive, source, context, stack)
+        if key and (archive := store.fetch(key, workspace.scratch)):
+            return _archive(archive, source, workspace, stack)
     except BlockedError as error:
         if error.reason != "BucketMissing":
             raise
     raise InputError("SourceNotFound", f"There is nothing at {source}. `mocnn upload` puts a folder in the bucket.")
 
 
-def _archive(path: Path, source: str, context: Context, stack: ExitStack) -> Files[Any]:
+def _archive(path: Path, source: str, workspace: Workspace, stack: ExitStack) -> Files[Any]:
     try:
         # Tar first: one that ends with a zip inside would pass for a zip.
-        files: Files[Any] = _tar(path, context, stack) if tarfile.is_tarfile(path) else _zip(path, stack)
+        files: Files[Any] = _tar(path, workspace, stack) if tarfile.is_tarfile(path) else _zip(path, stack)
     except UnicodeDecodeError:
         raise invalid(f"The file names in {source} are not UTF-8. Unpack it and use the folder.") from None
     except _DAMAGE as error:
@@ -134,14 +134,14 @@ def _zip(path: Path, stack: ExitStack) -> Files[zipfile.ZipInfo]:
     return Files(((member.filename, member.file_size, member) for member in archive.infolist()), read)
 
 
-def _tar(path: Path, context: Context, stack: ExitStack) -> Files[tuple[int, int]]:
+def _tar(path: Path, workspace: Workspace, stack: ExitStack) -> Files[tuple[int, int]]:
     """A compressed tar reads only forward, so its contents are copied into one scratch file."""
-    spool = stack.enter_context((context.scratch / "spool").open("w+b"))
+    spool = stack.enter_context((workspace.scratch / "spool").open("w+b"))
     places: dict[str, tuple[int, int]] = {}
 
     def entries(archive: tarfile.TarFile) -> Iterator[tuple[str, int, tuple[int, int]]]:
         while member := archive.next():
-            context.heartbeat()
+            workspace.heartbeat()
             archive.members.clear()  # type: ignore[attr-defined]  # or every header stays in memory
             place = places.get(member.linkname, (0, 0)) if member.islnk() else (spool.tell(), member.size)
             places[member.name] = place

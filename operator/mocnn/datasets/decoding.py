@@ -2,16 +2,19 @@
 
 import hashlib
 import logging
+import math
 import os
+import statistics
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import BinaryIO
 
-from mocnn.images import UnusableImageError, decode, size_of
-from mocnn_trainer.context import Context
-from mocnn_trainer.datasets.collection import Collection, Sample, invalid, some
+from mocnn.datasets.collection import Collection, Sample, invalid, some
+from mocnn.datasets.workspace import Workspace
+from mocnn.documents.preprocessing import Preprocessing
+from mocnn.images import UnusableImageError, preprocess, size_of
 
 log = logging.getLogger(__name__)
 
@@ -21,10 +24,10 @@ SKIPPED_KEPT = 1000
 _CHUNK = 32
 
 
-def own_size(collection: Collection, context: Context) -> int:
+def own_size(collection: Collection, workspace: Workspace) -> int:
     shared = None
     for sample in collection.samples:
-        context.heartbeat()
+        workspace.heartbeat()
         with suppress(UnusableImageError):
             size = size_of(collection.read(sample.path))
             if size[1] > DEFAULT_SIZE or size != (shared := shared or size):
@@ -32,14 +35,23 @@ def own_size(collection: Collection, context: Context) -> int:
     return shared[1] if shared else DEFAULT_SIZE
 
 
+def typical_size(collection: Collection, largest: int, workspace: Workspace) -> int:
+    sides = []
+    for sample in collection.samples[:: math.ceil(len(collection.samples) / 500)]:
+        workspace.heartbeat()
+        with suppress(UnusableImageError):
+            sides.append(size_of(collection.read(sample.path))[1])
+    return min(largest, statistics.median_low(sides or [largest]))
+
+
 def decode_all(
-    collection: Collection, size: int, pixels: BinaryIO, context: Context
+    collection: Collection, preprocessing: Preprocessing, pixels: BinaryIO, workspace: Workspace
 ) -> tuple[list[Sample], list[bytes]]:
     """Writes each usable image to `pixels`, and returns those samples with their hashes."""
     total = len(collection.samples) + len(collection.skipped)
     usable, hashes = [], []
-    for count, (sample, image) in enumerate(_decoded(collection, size), start=1):
-        context.heartbeat()
+    for count, (sample, image) in enumerate(_decoded(collection, preprocessing), start=1):
+        workspace.heartbeat()
         if isinstance(image, str):
             collection.skipped.append(f"{sample.path}: {image}")
             if len(collection.skipped) >= SKIPPED_KEPT:
@@ -63,12 +75,12 @@ def check_skipped(collection: Collection, total: int) -> None:
         )
 
 
-def _decoded(collection: Collection, size: int) -> Iterator[tuple[Sample, bytes | str]]:
+def _decoded(collection: Collection, preprocessing: Preprocessing) -> Iterator[tuple[Sample, bytes | str]]:
     """Each sample with its pixels, or with what is wrong with it. Threads do: decoders release the GIL."""
 
     def one(sample: Sample) -> tuple[Sample, bytes | str]:
         try:
-            return sample, decode(collection.read(sample.path), size).tobytes()
+            return sample, preprocess(collection.read(sample.path), preprocessing).tobytes()
         except UnusableImageError as error:
             return sample, str(error)
 

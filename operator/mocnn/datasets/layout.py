@@ -3,10 +3,10 @@
 from collections import Counter, defaultdict
 from typing import Any
 
+from mocnn.datasets.collection import SPLIT_NAMES, Collection, Sample, invalid, some
+from mocnn.datasets.files import Files
+from mocnn.datasets.labels_csv import read_labels
 from mocnn.images import LABELS_FILE, is_image
-from mocnn_trainer.datasets.collection import SPLIT_NAMES, Collection, Sample, invalid, some
-from mocnn_trainer.datasets.files import Files
-from mocnn_trainer.datasets.labels_csv import read_labels
 
 
 def collect(files: Files[Any], *, whole: bool = True) -> Collection:

@@ -8,10 +8,11 @@ from typing import BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
+from mocnn.datasets.collection import Sample
+from mocnn.datasets.listing import Listed, write_listing
+from mocnn.datasets.workspace import Workspace
 from mocnn.documents.dataset import SPLITS, Dataset, Split
 from mocnn.store import Store, keys
-from mocnn_trainer.context import Context
-from mocnn_trainer.datasets.collection import Sample
 
 _CHUNK = 64
 
@@ -23,7 +24,7 @@ def store_arrays(
     samples: list[Sample],
     hashes: list[bytes],
     splits: list[Split],
-    context: Context,
+    workspace: Workspace,
     store: Store,
 ) -> Dataset:
     numbers = {name: number for number, name in enumerate(classes)}
@@ -32,16 +33,18 @@ def store_arrays(
     for row in sorted(range(len(samples)), key=lambda row: (hashes[row], samples[row].label)):
         rows[splits[row]].append(row)
 
-    digest, file = _digest(classes, rows, hashes, labels), context.scratch / "array.npy"
+    digest, file = _digest(classes, rows, hashes, labels), workspace.scratch / "array.npy"
     moments = {}
     for split in SPLITS:
-        moments[split] = _write_images(file, pixels, rows[split], size, context)
-        context.with_retries(store.upload, keys.images(digest, split), file)
+        moments[split] = _write_images(file, pixels, rows[split], size, workspace)
+        workspace.with_retries(store.upload, keys.images(digest, split), file)
         np.save(file, labels[rows[split]])
-        context.with_retries(store.upload, keys.labels(digest, split), file)
+        workspace.with_retries(store.upload, keys.labels(digest, split), file)
     counts = {split: np.bincount(labels[rows[split]], minlength=len(classes)).tolist() for split in SPLITS}
     mean, std = moments["train"]
-    return Dataset(digest=digest, classes=classes, image_size=size, counts=counts, mean=mean, std=std)
+    files = [Listed(samples[row].path, samples[row].label, split) for split in SPLITS for row in rows[split]]
+    listing = workspace.with_retries(write_listing, store, digest, files)
+    return Dataset(digest=digest, listing=listing, classes=classes, image_size=size, counts=counts, mean=mean, std=std)
 
 
 def _digest(classes: list[str], rows: dict[Split, list[int]], hashes: list[bytes], labels: NDArray[np.int64]) -> str:
@@ -54,7 +57,7 @@ def _digest(classes: list[str], rows: dict[Split, list[int]], hashes: list[bytes
 
 
 def _write_images(
-    path: Path, pixels: BinaryIO, rows: list[int], size: int, context: Context
+    path: Path, pixels: BinaryIO, rows: list[int], size: int, workspace: Workspace
 ) -> tuple[list[float], list[float]]:
     """Copies the rows into an npy file, and returns each channel's mean and deviation."""
     length = size * size * 3
@@ -63,7 +66,7 @@ def _write_images(
         header = {"descr": "|u1", "fortran_order": False, "shape": (len(rows), size, size, 3)}
         np.lib.format.write_array_header_1_0(file, header)
         for start in range(0, len(rows), _CHUNK):
-            context.heartbeat()
+            workspace.heartbeat()
             chunk = b"".join(os.pread(pixels.fileno(), length, row * length) for row in rows[start : start + _CHUNK])
             file.write(chunk)
             histogram += [

@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from itertools import dropwhile
 from typing import Any
 
+from mocnn.datasets.collection import SPLIT_NAMES, Collection, Sample, invalid, some
+from mocnn.datasets.files import Files
 from mocnn.documents.dataset import Split
 from mocnn.images import UnusableImageError, is_image
-from mocnn_trainer.datasets.collection import SPLIT_NAMES, Collection, Sample, invalid, some
-from mocnn_trainer.datasets.files import Files
 
 _COLUMNS = {
     "file": ("file", "filename", "filepath", "path", "image", "imagepath", "imagename"),

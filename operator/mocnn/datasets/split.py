@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from operator import attrgetter
 
+from mocnn.datasets.collection import Sample, invalid, some
 from mocnn.documents.dataset import Split
-from mocnn_trainer.datasets.collection import Sample, invalid, some
 
 
 def assign_splits(

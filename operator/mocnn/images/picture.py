@@ -1,0 +1,144 @@
+"""Reads an image file into an upright picture, at the depth that the file has."""
+
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from pi_heif import register_heif_opener
+from PIL import ExifTags, Image, ImageFile, ImageOps, UnidentifiedImageError
+
+from mocnn.documents.preprocessing import Window
+
+MAX_PIXELS = 250_000_000
+# Named, so that no file can reach a decoder that runs another program, as EPS's does.
+FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "GIF", "AVIF", "HEIF", "PPM")
+# A JPEG decodes several times faster at a fraction of its size. This is the largest imageSize.
+_ENOUGH_PIXELS = (512, 512)
+_WHITE_16_BIT = 65535
+_NEARLY_WHITE = 250
+_WHITE_IS_ZERO = 0
+
+Image.MAX_IMAGE_PIXELS = MAX_PIXELS // 2  # Pillow warns at this number, and refuses at twice it
+warnings.filterwarnings("ignore", module=r"PIL\.")
+register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+
+
+class UnusableImageError(Exception):
+    """Says what is wrong with the file, in words that can follow its name."""
+
+
+@dataclass
+class Picture:
+    """An upright image: 8-bit RGB, or the values of a deeper one, which are yet to be scaled."""
+
+    pixels: Image.Image | NDArray[np.float32]
+    white: float = 255
+    has_more_pages: bool = False
+    is_blank: bool = False
+    """Nothing shows once it is laid on white."""
+
+    def rgb(self, window: Window | None = None) -> Image.Image:
+        if isinstance(self.pixels, Image.Image):
+            return self.pixels
+        if window is None and not (self.pixels.min() >= 0 and self.pixels.max() <= self.white):
+            raise UnusableImageError(f"its values lie outside 0..{self.white:g}, so its white is unknown")
+        low, high = window or (0, self.white)
+        levels = np.nan_to_num((self.pixels - low) * (255 / (high - low))).clip(0, 255)
+        return Image.fromarray(levels.round().astype(np.uint8)).convert("RGB")
+
+
+def size_of(content: bytes) -> tuple[int, int]:
+    """The short side and the long one, without decoding."""
+    with _opened(content) as image:
+        return min(image.size), max(image.size)
+
+
+def read_picture(content: bytes) -> Picture:
+    with _opened(content) as image:
+        # The further images in a phone's JPEG or HEIC are previews and depth maps.
+        has_more_pages = image.format not in ("MPO", "HEIF") and getattr(image, "is_animated", False)
+        tags = dict(getattr(image, "tag_v2", {}))
+        is_deep_colour = image.mode in ("RGB", "RGBA") and ";16" in _raw_mode(image) and image.format != "BMP"
+        image.draft(None, _ENOUGH_PIXELS)
+        ImageOps.exif_transpose(image, in_place=True)
+        upright = image.convert("RGB") if _has_idle_fourth_band(image, tags) else image
+        if is_deep_colour and upright.mode == "RGB":
+            values = np.asarray(upright, np.float32) * 256 + _low_bytes(content)
+            return Picture(values, _WHITE_16_BIT, has_more_pages)
+        picture = _picture(upright)
+        picture.has_more_pages = has_more_pages
+        # Pillow inverts such a TIFF only up to 8 bits.
+        if tags.get(ExifTags.Base.PhotometricInterpretation) == _WHITE_IS_ZERO and _is_deep_grey(image):
+            picture.pixels = picture.white - np.asarray(picture.pixels)
+        return picture
+
+
+def read_picture_as_first_released(content: bytes) -> Picture:
+    """As release 0.1.0 did, for the models and searches that it made."""
+    with _opened(content) as image:
+        ImageOps.exif_transpose(image, in_place=True)
+        return _picture(image)
+
+
+def _picture(image: Image.Image) -> Picture:
+    if _is_deep_grey(image):
+        return Picture(np.asarray(image, np.float32), 1 if image.mode == "F" else _WHITE_16_BIT)
+    if not image.has_transparency_data:
+        return Picture(image.convert("RGB"))
+    layer = image.convert("RGBA")
+    on_white = Image.alpha_composite(Image.new("RGBA", image.size, "white"), layer).convert("RGB")
+    is_blank = np.min(layer.getchannel("A").getextrema()) < 255 and np.min(on_white.getextrema()) >= _NEARLY_WHITE
+    return Picture(on_white, is_blank=bool(is_blank))
+
+
+def _is_deep_grey(image: Image.Image) -> bool:
+    return image.mode.startswith(("I", "F"))
+
+
+def _has_idle_fourth_band(image: Image.Image, tags: dict[int, object]) -> bool:
+    """Whether the fourth band says nothing of transparency: it is opaque throughout, or is infrared or the like."""
+    if image.mode != "RGBA":
+        return False
+    if image.format == "TIFF" and ExifTags.Base.ExtraSamples not in tags:
+        return True
+    *colours, (least_opaque, most_opaque) = np.array(image.getextrema())
+    is_drawn_in_alpha = all(low == high for low, high in colours)
+    return bool(least_opaque == 255 or (most_opaque < 255 and not is_drawn_in_alpha))
+
+
+def _raw_mode(image: ImageFile.ImageFile) -> str:
+    """How the file lays out a pixel, such as RGB;16B."""
+    arguments = image.tile[0].args if image.tile else ""
+    return str(arguments[0] if isinstance(arguments, tuple) else arguments)
+
+
+def _low_bytes(content: bytes) -> NDArray[np.uint8]:
+    """Of 16-bit colour, Pillow keeps each high byte. Told the opposite byte order, it keeps each low one."""
+    with _opened(content) as image:
+        mode = _raw_mode(image)
+        swapped = mode[:-1] + ("L" if mode.endswith("B") else "B")
+        image.tile = [
+            tile._replace(args=(swapped, *tile.args[1:]) if isinstance(tile.args, tuple) else swapped)
+            for tile in image.tile
+        ]
+        ImageOps.exif_transpose(image, in_place=True)
+        return np.asarray(image.convert("RGB"))
+
+
+@contextmanager
+def _opened(content: bytes) -> Iterator[ImageFile.ImageFile]:
+    try:
+        with Image.open(io.BytesIO(content), formats=FORMATS) as image:
+            yield image
+    except UnidentifiedImageError:
+        raise UnusableImageError(f"not a readable {', '.join(FORMATS[:-1])} or {FORMATS[-1]} image") from None
+    except Image.DecompressionBombError:
+        raise UnusableImageError(f"over the limit of {MAX_PIXELS:,} pixels") from None
+    except (UnusableImageError, MemoryError):
+        raise
+    except Exception as error:  # a damaged file can raise nearly anything inside a decoder
+        raise UnusableImageError(f"damaged ({error})") from None
