@@ -14,8 +14,8 @@ class TimeModel(Task):
     entry_point = "mocnn_trainer.tasks.latency:time_model"
 
     onnx: str
-    int8_onnx: str | None = None
     """Its key in the store."""
+    int8_onnx: str | None = None
     threads: int
 
     def pod(self, spec: SearchSpec) -> Trainer:
