@@ -21,7 +21,7 @@ MARKUP = ["<b>bold</b> &amp; %{z}", "</script><img src=x onerror=alert(1)>"]
 def show(tmp_path):
     """Opens a report in Chromium, offline. Any request, dialog or script error fails the test."""
     with sync_playwright() as playwright:
-        browser = playwright.chromium.current(executable_path=program("chromium"))
+        browser = playwright.chromium.launch(executable_path=program("chromium"))
         page, trouble = browser.new_page(offline=True), []
         page.on("pageerror", lambda error: trouble.append(error))
         page.on("dialog", lambda dialog: trouble.append(dialog.message) or dialog.dismiss())

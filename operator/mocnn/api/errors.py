@@ -1,6 +1,9 @@
 """The errors that mocnn expects, and so reports without a traceback."""
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from mocnn.api.spelling import nearest_field
 
 
 class MocnnError(Exception):
@@ -27,14 +30,24 @@ class BlockedError(MocnnError):
     """Something outside that may mend; the same call is worth making again."""
 
 
-def explain(error: ValidationError) -> str:
-    """One line a fault, each naming its field as the API server would."""
-    lines = []
-    for fault in error.errors():
-        path = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in fault["loc"])
-        path += fault.get("ctx", {}).get("field", "")
-        message = "unknown field" if fault["type"] == "extra_forbidden" else fault["msg"].removeprefix("Value error, ")
-        if fault["type"] == "string_pattern_mismatch":  # only names have patterns
-            message = "must be lower-case letters, digits and dashes"
-        lines.append(f"{path.lstrip('.')}: {message}")
-    return "\n".join(lines)
+def explain(error: ValidationError, model: type[BaseModel] | None = None) -> str:
+    """One line a fault, each naming its field as the API server would.
+
+    Given the model that raised the error, an unknown field is answered with the nearest real one.
+    """
+    return "\n".join(f"{_path(fault)}: {_message(fault, model)}" for fault in error.errors())
+
+
+def _path(fault: ErrorDetails) -> str:
+    path = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in fault["loc"])
+    field_of_rule: str = fault.get("ctx", {}).get("field", "")
+    return (path + field_of_rule).lstrip(".")
+
+
+def _message(fault: ErrorDetails, model: type[BaseModel] | None) -> str:
+    if fault["type"] == "extra_forbidden":
+        nearest = nearest_field(model, fault["loc"]) if model else None
+        return f"unknown field; did you mean {nearest}?" if nearest else "unknown field"
+    if fault["type"] == "string_pattern_mismatch":  # only names have patterns
+        return "must be lower-case letters, digits and dashes"
+    return fault["msg"].removeprefix("Value error, ")

@@ -34,13 +34,14 @@ def load_manifest(path: Path, amend: Callable[[dict[str, Any]], None] = lambda _
         raise InputError("InvalidSpec", f"{path} must hold one resource with {kinds}, and holds {len(found)}.")
     (resource,) = found
     resource.pop("status", None)
+    model = KINDS[resource["kind"]].resource
     try:
         sent = _as_sent(resource, budget=[MAX_VALUES])
         amend(sent)
         text = json.dumps(sent, default=repr)
-        return KINDS[resource["kind"]].resource.model_validate_json(text, strict=True, by_name=False)
+        return model.model_validate_json(text, strict=True, by_name=False)
     except ValidationError as error:
-        raise InputError("InvalidSpec", f"{path} is not valid:\n{explain(error)}") from None
+        raise InputError("InvalidSpec", f"{path} is not valid:\n{explain(error, model)}") from None
     except RecursionError:
         raise InputError("InvalidSpec", f"{path} nests too deeply, or its aliases expand too far.") from None
 

@@ -56,13 +56,12 @@ class Controller:
         return _delay(KINDS[kind], status, previous)
 
     def _advance(self, resource: Object, previous: Status) -> Status:
+        model = KINDS[resource["kind"]].resource
         try:
-            wanted = KINDS[resource["kind"]].resource.model_validate(
-                {key: value for key, value in resource.items() if key != "status"}
-            )
+            wanted = model.model_validate({key: value for key, value in resource.items() if key != "status"})
         except ValidationError as error:
             return previous.model_copy(
-                update={"phase": Phase.FAILED, "reason": "InvalidSpec", "message": explain(error)}
+                update={"phase": Phase.FAILED, "reason": "InvalidSpec", "message": explain(error, model)}
             )
         try:
             store = _store(self._cluster.storage(wanted.metadata.namespace))
