@@ -21,7 +21,7 @@ class InputError(MocnnError):
 
 INPUT_REASONS = {
     *("DatasetChanged", "DatasetTooLarge", "InvalidDataset", "SourceNotFound", "SourceUnreadable"),
-    *("ImagesTooSmall", "InvalidModel", "NoSuchNetwork", "NothingFits", "SitesDisagree"),
+    *("ImagesTooSmall", "InvalidModel", "NoSuchNetwork", "NothingFits", "SitesDisagree", "TimeLimitTooShort"),
 }
 """The reasons for which a resource fails through an InputError."""
 

@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 
 from mocnn.api.base import DEFAULT_IN_CODE, Rule, Spec, immutable, only_raised
 from mocnn.api.dataset import DatasetSpec
+from mocnn.api.duration import Duration
 from mocnn.api.family import NetworkSection, block_rules
 from mocnn.api.flops import Flops
 from mocnn.api.latency import LatencySettings, Milliseconds
@@ -19,7 +20,9 @@ from mocnn.registry import FAMILIES
 
 CostName = Literal["flops", "parameters", "latency"]
 MAX_BUDGET = 20_000
-_PICKS = "has(self.pick) || has(self.maxFlops) || has(self.maxLatency) || has(self.minAccuracy)"
+_PICKS = (
+    "has(self.pick) || has(self.maxFlops) || has(self.maxParameters) || has(self.maxLatency) || has(self.minAccuracy)"
+)
 
 
 class Epsilon(Spec):
@@ -82,6 +85,8 @@ class Selection(Spec):
     """Choose from the front once the search ends; mostAccurate unless a network is named."""
     max_flops: Flops | None = None
     """Pick only among networks that cost at most this."""
+    max_parameters: Flops | None = None
+    """Pick only among networks with at most this many weights, such as 500K."""
     max_latency: Milliseconds | None = None
     """With search.cost latency: pick only among networks predicted to take at most this, such as 5ms."""
     min_accuracy: float | None = Field(default=None, ge=0, le=1)
@@ -100,7 +105,7 @@ class Selection(Spec):
 
     @property
     def picks(self) -> bool:
-        return {self.pick, self.max_flops, self.max_latency, self.min_accuracy} != {None}
+        return {self.pick, self.max_flops, self.max_parameters, self.max_latency, self.min_accuracy} != {None}
 
 
 class ModelRequest(Selection):
@@ -110,6 +115,8 @@ class ModelRequest(Selection):
     """What `mocnn fetch` calls this model."""
     architecture: Architecture | None = None
     """A shape of the space's family given outright, inside the space or not."""
+    int8: bool | None = None
+    """Also export model-int8.onnx, if it stays within a point of the float model."""
 
     rules = (
         *Selection.rules,
@@ -142,6 +149,9 @@ class SearchSpec(ResourceSpec):
     """How those are trained, on training plus validation data. A change trains them again."""
     parallelism: int = Field(default=4, ge=1, le=256)
     """The most Jobs at once."""
+    time_limit: Duration | None = None
+    """The clock time for the search and its models, such as 15m. Time queued or suspended is not counted. Raise it to
+    go on."""
     max_gpu_hours: float | None = Field(default=None, gt=0)
     """Once its candidates have held GPUs this long, the search ends with the front it has. Models still train."""
     max_failures: int = Field(default=10, ge=1)

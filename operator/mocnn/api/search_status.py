@@ -66,6 +66,8 @@ class ModelStatus(Model):
     """Accuracy on the test split, which nothing was chosen by."""
     latency_ms: float | None = None
     """Measured milliseconds per image, if the cost is latency."""
+    warning: str | None = None
+    """What is amiss with a model that is Ready, such as a test score far below its candidate's."""
     failure: Cause | None = None
     """Why it failed."""
 
@@ -95,6 +97,20 @@ class SearchStatus(Status):
     """Candidates whose result was already in the bucket."""
     failed: int = 0
     """Candidates that gave no result."""
+    done: int = 0
+    """Trainings that have ended, final models included."""
+    total: int = 0
+    """Trainings expected in all. Under a limit on time or GPU-hours, it is an estimate."""
+    progress: str | None = None
+    """Those two, as 3/8."""
+    seconds_spent: int | None = None
+    """The time that counts toward timeLimit or, without one, from the first task's start to the latest end."""
+    time_left: str | None = None
+    """Until estimatedFinish."""
+    projected_gpu_hours: float | None = None
+    """What gpuHours should come to."""
+    advice: list[str] | None = None
+    """Signs that a wider space or longer training would find a better network."""
     front_size: int = 0
     """Networks on the front."""
     best_accuracy: float | None = None
@@ -102,7 +118,7 @@ class SearchStatus(Status):
     hypervolume: float | None = None
     """The front's validation accuracy averaged over cost budgets, spread evenly in log scale across the space."""
     estimated_finish: datetime | None = None
-    """When the last candidate should end, at the pace so far. Final models come after."""
+    """When the last model should be ready, at the pace so far."""
     dataset: DatasetStatus | None = None
     """The prepared images."""
     latency: LatencyStatus | None = None

@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from mocnn.api.duration import seconds_in
 from mocnn.api.errors import INPUT_REASONS, MocnnError
 from mocnn.api.latency import format_latency
 from mocnn.api.status import Phase
@@ -16,21 +17,38 @@ from mocnn.cli.progress import Progress
 from mocnn.cli.views import view_of
 from mocnn.engine.state import ReadyModel
 from mocnn.local import run as local
+from mocnn.local.folder_manifest import is_dataset, write_manifest
 from mocnn.store import DirectoryStore, keys
 
 
+def _duration(_context: click.Context, _option: click.Parameter, value: str | None) -> str | None:
+    try:
+        if value is not None:
+            seconds_in(value)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
+    return value
+
+
 @click.command()
-@click.argument("manifest", type=click.Path(path_type=Path))
+@click.argument("manifest", metavar="FOLDER|MANIFEST", type=click.Path(path_type=Path))
 @click.option("-o", "--output", required=True, type=click.Path(path_type=Path), help="The folder to keep it all in.")
+@click.option("--time-limit", callback=_duration, help="For the search and its models. For a folder, 15m by default.")
 @click.option("--json", "as_json", is_flag=True, help="Print the outcome as one JSON object.")
-def run(manifest: Path, output: Path, as_json: bool) -> None:
-    """Run a manifest on this machine, with no cluster. Run it again to resume."""
+def run(manifest: Path, output: Path, time_limit: str | None, as_json: bool) -> None:
+    """Search a folder or archive of images, or run a manifest, on this machine.
+
+    Run it again to resume.
+    """
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     progress = Progress()
     try:
         try:
+            if is_dataset(manifest):
+                manifest = write_manifest(manifest, output, time_limit)
+                say(f"Running {manifest}. To change anything, edit that file and run it in the folder's place.")
             with progress.live:
-                done = local.run(manifest, output, progress)
+                done = local.run(manifest, output, progress, time_limit)
         except KeyboardInterrupt:
             raise MocnnError("Interrupted", "Interrupted. The same command resumes it.") from None
     except MocnnError as error:

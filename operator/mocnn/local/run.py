@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import filelock
 
@@ -37,22 +37,29 @@ class Run:
     state: State
 
 
-def run(manifest: Path, output: Path, observer: Observer) -> Run:
-    resource = _localise(load_manifest(manifest), manifest, output)
+def run(manifest: Path, output: Path, observer: Observer, time_limit: str | None = None) -> Run:
+    """`time_limit` replaces the manifest's own."""
+
+    def read(state: State | None = None) -> Resource:
+        def amend(plain: dict[str, Any]) -> None:
+            if time_limit and isinstance(plain.get("spec"), dict):
+                plain["spec"]["timeLimit"] = time_limit
+            if state:
+                state.keep_defaults(plain)
+
+        return _localise(load_manifest(manifest, amend), manifest, output)
+
+    resource = read()
     hardware = find_hardware(resource.spec.trainer, resource.spec.trainings, together=resource.spec.trains_together)
     resource.spec.fit_to_machine(len(hardware.devices))
-
-    def reread(state: State) -> Resource:
-        again = _localise(load_manifest(manifest, state.keep_defaults), manifest, output)
-        again.spec.fit_to_machine(len(hardware.devices))
-        return again
 
     env = {variable.name: variable.value for variable in resource.spec.trainer.env if variable.value is not None}
 
     store = DirectoryStore(output)
     with exclusively(store), closing(ProcessRunner(store, hardware, env)) as runner:
         observer.say(hardware.description)
-        resource = identify(resource, reread, store, observer.say)
+        resource = identify(resource, read, store, observer.say)
+        resource.spec.fit_to_machine(len(hardware.devices))
         uid = resource.metadata.uid
         suspended = resource.model_copy(update={"spec": resource.spec.model_copy(update={"suspend": True})})
         # Suspending lets go of the last run's tasks without counting them as failures.

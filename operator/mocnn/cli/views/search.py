@@ -9,7 +9,7 @@ from mocnn.api.latency import format_latency
 from mocnn.api.search_status import DatasetStatus, FrontMember
 from mocnn.api.status import Phase
 from mocnn.api.training import Metric
-from mocnn.cli.console import print_table, say
+from mocnn.cli.console import print_table, printable, say
 from mocnn.cli.views import View
 from mocnn.kinds.search.front import exact_front
 from mocnn.kinds.search.state import Candidate, SearchState
@@ -36,18 +36,15 @@ class SearchView(View[SearchState]):
         ended = [candidate for candidate in state.candidates if candidate.attempts and not candidate.is_open]
         for candidate in ended:
             if self._reported is not None and candidate.id not in self._reported:
-                generation = f"{candidate.generation}/{state.spec.search.generations}"
-                say(f"[{generation}] {candidate.id} ({state.architecture(candidate)}): {_outcome(candidate)}")
+                say(f"[{status.progress}] {candidate.id} ({state.architecture(candidate)}): {_outcome(candidate)}")
         self._reported = {candidate.id for candidate in ended}
 
         if status.phase is not self._phase and status.phase is Phase.TRAINING_MODELS:
             say("The search has ended. Training the final models.")
         self._phase = status.phase
 
-        headline = f"{status.phase}: {status.trained} trained, {status.cached} cached, {status.failed} failed"
-        if status.estimated_finish:
-            headline += f"; should end at {status.estimated_finish.astimezone():%H:%M on %d %b}"
-        return headline
+        time_left = f", about {status.time_left} left" if status.time_left else ""
+        return f"{status.phase}: {status.done} of {status.total} trainings done{time_left}"
 
     def outcome(self, state: SearchState, before: SearchState) -> dict[str, Any]:
         status, earlier, dataset = summarise_search(state), summarise_search(before).trained, state.dataset
@@ -56,6 +53,8 @@ class SearchView(View[SearchState]):
             "cached": status.cached + earlier,
             "failed": status.failed,
             "dataset": dataset and status.dataset and status.dataset.plain() | {"classes": dataset.classes},
+            "advice": status.advice or [],
+            "missingModels": {model.name: model.failure.plain() for model in status.models if model.failure},
             "front": [member.plain() for member in exact_front(state)],
         } | ({"latency": status.latency.plain()} if status.latency else {})
 
@@ -70,6 +69,12 @@ class SearchView(View[SearchState]):
     def conclude(self, console: Console, state: SearchState, outcome: dict[str, Any]) -> str:
         if outcome["front"]:
             print_front(console, state)
+        status = summarise_search(state)
+        for line in status.advice or ():
+            console.print(printable(line), soft_wrap=True)
+        for model in status.models:
+            if remark := model.warning or (state.phase is Phase.SUCCEEDED and model.failure):
+                console.print(printable(f"Model {model.name}: {remark}"), soft_wrap=True)
         return f" Trained {outcome['trained']}, reused {outcome['cached']}, failed {outcome['failed']}."
 
 

@@ -9,10 +9,18 @@ from mocnn.kinds.search.exploration import Exploration
 from mocnn.kinds.search.finals import pursue_models, time_models
 from mocnn.kinds.search.groundwork import lay_groundwork, preparation_of
 from mocnn.kinds.search.state import SearchState
+from mocnn.kinds.search.timetable import read_clock, set_clock
 from mocnn.store import keys
 
 
 def advance_search(state: SearchState, supervisor: Supervisor) -> Standing:
+    read_clock(state, supervisor.now)
+    phase, cause = _advance(state, supervisor)
+    set_clock(state, phase, supervisor)
+    return phase, cause
+
+
+def _advance(state: SearchState, supervisor: Supervisor) -> Standing:
     try:
         phase, cause = lay_groundwork(state, supervisor) or _train(state, supervisor)
     except InputError as error:
@@ -44,6 +52,7 @@ def _train(state: SearchState, supervisor: Supervisor) -> Standing:
     if state.spec.search.cost == "latency" and not time_models(state, supervisor):
         return Phase.TRAINING_MODELS, None
     for choice in state.choices:
-        if failure := state.failure_of(choice):
+        # A pick that nothing satisfies is an answer, which that model's status gives.
+        if (failure := state.failure_of(choice)) and failure.reason != "NoSuchNetwork":
             return Phase.FAILED, Cause(reason=failure.reason, message=f"Model {choice.request.name}: {failure.message}")
     return Phase.SUCCEEDED, ending

@@ -8,7 +8,8 @@ import numpy as np
 
 from mocnn.api.errors import InputError
 from mocnn.api.network import Architecture
-from mocnn.api.search import CostName
+from mocnn.api.search import CostName, Selection
+from mocnn.api.space import Space
 from mocnn.documents.survey import Measurement
 from mocnn.families.workload import predict_latency, workload
 from mocnn.kinds.search.state import SPACE_SURVEY, SearchState
@@ -27,6 +28,10 @@ class Costs(NamedTuple):
     def of(self, name: CostName) -> float:
         cost: float = getattr(self, name)
         return cost
+
+    def within(self, limits: Selection) -> bool:
+        caps = (limits.max_flops, limits.max_parameters, limits.max_latency)
+        return all(cap is None or (cost or 0) <= cap for cost, cap in zip(self, caps, strict=True))
 
 
 class CostModel:
@@ -89,3 +94,9 @@ class CostModel:
             else:
                 features += [float(value == each) for each in choices]
         return np.array(features)
+
+
+def point_of(space: Space, architecture: Architecture) -> Point:
+    """For a network of the space that is made of named variables."""
+    values = architecture.variables or {}
+    return tuple(list(map(repr, choices)).index(repr(values[name])) for name, choices in space.choices.items())

@@ -1,12 +1,16 @@
 """Carries points from the strategy to the supervisor, and results back."""
 
+import math
+
 from mocnn.api.errors import InputError
 from mocnn.api.status import Cause
 from mocnn.engine.supervisor import Supervisor
 from mocnn.kinds.search.costs import CostModel
 from mocnn.kinds.search.groundwork import measured_costs
-from mocnn.kinds.search.networks import integer_space, over_cap
+from mocnn.kinds.search.networks import fewest_flops, integer_space, over_cap
+from mocnn.kinds.search.screening import Screen
 from mocnn.kinds.search.state import Candidate, SearchState
+from mocnn.kinds.search.timetable import Timetable
 from mocnn.search import create_strategy
 from mocnn.tasks.candidate import TrainCandidate
 
@@ -24,10 +28,16 @@ class Exploration:
 
     def __init__(self, state: SearchState, costs: CostModel, supervisor: Supervisor) -> None:
         self._state, self._costs, self._supervisor = state, costs, supervisor
-        settings = state.spec.search
+        settings, self._timetable = state.spec.search, Timetable.of(state)
+        self._allowance = self._timetable.next_candidate if self._timetable else math.inf
+        # The cheapest network is always allowed, so it says whether there is time for any.
+        shortest = Screen(state.spec, costs).least_seconds(fewest_flops(state.spec, costs))
+        self._may_start = self._allowance > 0 and self._allowance >= shortest
+        if self._timetable and not state.candidates and (error := self._timetable.too_short(max(1, shortest))):
+            raise error
         self._strategy = create_strategy(
             settings.algorithm,
-            integer_space(state.spec, costs),
+            integer_space(state.spec, costs, self._allowance if self._may_start else math.inf),
             budget=settings.budget,
             seed=settings.seed,
             population=settings.population,
@@ -40,13 +50,16 @@ class Exploration:
             if not candidate.told:
                 self._pursue(candidate)
         for _ in range(self._strategy.quick_asks):
-            if not self._supervisor.has_room or self.ending or (point := self._strategy.ask()) is None:
+            if not (self._may_start and self._supervisor.has_room) or self.ending:
+                break
+            if (point := self._strategy.ask()) is None:
                 break
             architecture = self._state.spec.space.architecture(point)
             candidate = Candidate(
                 id=architecture.id,
                 point=point,
                 generation=self._strategy.generation,
+                seconds=self._allowance if self._timetable else None,
             )
             self._state.candidates.append(candidate)
             self._pursue(candidate)
@@ -63,11 +76,22 @@ class Exploration:
         spec = self._state.spec
         if self._strategy.finished:
             return Cause(reason="Completed", message="The search has run its course.")
+        if self._is_out_of_time:
+            return Cause(reason="TimeSpent", message="The search has used its share of timeLimit. Raise it to go on.")
         if spec.max_gpu_hours is None:
             return None
         if sum(map(self._supervisor.gpu_seconds, self._state.candidates)) >= spec.max_gpu_hours * 3600:
             return Cause(reason="GpuHoursSpent", message="The search reached maxGpuHours. Raise it to go on.")
         return None
+
+    @property
+    def _is_out_of_time(self) -> bool:
+        if self._may_start or not self._timetable:
+            return False
+        candidates = self._state.candidates
+        if not any(candidate.is_open for candidate in candidates):
+            return True
+        return self._timetable.candidates_are_overdue and any(candidate.result for candidate in candidates)
 
     @property
     def failure(self) -> Cause | None:
@@ -99,5 +123,7 @@ class Exploration:
             return
         candidate.latency_ms, candidate.failure = costs.latency, over_cap(state.spec.space, costs)
         if not candidate.failure:
-            task = TrainCandidate(**state.training_inputs(architecture), recipe=state.spec.training)
+            task = TrainCandidate(
+                **state.training_inputs(architecture), recipe=state.spec.training, seconds=candidate.seconds
+            )
             self._supervisor.want(candidate, task)

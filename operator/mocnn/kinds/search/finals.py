@@ -10,6 +10,7 @@ from mocnn.kinds.search.costs import CostModel
 from mocnn.kinds.search.front import select
 from mocnn.kinds.search.groundwork import measured_costs
 from mocnn.kinds.search.state import Choice, FinalModel, SearchState, TimingRecord
+from mocnn.kinds.search.timetable import Timetable
 from mocnn.store import keys
 from mocnn.tasks.model import TrainModel
 from mocnn.tasks.timing import TimeModel
@@ -17,22 +18,56 @@ from mocnn.tasks.timing import TimeModel
 
 def pursue_models(state: SearchState, costs: CostModel, supervisor: Supervisor, *, front_is_final: bool) -> bool:
     """Returns whether every model has been trained or has failed."""
-    recipe, choices = state.spec.final_training, []
-    for request in state.spec.models:
-        choices.append(choice := Choice(request=request))
-        try:
-            architecture = _architecture(state, request, front_is_final)
-            if not architecture or not measured_costs(state, costs, supervisor, architecture):
-                continue
-        except InputError as error:
-            choice.failure = Cause.of(error)
+    state.choices = [_choose(state, costs, supervisor, request, front_is_final) for request in state.spec.models]
+    recipe, new = state.spec.final_training, []
+    for choice in state.choices:
+        if not choice.architecture:
             continue
-        choice.architecture, choice.model = architecture, f"model-{digest(architecture, recipe)[:10]}"
-        model = state.models.setdefault(choice.model, FinalModel(id=choice.model, architecture=architecture))
+        # Two names for one network share its training.
+        int8 = any(other.request.int8 for other in state.choices if other.architecture == choice.architecture)
+        parts = (choice.architecture, recipe, "int8") if int8 else (choice.architecture, recipe)
+        choice.model = f"model-{digest(*parts)[:10]}"
+        if choice.model not in state.models:
+            state.models[choice.model] = FinalModel(
+                id=choice.model, architecture=choice.architecture, int8=int8 or None
+            )
+            new.append(state.models[choice.model])
+    if new and (timetable := Timetable.of(state)):
+        _allot_time(state, costs, timetable, new, search_just_ended=front_is_final and not state.phase.is_final)
+
+    models = [model for choice in state.choices if (model := state.model(choice))]
+    for model in sorted(models, key=lambda model: model.seconds or 0, reverse=True):
         if model.is_open:
-            supervisor.want(model, TrainModel(**state.training_inputs(architecture), recipe=recipe))
-    state.choices = choices
-    return all(choice.failure or ((chosen := state.model(choice)) and not chosen.is_open) for choice in choices)
+            inputs = state.training_inputs(model.architecture)
+            supervisor.want(model, TrainModel(**inputs, recipe=recipe, seconds=model.seconds))
+    return all(choice.failure or choice.model for choice in state.choices) and not any(each.is_open for each in models)
+
+
+def _choose(
+    state: SearchState, costs: CostModel, supervisor: Supervisor, request: ModelRequest, front_is_final: bool
+) -> Choice:
+    try:
+        architecture = _architecture(state, request, front_is_final)
+        if architecture and measured_costs(state, costs, supervisor, architecture):
+            return Choice(request=request, architecture=architecture)
+    except InputError as error:
+        return Choice(request=request, failure=Cause.of(error))
+    return Choice(request=request)
+
+
+def _allot_time(
+    state: SearchState, costs: CostModel, timetable: Timetable, models: list[FinalModel], *, search_just_ended: bool
+) -> None:
+    """A model that is asked for before or after the search's end gets the models' whole share to itself."""
+    assert state.dataset
+    wishes = []
+    for model in models:
+        candidate, exact = state.candidate_for(model.architecture), costs.exact(model.architecture)
+        seconds = candidate.result.train_seconds if candidate and candidate.result else timetable.longest_candidate
+        wishes.append((seconds, sum(state.dataset.counts["test"]) * (exact.flops if exact else 0)))
+    available = timetable.left if search_just_ended else timetable.reserve
+    for model, seconds in zip(models, timetable.models(wishes, available), strict=True):
+        model.seconds = seconds
 
 
 def time_models(state: SearchState, supervisor: Supervisor) -> bool:

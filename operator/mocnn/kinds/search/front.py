@@ -22,6 +22,10 @@ class Scored(NamedTuple):
     cost: float
 
     @property
+    def costs(self) -> Costs:
+        return Costs(self.result.flops, self.result.parameters, self.candidate.latency_ms)
+
+    @property
     def objectives(self) -> pareto.Objectives:
         return -self.result.accuracy, self.cost
 
@@ -83,22 +87,17 @@ def select(state: SearchState, selection: Selection) -> Architecture:
 
     everyone = scored(state)
     # Limits come first: the best within one on FLOPs need not be on the front of another cost.
-    affordable = undominated([each for each in everyone if _is_affordable(each, selection)])
+    affordable = undominated([each for each in everyone if each.costs.within(selection)])
     eligible = [each for each in affordable if each.result.accuracy >= (selection.min_accuracy or 0)]
     if not eligible:
         nearest = affordable[-1] if affordable else undominated(everyone)[0]
         raise InputError(
             "NoSuchNetwork",
-            f"No network is within the pick's limits. The nearest is {nearest.candidate.id}, with {nearest} and "
-            f"validation accuracy {nearest.result.accuracy:.4f}.",
+            f"No network is within the pick's limits. The nearest is {nearest.candidate.id}, with {nearest}, "
+            f"{nearest.result.parameters:,} parameters and validation accuracy {nearest.result.accuracy:.4f}.",
         )
     if selection.pick == "cheapest":
         return state.architecture(eligible[0].candidate)
     if selection.pick == "knee":
         return state.architecture(eligible[pareto.knee([each.objectives for each in eligible])].candidate)
     return state.architecture(eligible[-1].candidate)
-
-
-def _is_affordable(entry: Scored, selection: Selection) -> bool:
-    limits = ((entry.result.flops, selection.max_flops), (entry.candidate.latency_ms or 0, selection.max_latency))
-    return all(limit is None or value <= limit for value, limit in limits)

@@ -15,6 +15,7 @@ from mocnn.engine.supervisor import Supervisor
 from mocnn.kinds.search.costs import CostModel, Costs
 from mocnn.kinds.search.networks import check_flops_cap
 from mocnn.kinds.search.state import SPACE_SURVEY, SearchState, Surveying
+from mocnn.kinds.search.timetable import Timetable
 from mocnn.registry import FAMILIES
 from mocnn.tasks.assets import FetchAssets
 from mocnn.tasks.prepare import Prepare
@@ -24,6 +25,9 @@ from mocnn.tasks.survey import Measure
 
 def lay_groundwork(state: SearchState, supervisor: Supervisor) -> Standing | None:
     """None once all of it is done."""
+    timetable = Timetable.of(state)
+    if timetable and not state.candidates and (error := timetable.too_short()):
+        raise error
     space = state.spec.space
     family = FAMILIES[space.family]
     first: list[TaskRecord[Any]] = [state.preparation]
@@ -81,12 +85,14 @@ def _unfinished(records: Sequence[TaskRecord[Any]]) -> Standing | None:
 
 def _measure(state: SearchState, architectures: list[Architecture] | None) -> Measure:
     assert state.dataset
+    timetable = Timetable.of(state)
     return Measure(
         space=state.spec.space,
         dataset_digest=state.dataset.digest,
         assets=state.assets,
         metric=state.spec.search.metric,
         with_workload=state.spec.search.cost == "latency",
+        seconds=timetable.survey if timetable else None,
         architectures=architectures,
     )
 

@@ -1,42 +1,47 @@
 """Presents a search's networks to its strategy, as a box of integers with a cost and caps."""
 
+import math
+
 from mocnn.api.errors import InputError
 from mocnn.api.flops import format_flops
 from mocnn.api.latency import format_latency
-from mocnn.api.network import Architecture
 from mocnn.api.search import SearchSpec
 from mocnn.api.space import Space
 from mocnn.api.status import Cause
-from mocnn.kinds.search.costs import CostModel, Costs
+from mocnn.kinds.search.costs import CostModel, Costs, point_of
+from mocnn.kinds.search.screening import Screen
 from mocnn.search.space import IntegerSpace, Point
 
 
-def integer_space(spec: SearchSpec, costs: CostModel) -> IntegerSpace:
-    """Raises InputError if nothing fits under the caps."""
-    space = spec.space
+def integer_space(spec: SearchSpec, costs: CostModel, seconds: float = math.inf) -> IntegerSpace:
+    """Of the networks within the caps that can train in `seconds`. Raises InputError if there are none."""
+    space, screen = spec.space, Screen(spec, costs)
     check_flops_cap(spec, costs)
+    start, cap = fewest_flops(spec, costs), space.max_flops if spec.search.cost == "flops" else space.max_latency
 
     def cost(point: Point) -> float:
         return costs.expected(point).of(spec.search.cost)
 
-    def within_flops(point: Point) -> bool:
-        return space.max_flops is None or costs.expected(point).flops <= space.max_flops
+    def allowed(point: Point) -> bool:
+        within_flops = spec.search.cost == "flops" or costs.expected(point).flops <= (space.max_flops or math.inf)
+        return point == start or (within_flops and screen.least_seconds(point) <= seconds)
 
-    start = _fewest_flops(spec, costs)
-    if spec.search.cost == "flops":
-        return IntegerSpace(space.bounds, cost, max_cost=space.max_flops, start=start)
-    uncapped = IntegerSpace(space.bounds, cost, allowed=within_flops, start=start)
+    uncapped = IntegerSpace(space.bounds, cost, allowed=allowed, start=start)
     if space.max_latency and space.max_latency < (fastest := uncapped.cost(uncapped.cheapest)):
         raise InputError(
             "NothingFits",
             f"space.maxLatency is {format_latency(space.max_latency)}, but the fastest network in the space is "
             f"predicted to take {format_latency(fastest)}. Raise the cap, or lower the variables' minimums.",
         )
-    return IntegerSpace(space.bounds, uncapped.cost, max_cost=space.max_latency, allowed=within_flops, start=start)
+    hints = screen.hints(lambda point: allowed(point) and cost(point) <= (cap or math.inf))
+    prior = screen.prior if screen else None
+    return IntegerSpace(
+        space.bounds, uncapped.cost, max_cost=cap, allowed=allowed, start=start, prior=prior, hints=hints
+    )
 
 
 def check_flops_cap(spec: SearchSpec, costs: CostModel) -> None:
-    cheapest, cap = costs.expected(_fewest_flops(spec, costs)).flops, spec.space.max_flops
+    cheapest, cap = costs.expected(fewest_flops(spec, costs)).flops, spec.space.max_flops
     if cap is not None and cap < cheapest:
         raise InputError(
             "NothingFits",
@@ -54,13 +59,9 @@ def over_cap(space: Space, costs: Costs) -> Cause | None:
     return None
 
 
-def point_of(space: Space, architecture: Architecture) -> Point:
-    """For a network of the space that is made of named variables."""
-    values = architecture.variables or {}
-    return tuple(list(map(repr, choices)).index(repr(values[name])) for name, choices in space.choices.items())
-
-
-def _fewest_flops(spec: SearchSpec, costs: CostModel) -> Point:
+def fewest_flops(spec: SearchSpec, costs: CostModel) -> Point:
     if costs.sample:
-        return point_of(spec.space, min(costs.sample, key=lambda each: each.flops).architecture)
+        return point_of(
+            spec.space, min(costs.sample, key=lambda each: (each.flops, each.epoch_seconds or 0)).architecture
+        )
     return tuple(low for low, _ in spec.space.bounds)

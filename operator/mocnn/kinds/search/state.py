@@ -1,6 +1,7 @@
 """The stored state of a search."""
 
 from collections.abc import Iterator
+from datetime import datetime
 from typing import Any
 
 from mocnn.api.base import Model
@@ -47,12 +48,17 @@ class Candidate(TaskRecord[Result]):
     generation: int
     latency_ms: float | None = None
     told: bool = False
+    seconds: float | None = None
+    """What a time limit allows its training."""
 
 
 class FinalModel(TaskRecord[ModelCard]):
     """The record of training a picked network."""
 
     architecture: Architecture
+    seconds: float | None = None
+    """What a time limit allows its training."""
+    int8: bool | None = None
     timing: TimingRecord | None = None
 
     @property
@@ -69,6 +75,14 @@ class Choice(Model):
     failure: Cause | None = None
 
 
+class Clock(Model):
+    """The time that counts toward spec.timeLimit."""
+
+    spent: float = 0
+    running_since: datetime | None = None
+    """When it was last read, unless it is stopped."""
+
+
 class SearchState(State):
     """All that the engine knows of a search."""
 
@@ -82,6 +96,7 @@ class SearchState(State):
     surveys: dict[str, Surveying] = {}
     """For a family whose costs are measured: of the space, and of each network that was not in that sample."""
     profiling: Profiling = Profiling(id="profile")
+    clock: Clock | None = None
     strategy: dict[str, Any] | None = None
     cost_range: tuple[float, float] | None = None
     generation: int = 0
@@ -173,6 +188,10 @@ class SearchState(State):
         for record in self.records():
             if record.failure and not (isinstance(record, Candidate) and record.told):
                 record.reopen()
+
+    def candidate_for(self, architecture: Architecture) -> Candidate | None:
+        wanted = architecture.id
+        return next((candidate for candidate in self.candidates if candidate.id == wanted), None)
 
     def model(self, choice: Choice) -> FinalModel | None:
         return self.models[choice.model] if choice.model else None

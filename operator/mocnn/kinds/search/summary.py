@@ -1,23 +1,25 @@
 """Summarises a search's state as a status of bounded size."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 
 import numpy as np
 
+from mocnn.api.duration import format_duration
 from mocnn.api.search_status import CandidateFailure, DatasetStatus, ModelStatus, SearchStatus
-from mocnn.api.status import Phase
 from mocnn.api.training import Metric
 from mocnn.documents.dataset import Dataset
+from mocnn.kinds.search.advice import advice_on, warning_about
+from mocnn.kinds.search.forecast import forecast, seconds_spent
 from mocnn.kinds.search.front import exact_front, scored
 from mocnn.kinds.search.state import Choice, SearchState
 from mocnn.search import pareto
 
 _MAX_FRONT = 64
-_PACE_WINDOW = 40
 
 
 def summarise_search(state: SearchState, now: datetime | None = None) -> SearchStatus:
-    front = exact_front(state)
+    now = now or datetime.now(UTC)
+    front, expected = exact_front(state), forecast(state, now)
     results = [candidate for candidate in state.candidates if candidate.result]
     trained = sum(candidate.attempts > 0 for candidate in results)
     failures = [
@@ -35,7 +37,14 @@ def summarise_search(state: SearchState, now: datetime | None = None) -> SearchS
         front_size=len(front),
         best_accuracy=round(front[-1].accuracy, 4) if front else None,
         hypervolume=_hypervolume(state),
-        estimated_finish=_estimated_finish(state),
+        done=expected.done,
+        total=expected.total,
+        progress=f"{expected.done}/{expected.total}",
+        seconds_spent=seconds_spent(state),
+        estimated_finish=expected.finish,
+        time_left=format_duration((expected.finish - now).total_seconds()) if expected.finish else None,
+        projected_gpu_hours=expected.gpu_hours,
+        advice=list(advice_on(state)) or None,
         dataset=_dataset(state.dataset, state.spec.search.metric) if state.dataset else None,
         latency=state.profiling.result.quality if state.profiling.result else None,
         front=[front[int(index)] for index in np.linspace(0, len(front) - 1, min(len(front), _MAX_FRONT))],
@@ -48,19 +57,6 @@ def _hypervolume(state: SearchState) -> float | None:
     if not (points := [each.objectives for each in scored(state)]) or not state.cost_range:
         return None
     return round(pareto.hypervolume(points, *state.cost_range), 4)
-
-
-def _estimated_finish(state: SearchState) -> datetime | None:
-    """Counted from the last result rather than from now, so that it changes only when something does."""
-    spans = sorted((each.ended, each.started) for each in state.candidates if each.started and each.ended)
-    if state.phase is not Phase.SEARCHING or not spans:
-        return None
-    recent = spans[-_PACE_WINDOW:]
-    latest, earliest = recent[-1][0], min(started for _, started in recent)
-    remaining: float = state.remaining
-    if state.spec.max_gpu_hours and (spent := sum(candidate.gpu_seconds for candidate in state.candidates)):
-        remaining = min(remaining, max(0, state.spec.max_gpu_hours * 3600 - spent) / (spent / len(spans)))
-    return (latest + (latest - earliest) / len(recent) * remaining).replace(microsecond=0)
 
 
 def _dataset(dataset: Dataset, metric: Metric) -> DatasetStatus:
@@ -82,6 +78,7 @@ def _model(state: SearchState, choice: Choice) -> ModelStatus:
         status.phase, status.failure = "Failed", failure
     elif model and model.result:
         status.phase, status.flops, status.test_accuracy = "Ready", model.result.flops, model.result.test_accuracy
+        status.warning = warning_about(state, model.result)
         status.latency_ms = model.latency.milliseconds if model.latency else None
     elif model and model.current:
         status.phase = "Training"

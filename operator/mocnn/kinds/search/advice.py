@@ -1,0 +1,50 @@
+"""Signs in a search's results that the user should know of."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from mocnn.api.network import Value
+from mocnn.documents.cards import ModelCard
+from mocnn.kinds.search.front import scored, undominated
+from mocnn.kinds.search.state import SearchState
+
+_NOTABLE_GAIN = 0.01
+_FAR_BELOW = 0.05
+
+
+def advice_on(state: SearchState) -> Iterator[str]:
+    """About the most accurate network."""
+    if not (front := undominated(scored(state))):
+        return
+    best, result, _ = front[-1]
+    at_edge = [
+        f"{name} is {values[index]}"
+        for (name, values), index in zip(state.spec.space.choices.items(), best.point, strict=True)
+        if _is_largest_number(values, index)
+    ]
+    if at_edge:
+        yield f"The best network lies at the edge of the space: {', '.join(at_edge[:4])}. A wider range may do better."
+
+    last_quarter = math.ceil(len(result.accuracies) / 4)
+    earlier, last = result.accuracies[:-last_quarter], result.accuracies[-last_quarter:]
+    if earlier and max(last) - max(earlier) >= _NOTABLE_GAIN:
+        yield (
+            f"The best network was still improving: its last epochs added {100 * (max(last) - max(earlier)):.1f} "
+            "points. Longer training may do better."
+        )
+
+
+def warning_about(state: SearchState, card: ModelCard) -> str | None:
+    candidate = state.candidate_for(card.architecture)
+    if candidate and candidate.result and card.test_interval[1] < candidate.result.accuracy - _FAR_BELOW:
+        return (
+            f"It scores {card.test_accuracy:.1%} on the test split, far below its candidate's "
+            f"{candidate.result.accuracy:.1%} on validation. The two splits may differ, or finalTraining may not suit."
+        )
+    return None
+
+
+def _is_largest_number(values: Sequence[Value], index: int) -> bool:
+    """And the last choice too: a family lists first what can't be widened."""
+    numbers = [float(value) for value in values if type(value) in (int, float)]
+    return len(numbers) == len(values) > 1 and index == len(values) - 1 and numbers[index] == max(numbers)

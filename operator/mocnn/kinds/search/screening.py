@@ -1,0 +1,61 @@
+"""Uses a survey's frozen probes to choose what is worth training first."""
+
+import math
+from collections.abc import Callable, Iterable
+from itertools import islice
+
+import numpy as np
+
+from mocnn.api.search import SearchSpec
+from mocnn.kinds.search.costs import CostModel, point_of
+from mocnn.search.space import Point
+
+_FEWEST_EPOCHS = 4
+"""A fine-tuning that time would cut shorter than this is not started."""
+_HINTS = 10
+_RIVALS = 2
+
+
+class Screen:
+    """What a family's own survey expects of each network. Empty for a family that doesn't probe."""
+
+    def __init__(self, spec: SearchSpec, costs: CostModel) -> None:
+        self._spec, self._costs = spec, costs
+        probed = (each for each in costs.sample if each.expected_accuracy is not None)
+        self._by_point = {point_of(spec.space, each.architecture): each for each in probed}
+
+    def __bool__(self) -> bool:
+        return bool(self._by_point)
+
+    def prior(self, point: Point) -> float:
+        found = self._by_point.get(point)
+        return (found.expected_accuracy if found else None) or 0
+
+    def least_seconds(self, point: Point) -> float:
+        """Of a training that is worth its while."""
+        if not (found := self._by_point.get(point)):
+            return math.inf if self else 0
+        passes = _FEWEST_EPOCHS if (found.architecture.variables or {}).get("fineTune", True) else 1
+        return passes * (found.epoch_seconds or 0)
+
+    def hints(self, allowed: Callable[[Point], bool]) -> list[Point]:
+        """The most promising networks within each model's limits, then their rivals, then some across all costs."""
+        ranked = sorted(filter(allowed, self._by_point), key=self.prior, reverse=True)
+        if not ranked:
+            return []
+        costs = {point: self._costs.expected(point) for point in ranked}
+        hints: list[Point] = []
+
+        def add(points: Iterable[Point]) -> None:
+            # Networks that differ in one variable alone would teach much the same.
+            new = (point for point in points if all(np.not_equal(point, hint).sum() > 1 for hint in hints))
+            hints.extend(islice(new, 1))
+
+        picks = [request for request in self._spec.models if request.pick in (None, "mostAccurate")]
+        for request in picks * _RIVALS:
+            add(point for point in ranked if costs[point].within(request))
+        units = {point: costs[point].of(self._spec.search.cost) for point in ranked}
+        budgets = np.geomspace(min(units.values()), units[ranked[0]], max(3, _HINTS - len(hints)) + 2)
+        for budget in budgets[1:-1]:
+            add(point for point in ranked if units[point] <= budget)
+        return hints
