@@ -15,6 +15,7 @@ def test_picks():
         "default": ({}, front[-1]),
         "cheapest": ({"pick": "cheapest"}, front[0]),
         "capped": ({"pick": "mostAccurate", "maxFlops": front[3].flops - 1}, front[2]),
+        "light": ({"maxParameters": front[0].parameters}, front[0]),
         "enough": ({"pick": "cheapest", "minAccuracy": front[2].accuracy}, front[2]),
         "named": ({"candidate": front[1].id}, front[1]),
     }
@@ -34,12 +35,12 @@ def test_a_given_architecture_trains_at_once_and_a_pick_waits_for_the_front():
     assert status.running == 4
 
 
-@pytest.mark.parametrize("limit", [{"maxFlops": 10}, {"minAccuracy": 1.0}])
+@pytest.mark.parametrize("limit", [{"maxFlops": 10}, {"maxParameters": 10}, {"minAccuracy": 1.0}])
 def test_a_pick_that_nothing_satisfies_names_the_nearest_and_spares_the_others(limit):
     world = World(models=[{"name": "dream", **limit}, {"name": "best"}])
     status = world.finish()
-    assert (status.phase, status.reason) == ("Failed", "NoSuchNetwork")
-    assert status.front[0 if "maxFlops" in limit else -1].id in status.message
+    assert (status.phase, status.models[0].failure.reason) == ("Succeeded", "NoSuchNetwork")
+    assert status.front[-1 if "minAccuracy" in limit else 0].id in status.models[0].failure.message
     assert [model.phase for model in status.models] == ["Failed", "Ready"]
     del world.spec.models[0]
     assert world.finish().phase == "Succeeded"
@@ -64,3 +65,13 @@ def test_a_model_stays_ready_while_the_search_is_extended_and_when_the_image_cha
     world.spec.search.generations, world.spec.trainer.image = 9, "mine:2"
     status = world.step()
     assert (status.phase, status.models) == ("Searching", ready)
+
+
+def test_results_of_two_trainer_images_are_marked_on_the_front():
+    world = World(search={"algorithm": "random", "generations": 1})
+    first = world.finish().front
+    assert {member.image for member in first} == {None}
+    world.spec.search.generations, world.spec.trainer.image = 3, "mine:2"
+    earlier = {candidate.id for candidate in world.state.candidates}
+    marks = {(member.id in earlier, member.image) for member in world.finish().front}
+    assert marks == {(True, "default"), (False, "mine:2")}

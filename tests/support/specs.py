@@ -12,6 +12,9 @@ SIMULATED = "simulation: {dataset: {source: 'builtin:digits'}, sites: 2}\n"
 OUTSIDE = "{name: a, external: true}"
 TIMED = DIGITS + "search: {cost: latency}\n"
 WAITS = [5, "0.5ms", "800us", "2s", "0.25", "1234.5us", "500s"]
+CUSTOM = (
+    "space: {family: custom, model: '%s', variables: {a: {values: [x, 1, true]}, b: {min: 0.5, max: 1, step: 0.25}}}\n"
+)
 ONE_BLOCK = "{layers: {min: %s, max: 4}, growthRate: {min: 8, max: 8}}"
 
 # Each with a word that the refusal must hold.
@@ -42,9 +45,18 @@ REFUSED = {
         "spec.space.blocks",
     ),
     "model of another family": (
-        DIGITS + "models: [{name: a, architecture: {blocks: [{layers: 1, width: 8}]}}]",
+        DIGITS + "space: {family: densenet}\nmodels: [{name: a, architecture: {blocks: [{layers: 1, width: 8}]}}]",
         "spec.models",
     ),
+    "custom without its code": (DIGITS + "space: {family: custom, variables: {a: {values: [1]}}}", "spec.space.model"),
+    "code without custom": (DIGITS + "space: {family: resnet, model: 'nets:build'}", "spec.space.model"),
+    "code without its function": (DIGITS + CUSTOM % "nets.py", "spec.space.model"),
+    "blocks for custom": (
+        DIGITS + CUSTOM % "nets:build" + "models: [{name: a, architecture: {blocks: [{layers: 1}]}}]",
+        "spec.models",
+    ),
+    "time without a unit": (DIGITS + "timeLimit: 15", "spec.timeLimit"),
+    "patience for fast": (DIGITS + "training: {recipe: fast, patience: 3}", "spec.training.patience"),
     "latency cap without latency": (DIGITS + "space: {maxLatency: 5ms}", "spec.search"),
     "latency without a unit": (TIMED + "space: {maxLatency: 0.5}", "spec.space.maxLatency"),
     "zero latency": (TIMED + "space: {maxLatency: 0}", "spec.space.maxLatency"),
@@ -80,6 +92,8 @@ ACCEPTED = {
     "a family's own blocks": DIGITS + "space: {family: mobilenet}",
     "latencies": TIMED + f"models: {[{'name': f'm{n}', 'maxLatency': each} for n, each in enumerate(WAITS)]}",
     "a model from a search": SIMULATED + "model: {fromSearch: {name: flowers, pick: knee}}",
+    "a custom model": DIGITS + CUSTOM % "nets:build",
+    "a time limit": DIGITS + "timeLimit: 1h30m",
     "date as a label": DIGITS + "trainer: {labels: {day: 2026-01-31}}",
 }
 

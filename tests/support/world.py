@@ -1,12 +1,15 @@
 """A store, a runner and a clock in memory, for testing the engine's logic at speed."""
 
+import math
 import random
 from collections import Counter
 from datetime import UTC, datetime, timedelta
+from itertools import product
 
 from mocnn.api.base import digest
 from mocnn.api.federation import FederatedTraining
 from mocnn.api.search import ArchitectureSearch
+from mocnn.documents.assets import Asset, Assets
 from mocnn.documents.attempts import Heartbeat
 from mocnn.documents.cards import ModelCard
 from mocnn.documents.dataset import Dataset
@@ -15,8 +18,10 @@ from mocnn.documents.federated_card import FederatedCard
 from mocnn.documents.latency import LatencyProfile, Timing
 from mocnn.documents.preprocessing import Preprocessing
 from mocnn.documents.results import Result
+from mocnn.documents.survey import Measurement, Survey
 from mocnn.engine import AttemptStatus, reconcile
 from mocnn.engine.stored import load_state
+from mocnn.families.outline import Cost
 from mocnn.store import Entry, Store, keys
 from tests.support.specs import blocks, cost_of, dense, federation, resource
 
@@ -72,13 +77,34 @@ class MemoryStore(Store):
     fetch = upload = None
 
 
+SAMPLE = 20
+
+
+def measured(architecture):
+    """A custom network whose cost is no power of its width, and which can't be built at a width of 13."""
+    width = architecture.variables["width"]
+    if width == 13:
+        return Measurement(architecture=architecture, error="nets.py, line 3: ValueError: 13")
+    flops = 1000 * width * (2 if width % 5 == 0 else 1)
+    return Measurement(architecture=architecture, flops=flops, parameters=100, workload={"convolutions": width})
+
+
 def outcome(task, dataset=DATASET):
     """Made up, but fixed by the order, and better for larger networks."""
     if task.kind == "prepare":
         return dataset
     if task.kind in _FIXED:
         return _FIXED[task.kind]
-    cost = cost_of(task.family, task.architecture, dataset.image_size, len(dataset.classes))
+    if task.kind == "assets":
+        return Assets(files={name: Asset(name=name, digest="a") for name in task.names})
+    if task.kind == "survey":
+        points = list(product(*(range(len(values)) for values in task.space.choices.values())))
+        sample = map(task.space.architecture, points[:: math.ceil(len(points) / SAMPLE)])
+        return Survey(networks=[measured(each) for each in task.architectures or sample])
+    if task.architecture.blocks:
+        cost = cost_of(task.family, task.architecture, dataset.image_size, len(dataset.classes))
+    else:
+        cost = Cost(measured(task.architecture).flops, 100)
     accuracy = round(
         0.7 + 0.25 * cost.flops / (cost.flops + 3e5) + random.Random(task.architecture.id).random() / 25, 4
     )
@@ -115,9 +141,10 @@ class World:
             "space": {"blocks": blocks(layers=(1, 4), growth=(2, 12), count=2)},
             "search": {"algorithm": "omopso", "population": 4, "generations": 3},
         }
-        self.search = ArchitectureSearch.model_validate(
-            resource(**changes | {key: value | changes.get(key, {}) for key, value in defaults.items()})
-        )
+        manifest = resource(**changes | {key: value | changes.get(key, {}) for key, value in defaults.items()})
+        if manifest["spec"]["space"]["blocks"] is None:
+            del manifest["spec"]["space"]["blocks"]
+        self.search = ArchitectureSearch.model_validate(manifest)
         self.search.metadata.uid, self.spec = uid, self.search.spec
         self.store, self.dataset = store or MemoryStore(), dataset
         self.now = datetime(2030, 1, 1, tzinfo=UTC)

@@ -14,7 +14,7 @@ _LOG_SECONDS = 45
 
 
 class Progress:
-    """Prints a line for each thing that ends, and a panel of what is running: live on a terminal, and now and then in a log."""
+    """Prints a line for each thing that ends, and what is running: live on a terminal, now and then in a log."""
 
     def __init__(self) -> None:
         self.live = Live(console=stderr, transient=True, auto_refresh=False, redirect_stdout=False)

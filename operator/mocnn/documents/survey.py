@@ -16,6 +16,10 @@ class Measurement(Model):
     error: str | None = None
     probe_accuracy: float | None = None
     """The validation accuracy of a linear probe on its frozen features. It guides the search and is never reported."""
+    expected_accuracy: float | None = None
+    """A guess, from that probe, at what the trained candidate will score."""
+    epoch_seconds: float | None = None
+    """An estimate for one pass over the training split, with one training's share of the machine."""
 
 
 class Survey(Stored):

@@ -20,7 +20,7 @@ _NEVER_TRAINED = ("InvalidNetwork", "OverCap")
 
 def _blames_the_cluster(failure: Cause | None) -> bool:
     """Every candidate would fail alike, so the search stops at once, and an edit tries this one again."""
-    return failure is not None and failure.reason == "GpuUnusable"
+    return failure is not None and failure.reason in ("GpuUnusable", "TrainerTooOld")
 
 
 class Exploration:

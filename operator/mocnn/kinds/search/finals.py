@@ -5,12 +5,14 @@ from mocnn.api.errors import InputError
 from mocnn.api.network import Architecture
 from mocnn.api.search import ModelRequest
 from mocnn.api.status import Cause
+from mocnn.api.training import default_epochs
 from mocnn.engine.supervisor import Supervisor
 from mocnn.kinds.search.costs import CostModel
 from mocnn.kinds.search.front import select
 from mocnn.kinds.search.groundwork import measured_costs
 from mocnn.kinds.search.state import Choice, FinalModel, SearchState, TimingRecord
 from mocnn.kinds.search.timetable import Timetable
+from mocnn.registry import FAMILIES
 from mocnn.store import keys
 from mocnn.tasks.model import TrainModel
 from mocnn.tasks.timing import TimeModel
@@ -39,7 +41,7 @@ def pursue_models(state: SearchState, costs: CostModel, supervisor: Supervisor, 
     for model in sorted(models, key=lambda model: model.seconds or 0, reverse=True):
         if model.is_open:
             inputs = state.training_inputs(model.architecture)
-            supervisor.want(model, TrainModel(**inputs, recipe=recipe, seconds=model.seconds))
+            supervisor.want(model, TrainModel(**inputs, recipe=recipe, epochs=_epochs(state), seconds=model.seconds))
     return all(choice.failure or choice.model for choice in state.choices) and not any(each.is_open for each in models)
 
 
@@ -53,6 +55,15 @@ def _choose(
     except InputError as error:
         return Choice(request=request, failure=Cause.of(error))
     return Choice(request=request)
+
+
+def _epochs(state: SearchState) -> int | None:
+    """A fast final model trains a multiple of what its candidate did, which training.maxEpochs may have cut short."""
+    assert state.dataset
+    spec = state.spec
+    if spec.final_training.epochs or FAMILIES[spec.space.family].recipe:
+        return None
+    return default_epochs(sum(state.dataset.counts["train"]), spec.training.max_epochs, final=True)
 
 
 def _allot_time(

@@ -24,7 +24,7 @@ class Forecast(NamedTuple):
 
 
 def forecast(state: SearchState, now: datetime) -> Forecast:
-    """It counts from the last result and not from now, so it changes only when something does, or when it is overdue."""
+    """It counts from the last result, so it changes only when something does, or when it is overdue."""
     models = {model.id: model for choice in state.choices if (model := state.model(choice))}.values()
     unpicked = len(state.spec.models) - sum(bool(choice.model or choice.failure) for choice in state.choices)
     done = sum(not record.is_open for record in (*state.candidates, *models))
