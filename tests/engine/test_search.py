@@ -38,7 +38,11 @@ def test_a_pass_with_nothing_to_do_changes_nothing():
     world.complete(world.running[0])
     status = world.step(10)
     world.store.write = None
-    assert world.step(100) == status
+    assert world.step() == status
+    later = world.step(100)  # only the forecast moves, as it is never in the past
+    assert (
+        later.model_copy(update=status.model_dump(include={"estimated_finish", "time_left"}, by_alias=False)) == status
+    )
 
 
 def test_the_cache_spans_searches():

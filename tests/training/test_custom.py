@@ -88,7 +88,7 @@ def test_a_fault_is_reported_with_the_users_line(digits, tmp_path, fault, messag
 def test_a_misspelt_variable_or_function_is_named(digits, tmp_path):
     with pytest.raises(InputError, match=r"line 9: TypeError: .*'widht'"):
         survey(digits, saved(tmp_path), {"widht": {"values": [2]}})
-    with pytest.raises(InputError, match="nets.py has no function built"):
+    with pytest.raises(InputError, match=r"nets.py has no function built"):
         fetched(digits[0], saved(tmp_path).replace(":build", ":built"))
 
 

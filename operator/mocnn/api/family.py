@@ -58,12 +58,6 @@ CODE_RULES = (
         f"!has(self.model) || self.model.matches('{_CODE}')",
         lambda section: section.model is None or bool(re.fullmatch(_CODE, section.model)),
     ),
-    # A path is fine for `mocnn run`.
-    Rule(
-        "model",
-        "a file must be at s3://BUCKET/PATH or pvc://CLAIM/PATH; `mocnn upload FILE.py` prints one",
-        "!has(self.model) || !self.model.contains('.py:') || self.model.matches('^(s3|pvc)://')",
-    ),
 )
 
 

@@ -49,7 +49,7 @@ def build(blueprint: Blueprint) -> nn.Module:
     assert blueprint.asset
     name = blueprint.asset.name
     function = _function(name, blueprint.asset.digest, blueprint.asset_file)
-    with blaming(name):
+    with blaming(name, where(blueprint)):
         network = function(classes=blueprint.classes, image_size=blueprint.image_size, **blueprint.variables)
     if not isinstance(network, nn.Module):
         raise InputError("InvalidModel", f"{where(blueprint)}: it returned {type(network).__name__}, not a Module.")
@@ -120,7 +120,9 @@ def _read(file: str, context: Context) -> bytes:
     elif file.startswith("pvc://"):
         path = Path(SOURCE_MOUNT, file.removeprefix("pvc://").partition("/")[2])
     if not path or not path.is_file():
-        raise InputError("SourceNotFound", f"{file} does not exist.")
+        raise InputError(
+            "SourceNotFound", f"{file} does not exist. On a cluster, use what `mocnn upload FILE.py` prints."
+        )
     if path.stat().st_size > MAX_CODE_BYTES:
         raise InputError("InvalidModel", f"{file} is over 1 MiB. Put large code in trainer.image, as a package.")
     return path.read_bytes()

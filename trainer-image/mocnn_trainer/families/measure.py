@@ -1,6 +1,7 @@
 """Counts what a real network costs, by running one image through it."""
 
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 
 import torch
 from torch import Tensor, nn
@@ -13,9 +14,8 @@ from mocnn.families.workload import workload
 
 def measure(model: nn.Module, input_shape: tuple[int, ...]) -> Cost:
     model.eval()
-    # The counter can't see into fused attention kernels. A transformer takes those only without gradients.
-    with torch.enable_grad(), sdpa_kernel(SDPBackend.MATH), FlopCounterMode(display=False) as counter:
-        model(next(model.parameters()).new_zeros(1, *input_shape).requires_grad_())
+    with torch.no_grad(), _unfused_attention(), FlopCounterMode(display=False) as counter:
+        model(next(model.parameters()).new_zeros(1, *input_shape))
     return Cost(flops=counter.get_total_flops() // 2, parameters=sum(each.numel() for each in model.parameters()))
 
 
@@ -39,3 +39,14 @@ def measure_workload(model: nn.Module, input_shape: tuple[int, ...]) -> dict[str
         flops = measure(model, input_shape).flops
     convolved = sum(inputs * outputs * kernel**2 * pixels for inputs, outputs, kernel, pixels in outline.convolutions)
     return {**workload(outline), "matrixProducts": max(0, flops - convolved)}
+
+
+@contextmanager
+def _unfused_attention() -> Iterator[None]:
+    """The counter can't see into fused kernels."""
+    torch.backends.mha.set_fastpath_enabled(False)
+    try:
+        with sdpa_kernel(SDPBackend.MATH):
+            yield
+    finally:
+        torch.backends.mha.set_fastpath_enabled(True)

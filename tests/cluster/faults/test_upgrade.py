@@ -1,0 +1,68 @@
+"""`helm upgrade` from the last release, while a search and a federation run."""
+
+import json
+import subprocess
+from collections import Counter
+
+import pytest
+
+from tests.cluster.kit import Federation, Search, apply, helm, kubectl, run
+from tests.support.specs import ROOT, federation, resource
+
+RELEASE, VERSION = "acd820a", "0.1.0"
+
+
+@pytest.fixture
+def released_chart(tmp_path):
+    """`make test-faults` has loaded that commit's images."""
+    archive = subprocess.run(["git", "-C", ROOT, "archive", RELEASE], capture_output=True, check=True).stdout
+    subprocess.run(["tar", "-x", "-C", tmp_path], input=archive, check=True)
+    return tmp_path / "charts/mocnn"
+
+
+def test_what_runs_during_an_upgrade_finishes_as_it_began(released_chart, namespace):
+    search_manifest = resource(
+        "old", search={"population": 2, "generations": 3}, models=[{"name": "best"}], parallelism=1
+    )
+    # As 0.1.0 allowed them: nothing here names a family or a recipe.
+    search_manifest["spec"] |= {"training": {"maxEpochs": 12}, "finalTraining": {"epochs": 3}}
+    federation_manifest = federation("old", rounds=200)
+    pinned_manifest = resource("pinned", trainer={"image": f"localhost/mocnn-trainer:{VERSION}"}, search={"seed": 9})
+    search, federated = Search("old", namespace), Federation("old", namespace)
+    tenants = f"minio.namespaces={{default,{namespace}}}"
+    try:
+        run("helm", "uninstall", "mocnn", "--wait")
+        kubectl("delete", "crd", "architecturesearches.mocnn.io", "federatedtrainings.mocnn.io")
+        run("helm", "install", "mocnn", released_chart, "--wait", "--wait-for-jobs", "--set", tenants)
+        apply(search_manifest, federation_manifest, namespace=namespace)
+        search.wait(lambda status: status["trained"] >= 1, 400)
+        federated.wait(lambda status: status["round"] >= 1, 400)
+        before = search.state()
+        rounds_before = federated.state().history.rounds
+
+        helm("upgrade", "--reset-then-reuse-values")
+        kubectl("-n", namespace, "apply", "-f-", stdin=json.dumps(search_manifest))
+        kubectl("-n", namespace, "apply", "-f-", stdin=json.dumps(federation_manifest))
+        assert (before.phase, federated.state().phase) == ("Searching", "Training")
+        # A new coordinator resumes the old one's checkpoint, and talks to the old sites.
+        kubectl("-n", namespace, "delete", "job", "-l", "mocnn.io/task=coordinator-1")
+        assert (search.ends(seconds=600)["trained"], federated.ends(seconds=600)["round"]) == (6, 200)
+
+        after = search.state()
+        finished = [each for each in before.candidates if each.result]
+        assert finished == after.candidates[: len(finished)]
+        assert Counter(record.attempts for record in after.records()) == {1: 8}
+        assert (after.spec.space.family, after.spec.training.is_paper) == ("densenet", True)
+        assert {len(each.result.losses) for each in after.candidates} == {12}
+        assert after.ready_models()["best"].card.training.learning_rate == 0.1
+        assert federated.state().history.rounds[: len(rounds_before)] == rounds_before
+
+        # An image of the last release still runs its own recipe, and is named as the cause where it can't.
+        apply(pinned_manifest, namespace=namespace)
+        assert Search("pinned", namespace).ends()["trained"] == 2
+        pinned_manifest["metadata"]["name"] = "too-old"
+        pinned_manifest["spec"]["training"] = {"recipe": "fast"}
+        apply(pinned_manifest, namespace=namespace)
+        assert Search("too-old", namespace).ends("Failed")["reason"] == "TrainerTooOld"
+    finally:
+        helm("upgrade", "--install", "--reset-values")
