@@ -25,13 +25,13 @@ spec:
       type: string
       jsonPath: .status.phase
       priority: 0
-    - name: Gen
-      type: integer
-      jsonPath: .status.generation
-      priority: 0
     - name: Trained
-      type: integer
-      jsonPath: .status.trained
+      type: string
+      jsonPath: .status.progress
+      priority: 0
+    - name: Left
+      type: string
+      jsonPath: .status.timeLeft
       priority: 0
     - name: Running
       type: integer
@@ -64,6 +64,14 @@ spec:
     - name: GPU-Hours
       type: number
       jsonPath: .status.gpuHours
+      priority: 1
+    - name: Projected
+      type: number
+      jsonPath: .status.projectedGpuHours
+      priority: 1
+    - name: Gen
+      type: integer
+      jsonPath: .status.generation
       priority: 1
     - name: Cached
       type: integer
@@ -287,9 +295,6 @@ spec:
                 - fieldPath: .model
                   message: must be FILE.py:FUNCTION or PACKAGE.MODULE:FUNCTION
                   rule: '!has(self.model) || self.model.matches(''^.+:[A-Za-z_][A-Za-z0-9_]*$'')'
-                - fieldPath: .model
-                  message: a file must be at s3://BUCKET/PATH or pvc://CLAIM/PATH; `mocnn upload FILE.py` prints one
-                  rule: '!has(self.model) || !self.model.contains(''.py:'') || self.model.matches(''^(s3|pvc)://'')'
                 - fieldPath: .blocks
                   message: is only for a family of densenet, resnet, mobilenet
                   rule: '!has(self.blocks) || (has(self.family) ? self.family : (has(self.blocks) ? ''densenet'' : ''densenet''))
@@ -577,6 +582,11 @@ spec:
                       minimum: 0
                       pattern: ^([1-9][0-9]{0,14}(\.[0-9]{1,6})?|0\.[0-9]{0,5}[1-9][0-9]{0,5})[kKMGT]?$
                       x-kubernetes-int-or-string: true
+                    maxParameters:
+                      description: Pick only among networks with at most this many weights, such as 500K.
+                      minimum: 0
+                      pattern: ^([1-9][0-9]{0,14}(\.[0-9]{1,6})?|0\.[0-9]{0,5}[1-9][0-9]{0,5})[kKMGT]?$
+                      x-kubernetes-int-or-string: true
                     maxLatency:
                       description: 'With search.cost latency: pick only among networks predicted to take at most this, such
                         as 5ms.'
@@ -649,17 +659,21 @@ spec:
                       - fieldPath: .blocks
                         message: give either blocks or variables
                         rule: has(self.blocks) != has(self.variables)
+                    int8:
+                      description: Also export model-int8.onnx, if it stays within a point of the float model.
+                      type: boolean
                   required:
                   - name
                   type: object
                   x-kubernetes-validations:
                   - fieldPath: .candidate
                     message: give either candidate, or a pick with its limits
-                    rule: '!has(self.candidate) || !(has(self.pick) || has(self.maxFlops) || has(self.maxLatency) || has(self.minAccuracy))'
+                    rule: '!has(self.candidate) || !(has(self.pick) || has(self.maxFlops) || has(self.maxParameters) || has(self.maxLatency)
+                      || has(self.minAccuracy))'
                   - fieldPath: .architecture
                     message: give either architecture, or candidate, or a pick with its limits
-                    rule: '!has(self.architecture) || !(has(self.candidate) || has(self.pick) || has(self.maxFlops) || has(self.maxLatency)
-                      || has(self.minAccuracy))'
+                    rule: '!has(self.architecture) || !(has(self.candidate) || has(self.pick) || has(self.maxFlops) || has(self.maxParameters)
+                      || has(self.maxLatency) || has(self.minAccuracy))'
                 maxItems: 16
                 type: array
               finalTraining:
@@ -702,6 +716,11 @@ spec:
                 maximum: 256
                 minimum: 1
                 type: integer
+              timeLimit:
+                description: The clock time for the search and its models, such as 15m. Time queued or suspended is not counted.
+                  Raise it to go on.
+                pattern: ^([0-9]{1,5}(\.[0-9]{1,3})?[hms]){1,3}$
+                type: string
               maxGpuHours:
                 description: Once its candidates have held GPUs this long, the search ends with the front it has. Models still
                   train.
@@ -1010,6 +1029,30 @@ spec:
               failed:
                 description: Candidates that gave no result.
                 type: integer
+              done:
+                description: Trainings that have ended, final models included.
+                type: integer
+              total:
+                description: Trainings expected in all. Under a limit on time or GPU-hours, it is an estimate.
+                type: integer
+              progress:
+                description: Those two, as 3/8.
+                type: string
+              secondsSpent:
+                description: The time that counts toward timeLimit or, without one, from the first task's start to the latest
+                  end.
+                type: integer
+              timeLeft:
+                description: Until estimatedFinish.
+                type: string
+              projectedGpuHours:
+                description: What gpuHours should come to.
+                type: number
+              advice:
+                description: Signs that a wider space or longer training would find a better network.
+                items:
+                  type: string
+                type: array
               frontSize:
                 description: Networks on the front.
                 type: integer
@@ -1021,7 +1064,7 @@ spec:
                   the space.
                 type: number
               estimatedFinish:
-                description: When the last candidate should end, at the pace so far. Final models come after.
+                description: When the last model should be ready, at the pace so far.
                 format: date-time
                 type: string
               dataset:
@@ -1281,6 +1324,9 @@ spec:
                     latencyMs:
                       description: Measured milliseconds per image, if the cost is latency.
                       type: number
+                    warning:
+                      description: What is amiss with a model that is Ready, such as a test score far below its candidate's.
+                      type: string
                     failure:
                       properties:
                         reason:

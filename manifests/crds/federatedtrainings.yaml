@@ -423,6 +423,11 @@ spec:
                         minimum: 0
                         pattern: ^([1-9][0-9]{0,14}(\.[0-9]{1,6})?|0\.[0-9]{0,5}[1-9][0-9]{0,5})[kKMGT]?$
                         x-kubernetes-int-or-string: true
+                      maxParameters:
+                        description: Pick only among networks with at most this many weights, such as 500K.
+                        minimum: 0
+                        pattern: ^([1-9][0-9]{0,14}(\.[0-9]{1,6})?|0\.[0-9]{0,5}[1-9][0-9]{0,5})[kKMGT]?$
+                        x-kubernetes-int-or-string: true
                       maxLatency:
                         description: 'With search.cost latency: pick only among networks predicted to take at most this, such
                           as 5ms.'
@@ -452,7 +457,8 @@ spec:
                     x-kubernetes-validations:
                     - fieldPath: .candidate
                       message: give either candidate, or a pick with its limits
-                      rule: '!has(self.candidate) || !(has(self.pick) || has(self.maxFlops) || has(self.maxLatency) || has(self.minAccuracy))'
+                      rule: '!has(self.candidate) || !(has(self.pick) || has(self.maxFlops) || has(self.maxParameters) ||
+                        has(self.maxLatency) || has(self.minAccuracy))'
                     description: Take the network from a finished search.
                   imageSize:
                     description: The side that every site fits its images to. By default the search's, or the largest that
@@ -478,9 +484,6 @@ spec:
                 - fieldPath: .model
                   message: must be FILE.py:FUNCTION or PACKAGE.MODULE:FUNCTION
                   rule: '!has(self.model) || self.model.matches(''^.+:[A-Za-z_][A-Za-z0-9_]*$'')'
-                - fieldPath: .model
-                  message: a file must be at s3://BUCKET/PATH or pvc://CLAIM/PATH; `mocnn upload FILE.py` prints one
-                  rule: '!has(self.model) || !self.model.contains(''.py:'') || self.model.matches(''^(s3|pvc)://'')'
                 - fieldPath: .blocks
                   message: is only for a family of densenet, resnet, mobilenet
                   rule: '!has(self.blocks) || (has(self.family) ? self.family : '''') in [''densenet'', ''resnet'', ''mobilenet'']'
