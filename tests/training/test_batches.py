@@ -60,3 +60,23 @@ def test_an_epoch_streams_from_disk_without_holding_the_dataset(tmp_path):
         tracemalloc.stop()
     assert served == 2000
     assert peak < pixels.nbytes / 10
+
+
+def test_alternating_flips_mirror_each_image_in_every_other_epoch(device):
+    def mirrored(number):
+        pixels, labels = epoch(device, "flip", epoch=number, alternate_flips=True)
+        return {
+            label for image, label in zip(pixels, labels, strict=True) if np.array_equal(image, PIXELS[label, :, ::-1])
+        }
+
+    assert 5 < len(mirrored(0)) < 28
+    assert mirrored(0) == mirrored(2) == set(range(33)) - mirrored(1)
+
+
+def test_erasing_greys_out_one_square_and_strength_spares_images(device):
+    shifted, erased = (epoch(device, augmentation)[0] for augmentation in ("crop", "cropErase"))
+    changed = (shifted != erased).any(axis=3)
+    assert (erased[changed] == 128).all()
+    assert (changed.sum(axis=(1, 2)).min(), changed.sum(axis=(1, 2)).max()) == (pytest.approx(20, abs=8), 49)
+    pixels, labels = epoch(device, "cropErase", strength=0.25)
+    assert 10 < (pixels == PIXELS[labels]).all(axis=(1, 2, 3)).sum() < 28

@@ -143,7 +143,7 @@ def test_early_stopping(curve, steps, epochs):
 
 
 def test_the_rate_falls_tenfold_at_a_half_and_three_quarters():
-    assert [rate_factor(step, total=100) for step in (0, 49, 50, 74, 75)] == pytest.approx([1, 1, 0.1, 0.1, 0.01])
+    assert [rate_factor(step / 100) for step in (0, 49, 50, 74, 75)] == pytest.approx([1, 1, 0.1, 0.1, 0.01])
 
 
 def test_scores_match_scikit_learn_and_scipy():

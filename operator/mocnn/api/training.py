@@ -7,17 +7,20 @@ from pydantic import Field, model_validator
 
 from mocnn.api.base import Rule, Spec
 
-Augmentation = Literal["none", "crop", "cropFlip"]
-
+Augmentation = Literal["none", "flip", "crop", "cropFlip", "cropErase", "cropFlipErase"]
 
 Metric = Literal["accuracy", "balancedAccuracy"]
-
 
 RecipeName = Literal["fast", "paper"]
 
 _EPOCHS_AT_5000_IMAGES = 10
 _MIN_EPOCHS = 8
 _FINAL_MULTIPLE = 3
+
+
+def kinds_of(augmentation: Augmentation) -> set[str]:
+    """Which of crop, flip and erase it is made of."""
+    return {kind for kind in ("crop", "flip", "erase") if kind in augmentation.lower()}
 
 
 def default_epochs(images: int, max_epochs: int = 300, *, final: bool = False) -> int:
@@ -45,11 +48,18 @@ class Recipe(Spec):
     def is_paper(self) -> bool:
         return self.recipe is None and self.learning_rate is not None
 
+    @property
+    def names_paper(self) -> bool:
+        """The manifest says `recipe: paper`, and does not just imply it."""
+        return self.is_paper and "recipe" in self.model_fields_set
+
     def use_paper(self) -> None:
-        self.recipe = None
+        if self.recipe:
+            self.recipe = None
         for name, value in self.paper_defaults.items():
             if getattr(self, name) is None:
                 setattr(self, name, value)
+                self.model_fields_set.discard(name)
 
 
 class Training(Recipe):
@@ -58,17 +68,17 @@ class Training(Recipe):
     paper_defaults = {"patience": 10, "batch_size": 128, "learning_rate": 0.001, "augmentation": "none"}
 
     max_epochs: int = Field(default=300, ge=1, le=10_000)
-    """The most epochs that a candidate trains."""
+    """The most epochs that a candidate trains. For fast, the dataset's size sets the length within this."""
     patience: int | None = Field(default=None, ge=1, le=10_000)
     """For paper: stop this many epochs after the last gain in validation accuracy, counted from the 500th step. By
     default 10."""
     batch_size: int | None = Field(default=None, ge=2, le=65_536)
-    """Images per step. For paper, 128 by default."""
+    """Images per step. By default 128 for paper, and 64 for fast from scratch."""
     learning_rate: float | None = Field(default=None, gt=0)
-    """For paper: Adam's constant rate, 0.001 by default. For fast: the peak rate."""
+    """For paper: Adam's constant rate, 0.001 by default. For fast: the peak rate, 0.015 by default from scratch."""
     augmentation: Augmentation | None = None
-    """crop shifts each image by up to an eighth of its side; cropFlip also mirrors half of them. For paper, none by
-    default."""
+    """crop shifts images by up to an eighth of their side, flip mirrors half of them, and erase greys out a square.
+    By default none for paper. For fast from scratch, a short trial chooses."""
 
     rules = (
         Rule(
@@ -96,14 +106,14 @@ class FinalTraining(Recipe):
     recipe: RecipeName | None = None
     """By default paper if learningRate is given or the candidates train by it, and otherwise fast."""
     epochs: int | None = Field(default=None, ge=1, le=10_000)
-    """For paper, 300 by default. For fast, a multiple of the candidates'."""
+    """For paper, 300 by default. For fast from scratch, three times the candidates'."""
     batch_size: int | None = Field(default=None, ge=2, le=65_536)
-    """Images per step. For paper, 128 by default."""
+    """Images per step. By default 128 for paper, and 64 for fast from scratch."""
     learning_rate: float | None = Field(default=None, gt=0)
     """For paper: SGD's first rate, 0.1 by default, divided by 10 after a half and three quarters of the steps. For
     fast: the peak rate."""
     augmentation: Augmentation | None = None
-    """As for candidates. cropFlip suits photographs, but not digits or text."""
+    """By default the candidates'. If either section says `recipe: paper`, by default crop."""
 
     @model_validator(mode="after")
     def _choose_recipe(self) -> Self:
@@ -112,9 +122,13 @@ class FinalTraining(Recipe):
         return self
 
     def follow(self, candidates: Training) -> None:
-        """Take the candidates' recipe, unless this one was chosen."""
+        """Take the candidates' recipe and augmentation, unless this section chose its own."""
         if self.recipe is None and not self.is_paper:
             if candidates.is_paper:
                 self.use_paper()
             else:
                 self.recipe = "fast"
+        # The paper crops final models only, which ruins classes that differ by position. That must be asked for.
+        keeps_papers_crop = self.is_paper and (self.names_paper or candidates.names_paper)
+        if "augmentation" not in self.model_fields_set and not keeps_papers_crop:
+            self.augmentation = candidates.augmentation

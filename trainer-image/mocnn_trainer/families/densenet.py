@@ -32,6 +32,8 @@ class DenseLayer(nn.Module):
 class Stage(nn.Module):
     """A dense block, and what reads its output: a transition to half the channels and half the side, or the head."""
 
+    needs_float32_on_cpu = True  # dense_stage is written for it
+
     def __init__(self, channels: int, block: Block, *, last: bool) -> None:
         super().__init__()
         assert block.growth_rate

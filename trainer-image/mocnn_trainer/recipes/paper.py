@@ -39,7 +39,9 @@ def fit_candidate(task: TrainCandidate, dataset: Dataset, context: Context) -> F
     assert recipe.batch_size
     while not should_stop(accuracies, recipe, epochs.steps):
         if epochs.done == len(accuracies):  # otherwise it was interrupted while validating
-            epochs.train()
+            if epochs.is_out_of_time(task.seconds):
+                break
+            epochs.train(seconds=task.seconds)
         answers = epochs.predict(validation.in_order(recipe.batch_size)).argmax(dim=1).numpy()
         accuracies.append(round(score(truth, answers, task.metric), 6))
         log.info("epoch %d: loss %.4f, validation accuracy %.4f", epochs.done, losses[-1], accuracies[-1])
@@ -51,9 +53,8 @@ def fit_model(task: TrainModel, dataset: Dataset, context: Context) -> Fitted:
     model = Classifier.for_task(task, dataset, context)
     epochs, total = start(task, model, images, _SGD, context), task.epochs or task.recipe.epochs
     assert total
-    while epochs.done < total:
-        epochs.train(partial(rate_factor, total=total * epochs.steps))
-        log.info("epoch %d of %d: loss %.4f", epochs.done, total, epochs.progress.losses[-1])
+    for epoch in epochs.run(total, rate_factor, task.seconds):
+        log.info("epoch %d of %d: loss %.4f", epoch, total, epochs.progress.losses[-1])
     epochs.save()  # whatever goes wrong from here on, the training is not repeated
     return Fitted(model, epochs.seconds, epochs.progress.losses)
 
@@ -77,9 +78,9 @@ def start(
     return Epochs(loop, batches, images.steps(batch_size), context)
 
 
-def rate_factor(step: int, *, total: int) -> float:
-    drops = sum(step >= total * share for share in (1 / 2, 3 / 4))
-    return 0.1**drops
+def rate_factor(share_done: float) -> float:
+    drops = [point for point in (1 / 2, 3 / 4) if share_done >= point]
+    return 0.1 ** len(drops)
 
 
 def should_stop(accuracies: list[float], recipe: Training, steps_per_epoch: int) -> bool:

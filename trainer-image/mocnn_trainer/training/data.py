@@ -15,6 +15,7 @@ from mocnn.api.training import Augmentation
 from mocnn.documents.dataset import Dataset, Split
 from mocnn.store import keys
 from mocnn_trainer.context import Context
+from mocnn_trainer.training.augmentation import Draws, augment, draw
 
 Batch = tuple[Tensor, Tensor]
 Rows = NDArray[np.int64]
@@ -84,20 +85,31 @@ class Images:
             yield _as_input(self._pixels(rows)), labels
 
     def shuffled(
-        self, batch_size: int, augmentation: Augmentation, *, seed: int, epoch: int, start: int = 0
+        self,
+        batch_size: int,
+        augmentation: Augmentation,
+        *,
+        seed: int,
+        epoch: int,
+        start: int = 0,
+        strength: float = 1,
+        alternate_flips: bool = False,
     ) -> Iterator[Batch]:
-        """Seed and epoch decide every draw, so resuming at step `start` needs no saved generator."""
+        """Seed and epoch decide every draw, so resuming at step `start` needs no saved generator.
+
+        With `alternate_flips`, each image is mirrored in every other epoch (Jordan, 2024), and not at random.
+        """
         rng = np.random.default_rng([seed, epoch])
-        reach = max(1, self._parts[0].shape[1] // 8)
-        draws = rng.permutation(len(self)), rng.integers(-reach, reach + 1, (len(self), 2)), rng.random(len(self)) < 0.5
-        order, shifts, flips = (torch.from_numpy(draw) for draw in draws)
-        labels, shifts, flips = self.labels[self._send(order)], self._send(shifts), self._send(flips)
+        order = torch.from_numpy(rng.permutation(len(self)))
+        draws = draw(augmentation, len(self), self._parts[0].shape[1], rng, strength)
+        if alternate_flips and draws.flips is not None:
+            mirrored_parity = torch.from_numpy(np.random.default_rng(seed).integers(0, 2, len(self)))
+            draws = draws._replace(flips=mirrored_parity[order] == epoch % 2)
+        labels = self.labels[self._send(order)]
+        draws = Draws(*(None if each is None else self._send(each) for each in draws))
         for step in range(start, self.steps(batch_size)):
             batch = slice(step * batch_size, (step + 1) * batch_size)
-            pixels = self._pixels(order[batch])
-            if augmentation != "none":
-                pixels = _augment(pixels, shifts[batch], flips[batch] if augmentation == "cropFlip" else None)
-            yield _as_input(pixels), labels[batch]
+            yield _as_input(augment(self._pixels(order[batch]), draws, batch)), labels[batch]
 
     def _pixels(self, rows: Tensor) -> Tensor:
         if self._resident is not None:
@@ -113,16 +125,6 @@ class Images:
     def _send(self, values: Tensor) -> Tensor:
         """To the device, without waiting for it."""
         return values.pin_memory().to(self._device, non_blocking=True) if self._device.type == "cuda" else values
-
-
-def _augment(pixels: Tensor, shifts: Tensor, flips: Tensor | None) -> Tensor:
-    """One gather shifts and mirrors the whole batch. Edges repeat, which suits any background."""
-    count, side = pixels.shape[:2]
-    steps = torch.arange(side, device=pixels.device)
-    rows, columns = ((steps + shifts[:, axis, None]).clamp(0, side - 1) for axis in (0, 1))
-    if flips is not None:
-        columns = torch.where(flips[:, None], columns.flip(1), columns)
-    return pixels[torch.arange(count, device=pixels.device)[:, None, None], rows[:, :, None], columns[:, None, :]]
 
 
 def _as_input(pixels: Tensor) -> Tensor:

@@ -1,3 +1,5 @@
+"""Opens the device that a task trains on, and makes the most of it."""
+
 import ctypes
 import platform
 from collections.abc import Callable
@@ -6,6 +8,9 @@ import torch
 from torch import Tensor, nn
 
 from mocnn.api.errors import MocnnError
+
+_BFLOAT16_MIN_WEIGHTS = 30_000
+_BFLOAT16_MIN_SHARE = 0.9
 
 
 def open_device(name: str) -> torch.device:
@@ -42,6 +47,30 @@ def half_precision(device: torch.device) -> torch.dtype | None:
     if device.type != "cuda":
         return None
     return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
+
+
+def fastest_precision(model: nn.Module) -> torch.dtype | None:
+    """Half precision on a GPU, and bfloat16 on a CPU that has it, for a network that gains from it.
+
+    It goes by the network's shape and not by a timing, so that a seed gives the same result each time.
+    """
+    device = next(model.parameters()).device
+    if device.type != "cpu":
+        return half_precision(device)
+    capabilities = torch.cpu.get_capabilities()
+    has_bfloat16 = capabilities.get("avx512_bf16") or capabilities.get("amx_bf16")
+    return torch.bfloat16 if has_bfloat16 and _gains_from_bfloat16(model) else None
+
+
+def _gains_from_bfloat16(model: nn.Module) -> bool:
+    """Dense convolutions gain, unless they are tiny. Depthwise ones and small transformers lose."""
+    convolutions = [module for module in model.modules() if isinstance(module, nn.Conv2d)]
+    if any(each.groups > 1 for each in convolutions):
+        return False
+    if any(getattr(module, "needs_float32_on_cpu", False) for module in model.modules()):
+        return False
+    weights = sum(each.weight.numel() for each in convolutions)
+    return weights >= max(_BFLOAT16_MIN_WEIGHTS, _BFLOAT16_MIN_SHARE * sum(map(Tensor.numel, model.parameters())))
 
 
 def captured(model: nn.Module, batch: Tensor) -> Callable[[Tensor], Tensor]:

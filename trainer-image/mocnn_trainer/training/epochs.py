@@ -4,7 +4,7 @@ import logging
 import math
 import os
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import torch
@@ -55,8 +55,27 @@ class Epochs:
     def seconds(self) -> float:
         return round(time.monotonic() - self._began, 2)
 
-    def train(self, schedule: Callable[[int], float] = lambda _: 1) -> None:
-        """One epoch. The schedule gives each step's share of the peak learning rates."""
+    def is_out_of_time(self, seconds: float | None) -> bool:
+        """Whether a training that may take `seconds` is over. It never is before its first epoch, or within one."""
+        return seconds is not None and self.done > 0 and self.progress.step == 0 and self.seconds >= seconds
+
+    def run(self, total: int, schedule: Callable[[float], float], seconds: float | None = None) -> Iterator[int]:
+        """Trains until `total` epochs are done or `seconds` are used, and yields each epoch's number at its end.
+
+        The schedule is given the share that is done, of the steps or of the time, whichever is further on. So a
+        training that has to hurry is still a complete schedule.
+        """
+
+        def rate_factor(step: int) -> float:
+            share_of_time = self.seconds / seconds if seconds and step else 0
+            return schedule(min(1, max(step / (total * self.steps), share_of_time)))
+
+        while self.done < total and not self.is_out_of_time(seconds):
+            self.train(rate_factor, seconds)
+            yield self.done
+
+    def train(self, schedule: Callable[[int], float] = lambda _: 1, seconds: float | None = None) -> None:
+        """One epoch, cut short once `seconds` are used. The schedule gives each step's share of the peak rates."""
         loop, progress = self.loop, self.progress
         loop.model.train()
         for inputs, targets in self._batches(self.done, progress.step):
@@ -65,8 +84,10 @@ class Epochs:
                 self.save()
             loop.step(inputs, targets, schedule(self.done * self.steps + progress.step))
             progress.step += 1
+            if seconds is not None and self.seconds >= seconds:
+                break
 
-        mean_loss = loop.loss_sum.item() / self.steps
+        mean_loss = loop.loss_sum.item() / progress.step
         _check_finite(math.isfinite(mean_loss))
         progress.losses.append(round(mean_loss, 5))
         progress.step = 0
