@@ -549,8 +549,11 @@ spec:
                       of them.'
                     enum:
                     - none
+                    - flip
                     - crop
                     - cropFlip
+                    - cropErase
+                    - cropFlipErase
                     type: string
                   proximal:
                     default: 0

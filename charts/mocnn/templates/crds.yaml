@@ -530,7 +530,8 @@ spec:
                     type: string
                   maxEpochs:
                     default: 300
-                    description: The most epochs that a candidate trains.
+                    description: The most epochs that a candidate trains. For fast, the dataset's size sets the length within
+                      this.
                     maximum: 10000
                     minimum: 1
                     type: integer
@@ -541,22 +542,26 @@ spec:
                     minimum: 1
                     type: integer
                   batchSize:
-                    description: Images per step. For paper, 128 by default.
+                    description: Images per step. By default 128 for paper, and 64 for fast from scratch.
                     maximum: 65536
                     minimum: 2
                     type: integer
                   learningRate:
-                    description: 'For paper: Adam''s constant rate, 0.001 by default. For fast: the peak rate.'
+                    description: 'For paper: Adam''s constant rate, 0.001 by default. For fast: the peak rate, 0.015 by default
+                      from scratch.'
                     exclusiveMinimum: true
                     type: number
                     minimum: 0
                   augmentation:
-                    description: crop shifts each image by up to an eighth of its side; cropFlip also mirrors half of them.
-                      For paper, none by default.
+                    description: crop shifts images by up to an eighth of their side, flip mirrors half of them, and erase
+                      greys out a square. By default none for paper. For fast from scratch, a short trial chooses.
                     enum:
                     - none
+                    - flip
                     - crop
                     - cropFlip
+                    - cropErase
+                    - cropFlipErase
                     type: string
                 type: object
                 x-kubernetes-validations:
@@ -687,12 +692,12 @@ spec:
                     - paper
                     type: string
                   epochs:
-                    description: For paper, 300 by default. For fast, a multiple of the candidates'.
+                    description: For paper, 300 by default. For fast from scratch, three times the candidates'.
                     maximum: 10000
                     minimum: 1
                     type: integer
                   batchSize:
-                    description: Images per step. For paper, 128 by default.
+                    description: Images per step. By default 128 for paper, and 64 for fast from scratch.
                     maximum: 65536
                     minimum: 2
                     type: integer
@@ -703,11 +708,14 @@ spec:
                     type: number
                     minimum: 0
                   augmentation:
-                    description: As for candidates. cropFlip suits photographs, but not digits or text.
+                    description: 'By default the candidates''. If either section says `recipe: paper`, by default crop.'
                     enum:
                     - none
+                    - flip
                     - crop
                     - cropFlip
+                    - cropErase
+                    - cropFlipErase
                     type: string
                 type: object
                 default: {}
@@ -1900,8 +1908,11 @@ spec:
                       of them.'
                     enum:
                     - none
+                    - flip
                     - crop
                     - cropFlip
+                    - cropErase
+                    - cropFlipErase
                     type: string
                   proximal:
                     default: 0
