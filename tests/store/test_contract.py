@@ -4,12 +4,13 @@ import os
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from mocnn.api.errors import BlockedError
 from mocnn.documents.attempts import Failure
-from mocnn.store import CorruptError, DirectoryStore, S3Settings, S3Store
+from mocnn.store import CorruptError, DirectoryStore, Entry, S3Settings, S3Store
 from tests.support import servers
 
 
@@ -40,6 +41,20 @@ def test_write_read_replace_delete(store):
     store.delete("a/b")
     store.delete("a/b")
     assert store.read("a/b") is None
+
+
+def test_the_version_that_a_write_returns_holds_until_the_next(store):
+    assert store.stat("a/b") is None
+    versions = set()
+    for content in (b"one", b"two", b"", os.urandom(6 << 20)):
+        versions.add(version := store.write("a/b", content))
+        assert store.stat("a/b") == Entry("a/b", len(content), version)
+        assert abs(datetime.now(UTC) - store.stat("a/b").modified) < timedelta(minutes=1)
+    assert len(versions) == 4
+
+
+def test_an_entry_prints_as_when_runs_were_first_identified_by_it():
+    assert ascii(Entry("a", 1, "v", datetime.now(UTC))) == "Entry(key='a', size=1, version='v')"
 
 
 def test_large_files(store, tmp_path):

@@ -67,9 +67,14 @@ class MemoryStore(Store):
 
     def write(self, key, content):
         self.objects[key] = content
+        return self.stat(key).version
+
+    def stat(self, key):
+        content = self.objects.get(key)
+        return None if content is None else Entry(key, len(content), str(hash(content)))
 
     def entries(self, folder):
-        return [Entry(key, len(value), "") for key, value in self.objects.items() if key.startswith(f"{folder}/")]
+        return [self.stat(key) for key in self.objects if key.startswith(f"{folder}/")]
 
     def delete(self, key):
         self.objects.pop(key, None)

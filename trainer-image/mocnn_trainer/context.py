@@ -72,9 +72,13 @@ class Context:
         remote = isinstance(self.store, S3Store) or self.uses_bucket
         patience = _OUTAGE_SECONDS if remote else 0
         retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_exception(lambda error: getattr(error, "reason", None) == "StorageUnavailable"),
+            retry=tenacity.retry_if_exception(_is_outage),
             wait=tenacity.wait_fixed(3),
             stop=tenacity.stop_after_delay(patience) | tenacity.stop_when_event_set(self.stopping),
             reraise=True,
         )
         return retrying(call, *args, **kwargs)
+
+
+def _is_outage(error: BaseException) -> bool:
+    return isinstance(error, BlockedError) and error.reason in ("StorageUnavailable", "StorageFull")

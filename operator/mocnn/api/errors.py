@@ -20,8 +20,16 @@ class InputError(MocnnError):
 
 
 INPUT_REASONS = {
-    *("DatasetChanged", "DatasetTooLarge", "InvalidDataset", "SourceNotFound", "SourceUnreadable"),
-    *("ImagesTooSmall", "InvalidModel", "NoSuchNetwork", "NothingFits", "SitesDisagree", "TimeLimitTooShort"),
+    *("DatasetChanged", "DatasetTooLarge", "InvalidDataset", "SourceNotFound", "SourceUnreadable", "ObjectArchived"),
+    *(
+        "ImagesTooSmall",
+        "InvalidModel",
+        "NoSuchNetwork",
+        "NothingFits",
+        "ObjectArchived",
+        "SitesDisagree",
+        "TimeLimitTooShort",
+    ),
 }
 """The reasons for which a resource fails through an InputError."""
 

@@ -1,9 +1,11 @@
 """The interface of a store: objects by key, with atomic writes."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from pydantic import ValidationError
 
@@ -11,17 +13,24 @@ from mocnn.api.errors import MocnnError, explain
 from mocnn.documents.base import Stored
 
 Document = TypeVar("Document", bound=Stored)
+Progress = Callable[[int], None]
+"""Told of each further number of bytes sent, from any thread. A negative number takes back what must be sent again."""
 
 
-class Entry(NamedTuple):
+@dataclass(frozen=True)
+class Entry:
+    """What a store knows of an object, short of its content."""
+
     key: str
     size: int
     version: str
     """Changes whenever the content does."""
+    modified: datetime | None = field(default=None, repr=False, compare=False)
+    """Not in the repr, from which `mocnn run` tells whether a source has changed."""
 
 
 class CorruptError(MocnnError):
-    pass
+    """An object is not what its key says that it is."""
 
 
 def parse(key: str, content: bytes, kind: type[Document]) -> Document:
@@ -38,14 +47,19 @@ class Store(ABC):
     def read(self, key: str) -> bytes | None: ...
 
     @abstractmethod
-    def write(self, key: str, content: bytes) -> None: ...
+    def write(self, key: str, content: bytes) -> str:
+        """Returns the version that `stat` gives until the object changes again."""
 
     @abstractmethod
     def fetch(self, key: str, scratch: Path) -> Path | None:
         """A file to read the object from: the store's own, or a copy made under `scratch`."""
 
     @abstractmethod
-    def upload(self, key: str, file: Path) -> None: ...
+    def upload(self, key: str, file: Path, progress: Progress | None = None) -> None: ...
+
+    @abstractmethod
+    def stat(self, key: str) -> Entry | None:
+        """An object's size and version, without reading it."""
 
     @abstractmethod
     def entries(self, folder: str) -> Iterator[Entry]:
@@ -63,5 +77,5 @@ class Store(ABC):
         self.write(key, document.to_bytes())
 
     def delete_folder(self, folder: str) -> None:
-        for entry in list(self.entries(folder)):
+        for entry in self.entries(folder):
             self.delete(entry.key)

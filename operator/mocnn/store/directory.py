@@ -5,14 +5,17 @@ import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import BinaryIO
 
 from mocnn.api.errors import BlockedError
-from mocnn.store.base import Entry, Store
+from mocnn.store.base import Entry, Progress, Store
 
 
 class DirectoryStore(Store):
+    """Each object is a file, which is written whole and then moved into place."""
+
     def __init__(self, root: Path) -> None:
         self.root = root.resolve()
         self.scratch = self.root / ".mocnn-scratch"
@@ -24,24 +27,34 @@ class DirectoryStore(Store):
             except FileNotFoundError:
                 return None
 
-    def write(self, key: str, content: bytes) -> None:
+    def write(self, key: str, content: bytes) -> str:
         with self._replacing(key) as file:
             file.write(content)
+        with self._explained():
+            return self._entry(self.root / key).version
 
     def fetch(self, key: str, scratch: Path) -> Path | None:
         path = self.root / key
         return path if path.is_file() else None
 
-    def upload(self, key: str, file: Path) -> None:
+    def upload(self, key: str, file: Path, progress: Progress | None = None) -> None:
         with self._replacing(key) as target, file.open("rb") as source:
             shutil.copyfileobj(source, target)
+            if progress:
+                progress(source.tell())
+
+    def stat(self, key: str) -> Entry | None:
+        with self._explained():
+            try:
+                return self._entry(self.root / key)
+            except FileNotFoundError:
+                return None
 
     def entries(self, folder: str) -> Iterator[Entry]:
         for path in sorted((self.root / folder).rglob("*")):
             with suppress(FileNotFoundError):  # deleted since it was listed
                 if path.is_file():
-                    stat = path.stat()
-                    yield Entry(path.relative_to(self.root).as_posix(), stat.st_size, str(stat.st_ctime_ns))
+                    yield self._entry(path)
 
     def delete(self, key: str) -> None:
         path = self.root / key
@@ -49,6 +62,12 @@ class DirectoryStore(Store):
             path.unlink(missing_ok=True)
         with suppress(OSError):  # not empty
             path.parent.rmdir()
+
+    def _entry(self, path: Path) -> Entry:
+        stat = path.stat()
+        version = f"{stat.st_ino}-{stat.st_ctime_ns}"  # two writes can fall in one tick of the clock
+        modified = datetime.fromtimestamp(stat.st_mtime, UTC)
+        return Entry(path.relative_to(self.root).as_posix(), stat.st_size, version, modified)
 
     @contextmanager
     def _replacing(self, key: str) -> Iterator[BinaryIO]:

@@ -10,6 +10,8 @@ ASSETS = "assets"
 UPLOADS = "uploads"
 LAST_RUN = "last-run"
 """In an output folder: the UID of the resource that `mocnn run` last worked on."""
+REFUSED_WRITE = "refused-write"
+"""In a bucket: written when it refuses a large object, to show the operator that it is nearly full."""
 
 CARD = "card.json"
 ONNX = "model.onnx"
@@ -35,6 +37,10 @@ def checkpoint(uid: str, task_key: str) -> str:
 
 def attempts(uid: str) -> str:
     return f"{resource(uid)}/attempts"
+
+
+def probe(uid: str) -> str:
+    return f"{attempts(uid)}/probe"
 
 
 def result(task_key: str) -> str:

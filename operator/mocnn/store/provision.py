@@ -19,14 +19,18 @@ log = logging.getLogger(__name__)
     before_sleep=lambda _: log.info("Waiting for MinIO"),
     reraise=True,
 )
-def provision(endpoint: str, root_user: str, root_password: str, bucket: str) -> str:
-    """Returns the secret key, and is safe to repeat. The bucket's name serves as the user's and the policy's too."""
+def provision(endpoint: str, root_user: str, root_password: str, bucket: str, quota: int = 0) -> str:
+    """Returns the secret key, and is safe to repeat. `quota` is in bytes, and 0 is none.
+
+    The bucket's name serves as the user's and the policy's too.
+    """
     host, http = urlsplit(endpoint).netloc, urllib3.PoolManager(timeout=10, retries=False)
     root = StaticProvider(root_user, root_password)
     s3 = Minio(endpoint=host, credentials=root, secure=False, region="us-east-1", http_client=http)
     admin = MinioAdmin(endpoint=host, credentials=root, secure=False, http_client=http)
     if not s3.bucket_exists(bucket_name=bucket):
         s3.make_bucket(bucket_name=bucket)
+    admin.bucket_quota_set(bucket=bucket, size=quota)
 
     secret_key = hmac.new(root_password.encode(), bucket.encode(), "sha256").hexdigest()[:40]
     actions = ("ListBucket", "GetBucketLocation", "GetObject", "PutObject", "DeleteObject", "AbortMultipartUpload")

@@ -1,98 +1,48 @@
 """A store in an S3 bucket."""
 
 import io
-import shutil
-import ssl
+import itertools
 import uuid
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import BinaryIO, Self
+from typing import BinaryIO, Self, TypeVar
 from urllib.parse import urlsplit
 
-import urllib3
 from minio import Minio
-from minio.error import MinioException, S3Error
+from minio.datatypes import Object
+from minio.error import S3Error, ServerError
+from minio.helpers import check_bucket_name, check_object_name
 
 from mocnn.api.errors import BlockedError
-from mocnn.store.base import Entry, Store
+from mocnn.store import faults, keys, limits
+from mocnn.store.base import Entry, Progress, Store
+from mocnn.store.connections import connections
+from mocnn.store.credentials import provider_of
+from mocnn.store.settings import S3Settings
+from mocnn.store.transport import PATIENT, BadReplyError, Patience, Transport, copy_reply
 
-_DENIED = {"AccessDenied", "InvalidAccessKeyId", "SignatureDoesNotMatch", "AuthorizationHeaderMalformed"}
+T = TypeVar("T")
 
-
-@dataclass(frozen=True, kw_only=True)
-class S3Settings:
-    endpoint: str
-    bucket: str
-    prefix: str = ""
-    region: str = "us-east-1"
-    access_key: str = field(default="", repr=False)
-    secret_key: str = field(default="", repr=False)
-    session_token: str = field(default="", repr=False)
-    ca_cert: str = field(default="", repr=False)
-
-    @classmethod
-    def read(cls, values: Mapping[str, str], name_prefix: str = "") -> Self:
-        """From the Secret mocnn-storage, or from the environment, which uses the same names."""
-
-        def get(name: str) -> str:
-            return values.get(name_prefix + name, "").strip()  # `echo key | base64` leaves a newline
-
-        region = get("AWS_REGION") or "us-east-1"
-        return cls(
-            endpoint=get("AWS_ENDPOINT_URL") or f"https://s3.{region}.amazonaws.com",
-            bucket=get("MOCNN_BUCKET"),
-            prefix=get("MOCNN_PREFIX").strip("/"),
-            region=region,
-            access_key=get("AWS_ACCESS_KEY_ID"),
-            secret_key=get("AWS_SECRET_ACCESS_KEY"),
-            session_token=get("AWS_SESSION_TOKEN"),
-            ca_cert=get("MOCNN_CA_CERT"),
-        )
-
-    def as_environment(self) -> dict[str, str]:
-        values = {
-            "AWS_ENDPOINT_URL": self.endpoint,
-            "AWS_REGION": self.region,
-            "AWS_ACCESS_KEY_ID": self.access_key,
-            "AWS_SECRET_ACCESS_KEY": self.secret_key,
-            "AWS_SESSION_TOKEN": self.session_token,
-            "MOCNN_BUCKET": self.bucket,
-            "MOCNN_PREFIX": self.prefix,
-            "MOCNN_CA_CERT": self.ca_cert,
-        }
-        return {name: value for name, value in values.items() if value}
-
-
-def connections(settings: S3Settings) -> urllib3.PoolManager:
-    secure = urlsplit(settings.endpoint).scheme == "https"
-    return urllib3.PoolManager(
-        maxsize=32,
-        timeout=urllib3.Timeout(connect=3, read=10),
-        retries=urllib3.Retry(total=1, redirect=False, status_forcelist=(500, 502, 503, 504)),
-        ssl_context=ssl.create_default_context(cadata=settings.ca_cert or None) if secure else None,
-    )
+_SMALL_WRITE_BYTES = 4096
 
 
 class S3Store(Store):
-    def __init__(self, settings: S3Settings) -> None:
-        self.settings = settings
+    """A bucket, or a folder in one. Every read keeps to the caps in `limits`."""
+
+    def __init__(self, settings: S3Settings, patience: Patience = PATIENT) -> None:
+        self.settings, self._patience = settings, patience
         self._bucket = settings.bucket
         self._prefix = f"{settings.prefix}/" if settings.prefix else ""
-        with self._explained():
-            url = urlsplit(settings.endpoint)
-            if url.scheme not in ("http", "https") or url.path.strip("/") or url.username:
+        with faults.validating():
+            self._endpoint = urlsplit(settings.endpoint)
+            scheme, path = self._endpoint.scheme, self._endpoint.path
+            if scheme not in ("http", "https") or path.strip("/") or self._endpoint.username:
                 raise ValueError("AWS_ENDPOINT_URL must be http://HOST or https://HOST, with a port at most")
-            self._client = Minio(
-                endpoint=url.netloc,
-                secure=url.scheme == "https",
-                region=settings.region,
-                access_key=settings.access_key or None,
-                secret_key=settings.secret_key or None,
-                session_token=settings.session_token or None,
-                http_client=connections(settings),
-            )
+            check_bucket_name(self._bucket, s3_check=settings.endpoint.endswith(".amazonaws.com"))
+            self._pools = connections(settings, patience.call_seconds)
+            self._credentials = provider_of(settings, self._pools, patience)
+            self._client()  # it checks the endpoint and the region
 
     @classmethod
     def holding(cls, url: str, settings: S3Settings) -> tuple[Self, str]:
@@ -105,66 +55,148 @@ class S3Store(Store):
 
     def read(self, key: str) -> bytes | None:
         buffer = io.BytesIO()
-        return buffer.getvalue() if self._download(key, buffer) else None
+        if not self._download(key, buffer, limits.memory_limit(key)):
+            return None
+        limits.check_content(key, content := buffer.getvalue())
+        return content
 
-    def write(self, key: str, content: bytes) -> None:
-        with self._explained():
-            self._client.put_object(
-                bucket_name=self._bucket, object_name=self._prefix + key, data=io.BytesIO(content), length=len(content)
-            )
+    def write(self, key: str, content: bytes) -> str:
+        limits.check_content(key, content)
+        return self._send(key, io.BytesIO(content), len(content))
 
     def fetch(self, key: str, scratch: Path) -> Path | None:
-        path = scratch / uuid.uuid4().hex
-        with path.open("wb") as file:
-            return path if self._download(key, file) else None
+        path, found = scratch / uuid.uuid4().hex, False
+        try:
+            with path.open("wb") as file:
+                found = self._download(key, file, limits.FILE_BYTES)
+        finally:
+            if not found:  # or each retry would leave its own half of the object
+                path.unlink(missing_ok=True)
+        return path if found else None
 
-    def upload(self, key: str, file: Path) -> None:
-        with self._explained():
-            self._client.fput_object(bucket_name=self._bucket, object_name=self._prefix + key, file_path=str(file))
+    def upload(self, key: str, file: Path, progress: Progress | None = None) -> None:
+        with file.open("rb") as source:
+            self._send(key, source, file.stat().st_size, progress)
+
+    def stat(self, key: str) -> Entry | None:
+        place = self._place(key)
+
+        def head(client: Minio) -> Entry | None:
+            try:
+                return self._entry(client.stat_object(bucket_name=self._bucket, object_name=place))
+            except (S3Error, ServerError) as error:
+                if _is_missing(error):
+                    return None
+                # The reply to a HEAD has no body, so only a GET tells what is wrong.
+                client.get_object(bucket_name=self._bucket, object_name=place).close()
+                raise
+
+        return self._call(key, head)
 
     def entries(self, folder: str) -> Iterator[Entry]:
         return self.starting_with(f"{folder}/" if folder else "")
 
     def starting_with(self, start: str) -> Iterator[Entry]:
-        prefix = self._prefix + start
-        with self._explained():
-            for found in self._client.list_objects(bucket_name=self._bucket, prefix=prefix, recursive=True):
-                yield Entry(str(found.object_name).removeprefix(self._prefix), found.size or 0, found.etag or "")
+        def first_page(client: Minio) -> Iterator[Object]:
+            listing = client.list_objects(bucket_name=self._bucket, prefix=self._prefix + start, recursive=True)
+            return itertools.chain(list(itertools.islice(listing, 1)), listing)
+
+        listing = self._call(start, first_page)
+        with faults.explained(self.settings, start):
+            for count, found in enumerate(listing or (), 1):
+                if count > limits.LISTED_OBJECTS:
+                    raise limits.TooLargeError(self.url(start), limits.LISTED_OBJECTS, "objects")
+                yield self._entry(found)
 
     def delete(self, key: str) -> None:
-        with self._explained():
-            self._client.remove_object(bucket_name=self._bucket, object_name=self._prefix + key)
+        place = self._place(key)
+        self._call(key, lambda client: client.remove_object(bucket_name=self._bucket, object_name=place))
 
-    def _download(self, key: str, target: BinaryIO) -> bool:
-        with self._explained():
-            try:
-                response = self._client.get_object(bucket_name=self._bucket, object_name=self._prefix + key)
-            except S3Error as error:
-                if error.code == "NoSuchKey":
-                    return False
-                raise
-            try:
-                shutil.copyfileobj(response, target, 1 << 20)
-            finally:
-                response.close()
-                response.release_conn()
+    def _download(self, key: str, target: io.BufferedIOBase, limit: int) -> bool:
+        place = self._place(key)
+        reply = self._call(key, lambda client: client.get_object(bucket_name=self._bucket, object_name=place))
+        if reply is None:
+            return False
+        with faults.explained(self.settings, key):
+            if not copy_reply(reply, target, limit):
+                raise limits.TooLargeError(key, limit)
         return True
 
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        """Messages end up in status, so they hold no credential and nothing that the server wrote."""
+    def _send(self, key: str, source: BinaryIO, size: int, progress: Progress | None = None) -> str:
+        place = self._place(key)
+
+        def put(client: Minio) -> str:
+            source.seek(0)
+            try:
+                written = client.put_object(bucket_name=self._bucket, object_name=place, data=source, length=size)
+            except S3Error as error:
+                if size > _SMALL_WRITE_BYTES and faults.may_lack_room(error):
+                    self._check_room(size)
+                raise
+            if not written.etag:
+                raise BadReplyError("a write that was not confirmed")
+            return written.etag
+
+        if version := self._call(key, put, progress):
+            return version
+        raise BlockedError("StorageUnavailable", f"{self.settings.endpoint} did not store {key}.")
+
+    def _check_room(self, size: int) -> None:
+        """MinIO says that it is full only to a small write. One that fills the disk midway fails in other ways.
+
+        The small write that tells the cases apart also leaves word for the operator: see `probe`.
+        """
         try:
-            yield
-        except S3Error as error:
-            where = f"Bucket {self._bucket} at {self.settings.endpoint}"
-            if error.code in _DENIED:
-                raise BlockedError("StorageDenied", f"{where} refused the key or region ({error.code}).") from None
-            if error.code == "NoSuchBucket":
-                raise BlockedError("BucketMissing", f"{where} does not exist.") from None
-            raise BlockedError("StorageUnavailable", f"{where} answered {str(error.code)[:60]}.") from None
-        except (urllib3.exceptions.HTTPError, MinioException) as error:
-            cause = type(getattr(error, "reason", None) or error).__name__
-            raise BlockedError("StorageUnavailable", f"No S3 answer from {self.settings.endpoint} ({cause}).") from None
-        except (ValueError, ssl.SSLError) as error:
-            cause = "a key holds a line break" if "header" in str(error) else str(error)
-            raise BlockedError("StorageMisconfigured", f"The S3 settings are not valid: {cause}.") from None
+            self.write(keys.REFUSED_WRITE, str(size).encode())
+        except BlockedError as small:
+            if small.reason == "StorageFull":
+                raise
+            return
+        raise faults.full(self.settings, f"takes small writes but not one of {size:,} bytes, so it is probably full")
+
+    def _call(self, key: str, call: Callable[[Minio], T], progress: Progress | None = None) -> T | None:
+        """None if there is no such object."""
+        with faults.explained(self.settings, key):
+            for is_last_try in (False, True):
+                try:
+                    return call(self._client(progress))
+                except S3Error as error:
+                    if _is_missing(error):
+                        break
+                    if is_last_try or not self._adapt_to(error):
+                        raise
+        return None
+
+    def _adapt_to(self, error: S3Error) -> bool:
+        """Move to the bucket's own region, or renew a role's key. Returns whether the call is worth repeating."""
+        if error.code in faults.EXPIRED and self.settings.role:
+            self._credentials = provider_of(self.settings, self._pools, self._patience)
+            return True
+        region = faults.region_named_by(error)
+        if region and error.code in faults.WRONG_REGION:
+            self.settings = replace(self.settings, region=region)
+            return True
+        return False
+
+    def _client(self, progress: Progress | None = None) -> Minio:
+        """One for each call, as a transport is. They share their connections."""
+        return Minio(
+            endpoint=self._endpoint.netloc,
+            secure=self._endpoint.scheme == "https",
+            region=self.settings.region,
+            credentials=self._credentials,
+            http_client=Transport(self._pools, self._patience, progress),
+        )
+
+    def _place(self, key: str) -> str:
+        with faults.validating():
+            check_object_name(self._prefix + key)
+        return self._prefix + key
+
+    def _entry(self, found: Object) -> Entry:
+        key = str(found.object_name).removeprefix(self._prefix)
+        return Entry(key, found.size or 0, found.etag or "", found.last_modified)
+
+
+def _is_missing(error: Exception) -> bool:
+    return isinstance(error, S3Error) and error.code == "NoSuchKey"

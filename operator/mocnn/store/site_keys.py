@@ -13,7 +13,7 @@ from minio.error import MinioException
 
 from mocnn.api.errors import MocnnError
 from mocnn.store import S3Settings, S3Store, keys
-from mocnn.store.s3 import connections
+from mocnn.store.connections import connections
 
 
 def site_policy(store: S3Store, uid: str, site: str) -> dict[str, Any]:
@@ -30,21 +30,21 @@ def create_site_key(store: S3Store, uid: str, site: str, days: int) -> S3Setting
     """As a MinIO access key under the namespace's own."""
     own, url = store.settings, urlsplit(store.settings.endpoint)
     key = replace(own, access_key=f"site{secrets.token_hex(8)}", secret_key=secrets.token_hex(20), session_token="")
-    admin = MinioAdmin(
-        endpoint=url.netloc,
-        credentials=StaticProvider(own.access_key, own.secret_key, own.session_token or None),
-        region=own.region,
-        secure=url.scheme == "https",
-        http_client=connections(own),
-    )
     try:
+        admin = MinioAdmin(
+            endpoint=url.netloc,
+            credentials=StaticProvider(own.access_key, own.secret_key, own.session_token or None),
+            region=own.region,
+            secure=url.scheme == "https",
+            http_client=connections(own),
+        )
         admin.add_service_account(
             access_key=key.access_key,
             secret_key=key.secret_key,
             policy=site_policy(store, uid, site),
             expiration=f"{datetime.now(UTC) + timedelta(days):%Y-%m-%dT%H:%M:%SZ}",
         )
-    except (MinioException, urllib3.exceptions.HTTPError):
+    except (MinioException, urllib3.exceptions.HTTPError, ValueError):  # the last, if there is only a role
         raise MocnnError(
             "KeyRefused", "The storage did not make a key, as only MinIO can. Make one yourself from --policy."
         ) from None

@@ -1,0 +1,89 @@
+"""How to reach a bucket, as the Secret mocnn-storage or the environment says."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Self
+
+from mocnn.api.errors import BlockedError
+
+TOKEN_FILE_VARIABLE = "AWS_WEB_IDENTITY_TOKEN_FILE"
+
+Identity = Callable[[], str]
+"""Gives a fresh web-identity token."""
+
+
+@dataclass(frozen=True)
+class TokenFile:
+    """An identity in a file, which the kubelet renews."""
+
+    path: Path
+
+    def __call__(self) -> str:
+        try:
+            return self.path.read_text().strip()
+        except (OSError, UnicodeError):
+            raise BlockedError("StorageMisconfigured", f"The token file {self.path} can't be read.") from None
+
+
+@dataclass(frozen=True, kw_only=True)
+class S3Settings:
+    """A bucket, and either a key to it or a role that an identity may assume. With neither, access is anonymous."""
+
+    endpoint: str
+    bucket: str
+    prefix: str = ""
+    region: str = "us-east-1"
+    access_key: str = field(default="", repr=False)
+    secret_key: str = field(default="", repr=False)
+    session_token: str = field(default="", repr=False)
+    ca_cert: str = field(default="", repr=False)
+    role: str = ""
+    sts_endpoint: str = ""
+    """Where the role is assumed. By default Amazon's for the region."""
+    identity: Identity | None = field(default=None, repr=False)
+
+    @classmethod
+    def read(cls, environment: Mapping[str, str], name_prefix: str = "") -> Self:
+        """From this process's own environment."""
+        values = {
+            name.removeprefix(name_prefix): value for name, value in environment.items() if name.startswith(name_prefix)
+        }
+        token_file = environment.get(TOKEN_FILE_VARIABLE)
+        return cls.from_secret(values, TokenFile(Path(token_file)) if token_file else None)
+
+    @classmethod
+    def from_secret(cls, values: Mapping[str, str], identity: Identity | None) -> Self:
+        """A tenant writes the Secret, so it has no say in the identity: it could name the operator's own token."""
+
+        def get(name: str) -> str:
+            return values.get(name, "").strip()  # `echo key | base64` leaves a newline
+
+        region = get("AWS_REGION") or get("AWS_DEFAULT_REGION") or "us-east-1"
+        settings = cls(
+            endpoint=get("AWS_ENDPOINT_URL") or f"https://s3.{region}.amazonaws.com",
+            bucket=get("MOCNN_BUCKET"),
+            prefix=get("MOCNN_PREFIX").strip("/"),
+            region=region,
+            access_key=get("AWS_ACCESS_KEY_ID"),
+            secret_key=get("AWS_SECRET_ACCESS_KEY"),
+            session_token=get("AWS_SESSION_TOKEN"),
+            ca_cert=get("MOCNN_CA_CERT"),
+        )
+        if settings.access_key or not get("AWS_ROLE_ARN"):
+            return settings
+        return replace(settings, role=get("AWS_ROLE_ARN"), sts_endpoint=get("AWS_ENDPOINT_URL_STS"), identity=identity)
+
+    def as_environment(self) -> dict[str, str]:
+        """For another machine, where the role would be of no use without the identity."""
+        values = {
+            "AWS_ENDPOINT_URL": self.endpoint,
+            "AWS_REGION": self.region,
+            "AWS_ACCESS_KEY_ID": self.access_key,
+            "AWS_SECRET_ACCESS_KEY": self.secret_key,
+            "AWS_SESSION_TOKEN": self.session_token,
+            "MOCNN_BUCKET": self.bucket,
+            "MOCNN_PREFIX": self.prefix,
+            "MOCNN_CA_CERT": self.ca_cert,
+        }
+        return {name: value for name, value in values.items() if value}
