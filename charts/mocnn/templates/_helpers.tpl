@@ -53,6 +53,13 @@ securityContext:
 imagePullSecrets: [{{ range .Values.image.pullSecrets }}{name: {{ quote . }}}, {{ end }}]
 {{- end }}
 
+{{- define "mocnn.container" -}}
+image: {{ include "mocnn.image" (list . "operator") | quote }}
+imagePullPolicy: {{ .Values.image.pullPolicy }}
+resources: {{ toJson .Values.operator.resources }}
+{{ include "mocnn.containerSecurity" . }}
+{{- end }}
+
 {{/* A pod of the operator's image. Its one container comes last, so that the caller can go on with its args. */}}
 {{- define "mocnn.operatorPod" -}}
 enableServiceLinks: false
@@ -60,12 +67,20 @@ securityContext: {{- include "mocnn.podSecurity" . | nindent 2 }}
 {{ include "mocnn.pullSecrets" . }}
 nodeSelector: {{ toJson .Values.operator.nodeSelector }}
 tolerations: {{ toJson .Values.operator.tolerations }}
+{{- with .Values.operator.affinity }}
+affinity: {{ toJson . }}
+{{- end }}
+{{- with .Values.operator.priorityClassName }}
+priorityClassName: {{ quote . }}
+{{- end }}
 containers:
   - name: mocnn
-    image: {{ include "mocnn.image" (list . "operator") | quote }}
-    imagePullPolicy: {{ .Values.image.pullPolicy }}
-    resources: {{ toJson .Values.operator.resources }}
-    {{- include "mocnn.containerSecurity" . | nindent 4 }}
+    {{- include "mocnn.container" . | nindent 4 }}
+{{- end }}
+
+{{/* The namespaces that get a bucket in the bundled MinIO, as a JSON list. */}}
+{{- define "mocnn.tenants" -}}
+{{ concat (list .Release.Namespace) .Values.minio.namespaces .Values.watchNamespaces | uniq | toJson }}
 {{- end }}
 
 {{/* Gives the service account `account` the `rules` in each of `namespaces`, or cluster-wide if there are none. */}}

@@ -1,19 +1,5 @@
 {{- if include "mocnn.bundled" . }}
 {{- $name := printf "%s-minio" (include "mocnn.name" .) }}
-{{- if not .Values.minio.existingSecret }}
-{{- $kept := (lookup "v1" "Secret" .Release.Namespace $name).data | default dict }}
-apiVersion: v1
-kind: Secret
-metadata:
-  name: {{ $name }}
-  namespace: {{ quote .Release.Namespace }}
-  labels: {{- include "mocnn.labels" . | nindent 4 }}
-  annotations: {helm.sh/resource-policy: keep}
-data:
-  MINIO_ROOT_USER: {{ $kept.MINIO_ROOT_USER | default (b64enc "root") | quote }}
-  MINIO_ROOT_PASSWORD: {{ $kept.MINIO_ROOT_PASSWORD | default (randAlphaNum 40 | b64enc) | quote }}
-{{- end }}
----
 apiVersion: v1
 kind: PersistentVolumeClaim
 metadata:

@@ -14,8 +14,8 @@ spec:
   template:
     metadata:
       labels:
-        {{- include "mocnn.labels" . | nindent 8 }}
-        app.kubernetes.io/component: operator
+        {{- $ours := include "mocnn.labels" . | fromYaml | merge (dict "app.kubernetes.io/component" "operator") }}
+        {{- merge $ours (.Values.operator.podLabels | default dict) | toYaml | nindent 8 }}
       annotations: {{ toJson .Values.operator.podAnnotations }}
     spec:
       serviceAccountName: {{ $name }}
@@ -29,6 +29,9 @@ spec:
             {{- end }}
             {{- range .Values.watchNamespaces }}
             - --namespace={{ . }}
+            {{- end }}
+            {{- with .Values.maxJobsPerNamespace }}
+            - --max-jobs={{ int . }}
             {{- end }}
             - --lease-namespace={{ .Release.Namespace }}
             - --host=

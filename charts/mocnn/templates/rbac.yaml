@@ -3,8 +3,13 @@
 - {apiGroups: [mocnn.io], resources: [architecturesearches/status, federatedtrainings/status], verbs: [patch]}
 - {apiGroups: [batch], resources: [jobs], verbs: [list, watch, create, delete]}
 - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
-- {apiGroups: [""], resources: [events], verbs: [list, create]}
-- {apiGroups: [""], resources: [secrets], resourceNames: [mocnn-storage], verbs: [get]}
+- {apiGroups: [""], resources: [events], verbs: [list, watch, create]}
+{{ include "mocnn.storageRules" . }}
+{{- end }}
+
+{{- define "mocnn.storageRules" -}}
+- {apiGroups: [""], resources: [secrets], resourceNames: [mocnn-storage], verbs: [get, list, watch]}
+- {apiGroups: [""], resources: [serviceaccounts/token], resourceNames: [mocnn-storage], verbs: [create]}
 {{- end }}
 
 {{- define "mocnn.leaseRules" -}}

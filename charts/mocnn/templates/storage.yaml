@@ -10,15 +10,30 @@ data:
   {{- with .Values.s3 }}
   AWS_ENDPOINT_URL: {{ b64enc .endpoint | quote }}
   AWS_REGION: {{ b64enc .region | quote }}
-  AWS_ACCESS_KEY_ID: {{ required "s3.bucket needs s3.accessKeyId" .accessKeyId | b64enc | quote }}
+  {{- if .roleArn }}
+  AWS_ROLE_ARN: {{ b64enc .roleArn | quote }}
+  AWS_ENDPOINT_URL_STS: {{ .stsEndpoint | default "" | b64enc | quote }}
+  {{- else }}
+  AWS_ACCESS_KEY_ID: {{ required "s3.bucket needs s3.accessKeyId or s3.roleArn" .accessKeyId | b64enc | quote }}
   AWS_SECRET_ACCESS_KEY: {{ required "s3.bucket needs s3.secretAccessKey" .secretAccessKey | b64enc | quote }}
+  {{- end }}
   MOCNN_BUCKET: {{ b64enc .bucket | quote }}
   MOCNN_PREFIX: {{ b64enc .prefix | quote }}
   MOCNN_CA_CERT: {{ b64enc .caCert | quote }}
   {{- end }}
+{{- if .Values.s3.roleArn }}
+---
+# The role must trust this account.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: mocnn-storage
+  namespace: {{ quote .Release.Namespace }}
+  labels: {{- include "mocnn.labels" . | nindent 4 }}
+{{- end }}
 {{- else if include "mocnn.bundled" . }}
 {{- $account := printf "%s-provision" (include "mocnn.name" .) }}
-{{- $namespaces := concat (list .Release.Namespace) .Values.minio.namespaces .Values.watchNamespaces | uniq }}
+{{- $namespaces := include "mocnn.tenants" . | fromJsonArray }}
 {{- range $namespaces }}
 ---
 # The Job below adds AWS_SECRET_ACCESS_KEY once the bucket exists, so Helm never has to know or regenerate it.
@@ -43,6 +58,10 @@ metadata:
   labels: {{- include "mocnn.labels" . | nindent 4 }}
 {{- $rules := `- {apiGroups: [""], resources: [secrets], resourceNames: [mocnn-storage], verbs: [patch]}` }}
 {{- include "mocnn.grant" (dict "root" . "account" $account "namespaces" $namespaces "rules" $rules) }}
+{{- if not .Values.minio.existingSecret }}
+{{- $rules = `- {apiGroups: [""], resources: [secrets], verbs: [create]}` }}
+{{- include "mocnn.grant" (dict "root" . "account" $account "name" (printf "%s-root" $account) "namespaces" (list .Release.Namespace) "rules" $rules) }}
+{{- end }}
 ---
 apiVersion: batch/v1
 kind: Job
@@ -51,16 +70,31 @@ metadata:
   name: {{ $account }}-{{ list .Release.Revision .Values .Chart.Version | toJson | sha256sum | trunc 6 }}
   namespace: {{ quote .Release.Namespace }}
   labels: {{- include "mocnn.labels" . | nindent 4 }}
+  # So that Helm can take over one that `kubectl apply` created.
+  annotations:
+    meta.helm.sh/release-name: {{ quote .Release.Name }}
+    meta.helm.sh/release-namespace: {{ quote .Release.Namespace }}
 spec:
   backoffLimit: 100
   template:
+    metadata:
+      labels: {{- include "mocnn.selector" . | nindent 8 }}
     spec:
       restartPolicy: OnFailure
       serviceAccountName: {{ $account }}
+      {{- if not .Values.minio.existingSecret }}
+      initContainers:
+        - name: root-secret
+          {{- include "mocnn.container" . | nindent 10 }}
+          args: [root-secret, {{ quote .Release.Namespace }}, {{ include "mocnn.rootSecret" . | quote }}]
+      {{- end }}
       {{- include "mocnn.operatorPod" . | nindent 6 }}
           args:
             - provision
             - --endpoint={{ include "mocnn.minioEndpoint" . }}
+            {{- with .Values.minio.bucketQuota }}
+            - --quota={{ . }}
+            {{- end }}
             {{- range $namespaces }}
             - {{ . }}={{ include "mocnn.bucket" . }}
             {{- end }}
