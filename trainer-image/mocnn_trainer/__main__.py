@@ -69,7 +69,8 @@ def _run(context: Context) -> int:
         context.with_retries(context.store.save, context.attempt.failure_key, failure)
         return 1
     context.with_retries(context.store.save, context.attempt.result_key, result)
-    context.with_retries(context.store.delete, context.checkpoint_key)
+    if not context.attempt.task.keeps_checkpoint:
+        context.with_retries(context.store.delete, context.checkpoint_key)
     return 0
 
 

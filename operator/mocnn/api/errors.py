@@ -9,10 +9,12 @@ from mocnn.api.spelling import nearest_field
 class MocnnError(Exception):
     """Carries a CamelCase reason, which is what conditions and the troubleshooting page go by."""
 
-    def __init__(self, reason: str, message: str) -> None:
+    def __init__(self, reason: str, message: str, *, nameless: str | None = None) -> None:
         super().__init__(message)
         self.reason = reason
         self.message = message
+        self.nameless = nameless
+        """The message without the name of any file or folder: all that a federation's site tells others."""
 
 
 class InputError(MocnnError):

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PlainValidator, TypeAdapter, WithJsonSchema
 
-from mocnn.api.base import FREE_FORM, Rule, Spec
+from mocnn.api.base import DEFAULT_IN_CODE, FREE_FORM, Rule, Spec
 
 ObjectName = Annotated[
     str, Field(max_length=253, pattern=r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$")
@@ -94,13 +94,20 @@ class PodSettings(Spec):
         Rule(
             "annotations",
             "may not change the AppArmor profile",
-            f"self.annotations.all(key, !key.startsWith('{_APPARMOR}'))",
+            f"!has(self.annotations) || self.annotations.all(key, !key.startsWith('{_APPARMOR}'))",
             lambda t: not any(key.startswith(_APPARMOR) for key in t.annotations),
         ),
     )
 
 
-class SiteTrainer(PodSettings):
+def _without_defaults(schema: dict[str, Any]) -> None:
+    for field in schema["properties"].values():
+        field.update(DEFAULT_IN_CODE)
+
+
+class SiteTrainer(PodSettings, json_schema_extra=_without_defaults):
+    """The API server fills in none of these, so a field that is empty can be told from one that is left out."""
+
     gpus: int | None = Field(default=None, ge=0, le=1)
     """As in spec.trainer."""
     device: Literal["auto", "cpu"] | None = None
@@ -115,9 +122,12 @@ class Trainer(PodSettings):
     stall_seconds: int = Field(default=1800, ge=30, le=604_800)
     """A running trainer that makes no progress in a whole period of this length fails. Queueing is not counted."""
 
-    def overridden(self, site: SiteTrainer) -> Self:
-        unset = SiteTrainer()
-        return self.model_copy(update={name: value for name, value in site if value != getattr(unset, name)})
+    def overridden(self, site: SiteTrainer, *, empty_clears: bool = False) -> Self:
+        """Release 0.1.0 wrote empty fields into every site, so in its resources they mean nothing."""
+        given = {name: value for name, value in site.given().items() if value is not None}
+        if not empty_clears:
+            given = {name: value for name, value in given.items() if value != getattr(SiteTrainer(), name)}
+        return self.model_copy(update=given)
 
     @property
     def uses_gpu(self) -> bool:

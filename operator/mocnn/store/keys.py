@@ -98,6 +98,10 @@ def call(uid: str) -> str:
     return f"{broadcast(uid)}/call.json"
 
 
+def ending(uid: str) -> str:
+    return f"{broadcast(uid)}/ending.json"
+
+
 def global_weights(uid: str) -> str:
     return f"{broadcast(uid)}/weights.safetensors"
 

@@ -31,6 +31,8 @@ class Task(Model):
     key_fields: ClassVar[tuple[str, ...]] = ()
     """The fields that the outcome depends on. One that is None counts as absent, so adding it changes no key."""
     takes_gpu: ClassVar[bool] = False
+    keeps_checkpoint: ClassVar[bool] = False
+    """Its checkpoint outlasts its result, as an edit may ask for more."""
     takes_all_cores: ClassVar[bool] = False
     """For `mocnn run`: nothing else heavy runs beside it."""
 
