@@ -896,7 +896,7 @@ spec:
                 x-kubernetes-validations:
                 - fieldPath: .annotations
                   message: may not change the AppArmor profile
-                  rule: self.annotations.all(key, !key.startsWith('container.apparmor.security.beta.kubernetes.io/'))
+                  rule: '!has(self.annotations) || self.annotations.all(key, !key.startsWith(''container.apparmor.security.beta.kubernetes.io/''))'
                 default:
                   resources: {}
                   nodeSelector: {}

@@ -131,6 +131,7 @@ spec:
                       description: It gets no Job, and joins from outside the cluster with `mocnn site`.
                       type: boolean
                     trainer:
+                      description: Where its pod runs. Each field given here replaces that of spec.trainer.
                       properties:
                         image:
                           description: Replaces the chart's trainer image. Results of different images are cached apart.
@@ -155,16 +156,13 @@ spec:
                               description: What the pod may not exceed. By default memory 16Gi.
                               type: object
                           type: object
-                          default: {}
                           description: Naming a resource under either requests or limits replaces both of its defaults.
                         nodeSelector:
                           additionalProperties:
                             type: string
-                          default: {}
                           description: As in a pod.
                           type: object
                         tolerations:
-                          default: []
                           description: As in a pod. GPU pods also tolerate nvidia.com/gpu.
                           items:
                             properties:
@@ -199,18 +197,15 @@ spec:
                         labels:
                           additionalProperties:
                             type: string
-                          default: {}
                           description: Added to each Job and its pods; for example, Kueue's queue name.
                           type: object
                         annotations:
                           additionalProperties:
                             type: string
-                          default: {}
                           description: Added to each Job and its pods.
                           maxProperties: 64
                           type: object
                         env:
-                          default: []
                           description: Added to the trainer's environment.
                           items:
                             properties:
@@ -245,7 +240,6 @@ spec:
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                           type: string
                         imagePullSecrets:
-                          default: []
                           description: As in a pod, and in addition to the chart's.
                           items:
                             properties:
@@ -273,8 +267,7 @@ spec:
                       x-kubernetes-validations:
                       - fieldPath: .annotations
                         message: may not change the AppArmor profile
-                        rule: self.annotations.all(key, !key.startsWith('container.apparmor.security.beta.kubernetes.io/'))
-                      description: Where its pod runs. Each field given here replaces that of spec.trainer.
+                        rule: '!has(self.annotations) || self.annotations.all(key, !key.startsWith(''container.apparmor.security.beta.kubernetes.io/''))'
                   required:
                   - name
                   type: object
@@ -899,7 +892,7 @@ spec:
                 x-kubernetes-validations:
                 - fieldPath: .annotations
                   message: may not change the AppArmor profile
-                  rule: self.annotations.all(key, !key.startsWith('container.apparmor.security.beta.kubernetes.io/'))
+                  rule: '!has(self.annotations) || self.annotations.all(key, !key.startsWith(''container.apparmor.security.beta.kubernetes.io/''))'
                 default:
                   resources: {}
                   nodeSelector: {}
