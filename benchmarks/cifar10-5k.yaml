@@ -15,6 +15,6 @@ spec:
     population: 8
     generations: 3
     epsilon: {accuracy: 0.02, gflops: 0.002}
-  training: {maxEpochs: 6, batchSize: 64}
+  training: {recipe: paper, maxEpochs: 6, batchSize: 64}
   parallelism: 2
   trainer: {gpus: 0}

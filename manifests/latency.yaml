@@ -12,7 +12,5 @@ spec:
   latency:
     nodeSelector: {node.kubernetes.io/instance-type: c7i.large}
     threads: 1
-  training: {maxEpochs: 100, augmentation: cropFlip}
   models:
     - {name: quick, pick: mostAccurate, maxLatency: 2ms}
-  finalTraining: {epochs: 200, augmentation: cropFlip}

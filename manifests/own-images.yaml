@@ -1,4 +1,4 @@
-# A GPU search on your own images. Replace the source with what `mocnn upload FOLDER` prints.
+# Fine-tunes pretrained networks on your own photos. Replace the source with what `mocnn upload FOLDER` prints.
 apiVersion: mocnn.io/v1alpha1
 kind: ArchitectureSearch
 metadata:
@@ -6,18 +6,7 @@ metadata:
 spec:
   dataset:
     source: s3://images/flowers
-    imageSize: 64
-  space:
-    maxFlops: 200M
-  search:
-    algorithm: guided
-    population: 20
-    generations: 4  # 80 trainings
-    epsilon: {accuracy: 0.005, gflops: 0.01}
-  training: {maxEpochs: 100, augmentation: cropFlip}  # use crop for digits or text, which must not be mirrored
+  timeLimit: 30m
   models:
-    - {name: phone, pick: mostAccurate, maxFlops: 50M}
+    - {name: phone, pick: mostAccurate, maxFlops: 50M, int8: true}
     - {name: server, pick: mostAccurate}
-  finalTraining: {epochs: 200, augmentation: cropFlip}
-  parallelism: 4
-  maxGpuHours: 24

@@ -1,4 +1,4 @@
-# The paper's experiment with 50 particles for 10 generations. Its space and recipes are the defaults.
+# The paper's experiment with 50 particles for 10 generations.
 # docs/methods.md names the paper. Expect days on 8 GPUs.
 apiVersion: mocnn.io/v1alpha1
 kind: ArchitectureSearch
@@ -7,7 +7,15 @@ metadata:
 spec:
   dataset:
     source: builtin:cifar10
-  search: {population: 50, generations: 10}
+  space:
+    family: densenet
+    blocks:
+      - {layers: {min: 4, max: 6}, growthRate: {min: 8, max: 32}}
+      - {layers: {min: 4, max: 12}, growthRate: {min: 8, max: 32}}
+      - {layers: {min: 4, max: 24}, growthRate: {min: 8, max: 32}}
+      - {layers: {min: 4, max: 16}, growthRate: {min: 8, max: 32}}
+  search: {algorithm: omopso, population: 50, generations: 10}
+  training: {recipe: paper}
   models:
     - {name: best, pick: mostAccurate}
     - name: densenet-121  # the baseline to beat
@@ -17,5 +25,5 @@ spec:
           - {layers: 12, growthRate: 32}
           - {layers: 24, growthRate: 32}
           - {layers: 16, growthRate: 32}
-  finalTraining: {augmentation: cropFlip}
+  finalTraining: {recipe: paper, augmentation: cropFlip}
   parallelism: 8

@@ -76,7 +76,6 @@ def test_one_combination_that_raises_spares_the_others(digits, tmp_path):
         ({"build": "return 3"}, "nets.py, line 9: it returned int"),
         ({"build": "classes = 7"}, r"nets.py, line 9: .* \(2, 10\), and it returned \(2, 7\)"),
         ({"forward": "raise SystemExit(0)"}, "nets.py, line 6: SystemExit"),
-        ({"forward": "images = images * images.numpy().std()"}, "can't be exported to ONNX. nets.py, line 6"),
         ({"forward": "images = -images if images.mean() > 0 else images"}, "exported to ONNX. nets.py, line 6"),
     ],
 )

@@ -16,7 +16,6 @@ REFUSED_WRITE = "refused-write"
 CARD = "card.json"
 ONNX = "model.onnx"
 WEIGHTS = "model.safetensors"
-MODEL_FILES = (WEIGHTS, ONNX)
 
 
 def resource(uid: str) -> str:

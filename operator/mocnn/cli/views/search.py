@@ -6,11 +6,12 @@ from rich.console import Console
 
 from mocnn.api.flops import format_flops
 from mocnn.api.latency import format_latency
-from mocnn.api.search_status import DatasetStatus, FrontMember
+from mocnn.api.search_status import FrontMember
 from mocnn.api.status import Phase
 from mocnn.api.training import Metric
 from mocnn.cli.console import print_table, printable, say
 from mocnn.cli.views import View
+from mocnn.documents.dataset import Dataset
 from mocnn.kinds.search.front import exact_front
 from mocnn.kinds.search.state import Candidate, SearchState
 from mocnn.kinds.search.summary import summarise_search
@@ -26,9 +27,9 @@ class SearchView(View[SearchState]):
 
     def follow(self, state: SearchState) -> str:
         status = summarise_search(state)
-        if status.dataset and not self._described:
+        if state.dataset and not self._described:
             self._described = True
-            _describe(status.dataset)
+            _describe(state.dataset)
         if (fit := status.latency) and not self._profiled:
             self._profiled = True
             say(f"Timed {fit.networks} networks. Latency is predicted with a median error of {fit.median_error:.1%}.")
@@ -105,10 +106,11 @@ def _row(member: FrontMember, metric: Metric) -> dict[str, object]:
     return {heading: cell for heading, cell in row.items() if cell is not None}
 
 
-def _describe(dataset: DatasetStatus) -> None:
-    say(f"{dataset.images:,} images of {dataset.classes} classes, at {dataset.image_size} pixels.")
+def _describe(dataset: Dataset) -> None:
+    for line in dataset.describe():
+        say(line)
     if dataset.skipped:
-        say("\n  ".join([f"Skipped {dataset.skipped:,}:", *dataset.skipped_files]))
+        say("\n  ".join([f"Skipped {dataset.skipped:,}:", *dataset.skipped_files[:10]]))
     for note in dataset.notes:
         say(note)
 

@@ -35,6 +35,8 @@ def advice_on(state: SearchState) -> Iterator[str]:
 
 
 def warning_about(state: SearchState, card: ModelCard) -> str | None:
+    if card.int8 and card.int8.failure:
+        return f"It has no int8 file. {card.int8.failure}"
     candidate = state.candidate_for(card.architecture)
     if candidate and candidate.result and card.test_interval[1] < candidate.result.accuracy - _FAR_BELOW:
         return (

@@ -6,6 +6,8 @@ from mocnn.api.network import Architecture
 from mocnn.api.search import ModelRequest
 from mocnn.api.status import Cause
 from mocnn.api.training import default_epochs
+from mocnn.documents.cards import INT8_ONNX
+from mocnn.engine.state import ReadyModel
 from mocnn.engine.supervisor import Supervisor
 from mocnn.kinds.search.costs import CostModel
 from mocnn.kinds.search.front import select
@@ -13,7 +15,7 @@ from mocnn.kinds.search.groundwork import measured_costs
 from mocnn.kinds.search.state import Choice, FinalModel, SearchState, TimingRecord
 from mocnn.kinds.search.timetable import Timetable
 from mocnn.registry import FAMILIES
-from mocnn.store import keys
+from mocnn.store.keys import ONNX
 from mocnn.tasks.model import TrainModel
 from mocnn.tasks.timing import TimeModel
 
@@ -33,7 +35,10 @@ def pursue_models(state: SearchState, costs: CostModel, supervisor: Supervisor, 
             state.models[choice.model] = FinalModel(
                 id=choice.model, architecture=choice.architecture, int8=int8 or None
             )
-            new.append(state.models[choice.model])
+            if plain := state.models.get(f"model-{digest(choice.architecture, recipe)[:10]}") if int8 else None:
+                state.models[choice.model].seconds = plain.seconds  # so that it is quantised, and not trained again
+            else:
+                new.append(state.models[choice.model])
     if new and (timetable := Timetable.of(state)):
         _allot_time(state, costs, timetable, new, search_just_ended=front_is_final and not state.phase.is_final)
 
@@ -41,7 +46,10 @@ def pursue_models(state: SearchState, costs: CostModel, supervisor: Supervisor, 
     for model in sorted(models, key=lambda model: model.seconds or 0, reverse=True):
         if model.is_open:
             inputs = state.training_inputs(model.architecture)
-            supervisor.want(model, TrainModel(**inputs, recipe=recipe, epochs=_epochs(state), seconds=model.seconds))
+            supervisor.want(
+                model,
+                TrainModel(**inputs, recipe=recipe, epochs=_epochs(state), seconds=model.seconds, int8=model.int8),
+            )
     return all(choice.failure or choice.model for choice in state.choices) and not any(each.is_open for each in models)
 
 
@@ -88,8 +96,10 @@ def time_models(state: SearchState, supervisor: Supervisor) -> bool:
             continue
         model.timing = model.timing or TimingRecord(id=model.id.replace("model", "timing"))
         if model.timing.is_open:
-            onnx = keys.model_file(model.result_key, model.result.weights_digest, keys.ONNX)
-            supervisor.want(model.timing, TimeModel(onnx=onnx, threads=state.spec.latency.threads))
+            ready = ReadyModel(model.result, model.result_key)
+            int8_onnx = ready.file(INT8_ONNX) if INT8_ONNX in model.result.files else None
+            task = TimeModel(onnx=ready.file(ONNX), int8_onnx=int8_onnx, threads=state.spec.latency.threads)
+            supervisor.want(model.timing, task)
         if model.timing.is_open:
             return False
     return True

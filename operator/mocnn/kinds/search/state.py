@@ -168,7 +168,7 @@ class SearchState(State):
         found = {candidate.result_key for candidate in self.candidates if candidate.result_key}
         for model in self.models.values():
             if model.result and model.result_key:
-                found |= {model.result_key, *map(ReadyModel(model.result, model.result_key).file, keys.MODEL_FILES)}
+                found |= {model.result_key, *map(ReadyModel(model.result, model.result_key).file, model.result.files)}
         return found
 
     def keep_defaults(self, manifest: Json) -> None:

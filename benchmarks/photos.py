@@ -1,0 +1,116 @@
+"""mocnn on real photos, against a fine-tuning script and AutoGluon MultiModal, each given the same time.
+
+python -m benchmarks.photos OUTPUT FOLDER... [--minutes 15] [--only mocnn script] [--autogluon PYTHON]
+
+Each FOLDER holds train/ and test/, and perhaps validation/. Figures are kept in OUTPUT, so a second run does only
+what is missing. It prints a table, and plots the fronts.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
+from statistics import fmean
+
+import matplotlib.pyplot as plt
+
+from mocnn.api.flops import format_flops
+
+CAPS = {"5M": 5e6, "20M": 20e6, "none": float("inf")}
+
+
+def run_json(*command: object) -> dict:
+    return json.loads(subprocess.run(list(map(str, command)), stdout=subprocess.PIPE, check=True).stdout)
+
+
+def mocnn(folder: Path, output: Path, options: argparse.Namespace) -> dict:
+    models = [{"name": "within-5m", "maxFlops": "5M"}, {"name": "within-20m", "maxFlops": "20M"}, {"name": "best"}]
+    spec = {"dataset": {"source": str(folder.resolve())}, "timeLimit": f"{options.minutes}m", "models": models}
+    manifest = {"apiVersion": "mocnn.io/v1alpha1", "kind": "ArchitectureSearch", "metadata": {"name": "photos"}}
+    (path := output / "search.yaml").write_text(json.dumps(manifest | {"spec": spec}))
+    outcome = run_json(sys.executable, "-m", "mocnn", "run", path, "--output", output / "mocnn", "--json")
+    picked_by = {json.dumps(member["architecture"]): member["accuracy"] for member in outcome["front"]}
+    for model in outcome["models"]:
+        model["validationAccuracy"] = picked_by[json.dumps(model["architecture"])]
+    return outcome
+
+
+def script(folder: Path, output: Path, options: argparse.Namespace) -> dict:
+    """At the largest resolution within each cap, with a third of the time for each."""
+    length = ("--epochs", options.script_epochs) if options.script_epochs else ("--seconds", 20 * options.minutes)
+    command = (sys.executable, "-m", "benchmarks.finetune_script", folder, *length)
+    return {"models": [run_json(*command, "--max-flops", cap) for cap in CAPS.values()]}
+
+
+def autogluon(folder: Path, output: Path, options: argparse.Namespace) -> dict:
+    contender = Path(__file__).with_name("autogluon_contender.py")
+    subprocess.run([options.autogluon, contender, folder, output / "autogluon", str(60 * options.minutes)], check=True)
+    return {"models": [json.loads((output / "autogluon/score.json").read_text())]}
+
+
+CONTENDERS = {"mocnn": mocnn, "script": script, "autogluon": autogluon}
+
+
+def outcome_of(name: str, folder: Path, options: argparse.Namespace) -> dict:
+    output = options.output / folder.name
+    output.mkdir(parents=True, exist_ok=True)
+    if not (saved := output / f"{name}.json").exists():
+        began = time.monotonic()
+        outcome = CONTENDERS[name](folder, output, options)
+        saved.write_text(json.dumps(outcome | {"seconds": round(time.monotonic() - began)}))
+    return json.loads(saved.read_text())
+
+
+def print_table(outcomes: dict[str, dict[str, dict]]) -> None:
+    print("| photos | contender | seconds | FLOPs | validation | test |\n" + "|---" * 6 + "|")
+    for photos, contenders in outcomes.items():
+        for name, outcome in contenders.items():
+            for model in outcome["models"]:
+                flops = format_flops(model["flops"]) if "flops" in model else ""
+                validation = f"{model['validationAccuracy']:.1%}" if "validationAccuracy" in model else ""
+                print(
+                    f"| {photos} | {name} | {outcome['seconds']} | {flops} | {validation} | {model['testAccuracy']:.1%} |"
+                )
+    for name in next(iter(outcomes.values())):
+        models = [model for contenders in outcomes.values() for model in contenders[name]["models"]]
+        print(f"{name}: mean test accuracy {fmean(model['testAccuracy'] for model in models):.1%}")
+        if gaps := [abs(each["testAccuracy"] - each["validationAccuracy"]) for each in models if name == "mocnn"]:
+            print(f"{name}: test and validation differ by {100 * fmean(gaps):.1f} points on average")
+
+
+def plot(outcomes: dict[str, dict[str, dict]], file: Path) -> None:
+    figure, axes = plt.subplots(1, len(outcomes), figsize=(5 * len(outcomes), 3.4), squeeze=False, layout="constrained")
+    for panel, (photos, contenders) in zip(axes[0], outcomes.items(), strict=True):
+        if front := contenders.get("mocnn", {}).get("front"):
+            points = [each["flops"] for each in front], [100 * each["accuracy"] for each in front]
+            panel.step(*points, where="post", color="C0", alpha=0.35, label="mocnn's front (validation)")
+        for name, colour in (("mocnn", "C0"), ("script", "C1")):
+            if models := contenders.get(name, {}).get("models"):
+                points = [each["flops"] for each in models], [100 * each["testAccuracy"] for each in models]
+                panel.plot(*points, "o", color=colour, label=f"{name}'s models (test)")
+        panel.set(title=photos, xscale="log", xlabel="FLOPs per image", ylabel="Accuracy, %")
+        panel.xaxis.set_major_formatter(lambda flops, _: format_flops(flops))
+        panel.grid(alpha=0.3)
+    axes[0, 0].legend(loc="lower right")
+    figure.savefig(file, dpi=100)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("output", type=Path)
+    parser.add_argument("folders", type=Path, nargs="+")
+    parser.add_argument("--minutes", type=int, default=15)
+    parser.add_argument("--only", nargs="+", choices=CONTENDERS, default=["mocnn", "script"])
+    parser.add_argument("--script-epochs", type=int, help="A fixed length for the script, in place of equal time.")
+    parser.add_argument("--autogluon", help="The python of a venv that has autogluon.multimodal.")
+    options = parser.parse_args()
+    names = list(dict.fromkeys([*options.only, *(["autogluon"] if options.autogluon else [])]))
+    outcomes = {each.name: {name: outcome_of(name, each, options) for name in names} for each in options.folders}
+    print_table(outcomes)
+    plot(outcomes, options.output / "photos.png")
+
+
+if __name__ == "__main__":
+    main()
