@@ -8,15 +8,19 @@ what is missing. It prints a table, and plots the fronts.
 
 import argparse
 import json
+import shutil
 import subprocess
 import sys
 import time
 from pathlib import Path
 from statistics import fmean
 
-import matplotlib.pyplot as plt
+import plotly.graph_objects as go
+from playwright.sync_api import sync_playwright
+from plotly.subplots import make_subplots
 
 from mocnn.api.flops import format_flops
+from mocnn.report.style import BLUE, ORANGE
 
 CAPS = {"5M": 5e6, "20M": 20e6, "none": float("inf")}
 
@@ -70,9 +74,8 @@ def print_table(outcomes: dict[str, dict[str, dict]]) -> None:
             for model in outcome["models"]:
                 flops = format_flops(model["flops"]) if "flops" in model else ""
                 validation = f"{model['validationAccuracy']:.1%}" if "validationAccuracy" in model else ""
-                print(
-                    f"| {photos} | {name} | {outcome['seconds']} | {flops} | {validation} | {model['testAccuracy']:.1%} |"
-                )
+                test = f"{model['testAccuracy']:.1%}"
+                print(f"| {photos} | {name} | {outcome['seconds']} | {flops} | {validation} | {test} |")
     for name in next(iter(outcomes.values())):
         models = [model for contenders in outcomes.values() for model in contenders[name]["models"]]
         print(f"{name}: mean test accuracy {fmean(model['testAccuracy'] for model in models):.1%}")
@@ -81,20 +84,27 @@ def print_table(outcomes: dict[str, dict[str, dict]]) -> None:
 
 
 def plot(outcomes: dict[str, dict[str, dict]], file: Path) -> None:
-    figure, axes = plt.subplots(1, len(outcomes), figsize=(5 * len(outcomes), 3.4), squeeze=False, layout="constrained")
-    for panel, (photos, contenders) in zip(axes[0], outcomes.items(), strict=True):
-        if front := contenders.get("mocnn", {}).get("front"):
-            points = [each["flops"] for each in front], [100 * each["accuracy"] for each in front]
-            panel.step(*points, where="post", color="C0", alpha=0.35, label="mocnn's front (validation)")
-        for name, colour in (("mocnn", "C0"), ("script", "C1")):
-            if models := contenders.get(name, {}).get("models"):
-                points = [each["flops"] for each in models], [100 * each["testAccuracy"] for each in models]
-                panel.plot(*points, "o", color=colour, label=f"{name}'s models (test)")
-        panel.set(title=photos, xscale="log", xlabel="FLOPs per image", ylabel="Accuracy, %")
-        panel.xaxis.set_major_formatter(lambda flops, _: format_flops(flops))
-        panel.grid(alpha=0.3)
-    axes[0, 0].legend(loc="lower right")
-    figure.savefig(file, dpi=100)
+    figure = make_subplots(1, len(outcomes), subplot_titles=list(outcomes))
+    for column, contenders in enumerate(outcomes.values(), start=1):
+        front = {"mode": "lines", "line": {"color": BLUE, "shape": "hv", "dash": "dot", "width": 1}}
+        series = [("mocnn's front (validation)", contenders.get("mocnn", {}).get("front", []), "accuracy", front)]
+        for name, colour in (("mocnn", BLUE), ("script", ORANGE)):
+            style = {"mode": "lines+markers", "line_color": colour, "marker_size": 9}
+            series.append(
+                (f"{name}'s models (test)", contenders.get(name, {}).get("models", []), "testAccuracy", style)
+            )
+        for name, models, field, style in series:
+            x, y = [each["flops"] for each in models], [each[field] for each in models]
+            figure.add_trace(go.Scatter(x=x, y=y, name=name, showlegend=column == 1, **style), 1, column)
+    figure.update_xaxes(type="log", title="FLOPs per image", tickformat="~s", dtick=1)
+    figure.update_yaxes(tickformat=".0%")
+    figure.update_layout(
+        template="plotly_white", margin={"l": 50, "r": 10, "t": 30}, legend={"orientation": "h", "y": -0.22}
+    )
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page.set_content(figure.to_html(default_width=900, default_height=380, config={"staticPlot": True}))
+        page.locator(".plotly-graph-div").screenshot(path=file)
 
 
 def main() -> None:
