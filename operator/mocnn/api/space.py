@@ -1,12 +1,13 @@
 """The networks that a search chooses among."""
 
+import re
 from collections.abc import Mapping, Sequence
 from functools import cache, cached_property
 from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from mocnn.api.base import DEFAULT_IN_CODE, FREE_FORM, Rule
+from mocnn.api.base import DEFAULT_IN_CODE, FREE_FORM, Rule, Spec
 from mocnn.api.family import CODE_RULES, NetworkSection, SearchableFamily, block_rules, field_rules
 from mocnn.api.flops import Flops
 from mocnn.api.latency import Milliseconds
@@ -15,6 +16,30 @@ from mocnn.api.ranges import BlockRanges, Variable
 from mocnn.registry import FAMILIES
 
 DEFAULT_FAMILY, DEFAULT_BLOCK_FAMILY = "densenet", "densenet"
+
+BACKBONE_HINT = "must be a timm name with its tag, such as resnet18.a1_in1k"
+_BACKBONE = "^[A-Za-z0-9_]+[.][A-Za-z0-9_-]+$"
+
+Resolution = Annotated[int, Field(ge=32, le=512)]
+
+
+def is_backbone_name(name: str) -> bool:
+    return re.fullmatch(_BACKBONE, name) is not None
+
+
+class ResolutionRange(Spec):
+    min: Resolution
+    """The smallest side, in pixels."""
+    max: Resolution
+    """The largest side, included if the steps reach it."""
+    step: int = Field(default=8, ge=4, le=512)
+    """Only every so many sides from min are tried."""
+
+    rules = (Rule("min", "must not be above max", "self.min <= self.max", lambda r: r.min <= r.max),)
+
+    @property
+    def values(self) -> range:
+        return range(self.min, self.max + 1, self.step)
 
 
 def family_in_cel(space: str) -> str:
@@ -29,6 +54,10 @@ class Space(NetworkSection):
     """The kind of network. By default pretrained, or densenet if blocks are given."""
     blocks: list[BlockRanges] | None = Field(default=None, min_length=1, max_length=MAX_BLOCKS)
     """The ranges of each block's variables. By default four blocks; for densenet, the paper's."""
+    backbones: list[Annotated[str, Field(max_length=128)]] | None = Field(default=None, min_length=1, max_length=8)
+    """For pretrained: timm's names of convolutional networks. By default two MobileNetV3s and ConvNeXt-T."""
+    resolution: ResolutionRange | None = None
+    """For pretrained: the sides that images are resized to. By default 48 to 224."""
     model: str | None = Field(default=None, max_length=1024)
     """For custom: the function that builds a network, as FILE.py:FUNCTION or PACKAGE.MODULE:FUNCTION."""
     variables: Annotated[dict[str, Variable], Field(min_length=1, max_length=32), FREE_FORM] | None = None
@@ -42,7 +71,13 @@ class Space(NetworkSection):
     @cache
     def all_rules(cls) -> tuple[Rule, ...]:
         family, every_block = family_in_cel("self"), "!has(self.blocks) || self.blocks.all(b, %s)"
-        rules = [*CODE_RULES]
+        named = Rule(
+            "backbones",
+            f"each {BACKBONE_HINT}",
+            f"!has(self.backbones) || self.backbones.all(b, b.matches('{_BACKBONE}'))",
+            lambda space: all(map(is_backbone_name, space.backbones or ())),
+        )
+        rules = [*CODE_RULES, named]
         for field in sorted({field for each in FAMILIES.values() for field in each.space_fields}):
             taken_by = [name for name, each in FAMILIES.items() if field in each.space_fields]
             needed_by = [name for name, each in FAMILIES.items() if field in each.required_fields]

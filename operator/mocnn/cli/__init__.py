@@ -7,7 +7,7 @@ import click
 
 from mocnn import __version__
 from mocnn.api.errors import InputError, MocnnError
-from mocnn.cli import fetch, front, predict, report, run, sites, storage, upload
+from mocnn.cli import fetch, front, predict, report, run, sites, storage, upload, weights
 from mocnn.cli.console import say
 
 
@@ -35,6 +35,7 @@ class _Mocnn(click.Group):
         predict.predict,
         *sites.COMMANDS,
         upload.upload,
+        weights.upload_weights,
         *storage.COMMANDS,
     ],
     context_settings={"help_option_names": ["-h", "--help"]},

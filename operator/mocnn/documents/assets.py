@@ -19,3 +19,9 @@ class Assets(Stored):
 
     files: dict[str, Asset]
     """By what the spec calls each."""
+
+
+class NamedAsset(Stored):
+    """The asset that a name stands for in this store, so that it is fetched only once."""
+
+    asset: Asset

@@ -15,14 +15,16 @@ class Measurement(Model):
     """The amounts in mocnn.families.workload, if latency is the cost."""
     error: str | None = None
     probe_accuracy: float | None = None
-    """The validation accuracy of a linear probe on its frozen features. It guides the search and is never reported."""
+    """The leave-one-out score of a linear probe on its frozen features. It guides the search and is never reported."""
     expected_accuracy: float | None = None
     """A guess, from that probe, at what the trained candidate will score."""
     epoch_seconds: float | None = None
-    """An estimate for one pass over the training split, with one training's share of the machine."""
+    """An estimate for one pass over the training split, on one GPU or one core."""
 
 
 class Survey(Stored):
     """Measurements of a whole space, or of a sample of a large one."""
 
     networks: list[Measurement]
+    teacher: Architecture | None = None
+    """The strongest frozen network that there was time for. Its features are in the store."""

@@ -1,7 +1,7 @@
 """The interface of a network family."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from mocnn.api.network import Architecture, Value
 from mocnn.api.space import Space
@@ -25,6 +25,8 @@ class Family:
     block_variables: tuple[str, ...] = ()
     search_defaults: dict[str, Any] = {}
     default_models: tuple[dict[str, Any], ...] = ()
+    fit: Literal["pad", "stretch"] = "pad"
+    """How an image is made square."""
 
     fetch: str | None = None
     """MODULE:FUNCTION in the trainer. It takes an asset's name and a Context, and returns the Asset."""
@@ -54,6 +56,10 @@ class Family:
     def input_size(self, architecture: Architecture | None, image_size: int) -> int:
         """The side of the images that the network takes, given that of the prepared ones."""
         return image_size
+
+    def largest_size(self, space: Space) -> int | None:
+        """If its networks resize images themselves, the largest side that any of them takes."""
+        return None
 
     def asset_names(self, space: Space) -> list[str]:
         """All that must be fetched for a search."""

@@ -50,8 +50,16 @@ def card(task_key: str) -> str:
     return f"{MODELS}/{task_key}/{CARD}"
 
 
+def asset_folder(content_digest: str) -> str:
+    return f"{ASSETS}/{content_digest}"
+
+
 def asset(content_digest: str, file: str) -> str:
-    return f"{ASSETS}/{content_digest}/{file}"
+    return f"{asset_folder(content_digest)}/{file}"
+
+
+def named_asset(name: str) -> str:
+    return f"{ASSETS}/by-name/{name}.json"
 
 
 def model_file(card: str, weights_digest: str, file: str) -> str:
@@ -74,6 +82,11 @@ def labels(dataset_digest: str, split: Split) -> str:
 
 def listing(dataset_digest: str, listing_digest: str) -> str:
     return f"{DATASETS}/{dataset_digest}/files-{listing_digest}.csv"
+
+
+def features(dataset_digest: str, network_digest: str) -> str:
+    """What a frozen network makes of the training and validation images."""
+    return f"{DATASETS}/{dataset_digest}/features-{network_digest}.safetensors"
 
 
 def history(uid: str) -> str:

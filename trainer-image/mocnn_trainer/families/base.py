@@ -62,6 +62,7 @@ class Classifier(nn.Module):
     ) -> None:
         super().__init__()
         self.network, self.input_shape = blueprint.build(), (3, blueprint.input_size, blueprint.input_size)
+        mean, std = getattr(self.network, "normalisation", (mean, std))  # pretrained weights expect their own
         self.register_buffer("mean", torch.tensor(mean).view(3, 1, 1))
         self.register_buffer("std", torch.tensor(std).view(3, 1, 1))
 
@@ -75,8 +76,11 @@ class Classifier(nn.Module):
         model.to(context.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         return model
 
+    def normalise(self, images: Tensor) -> Tensor:
+        return (images - self.mean) / self.std
+
     def forward(self, images: Tensor) -> Tensor:
-        logits: Tensor = self.network((images - self.mean) / self.std)
+        logits: Tensor = self.network(self.normalise(images))
         return logits
 
     def measure(self) -> Cost:

@@ -1,0 +1,39 @@
+"""Brings a backbone's published weights into a store, once. They are kept by digest, and found again by name."""
+
+import hashlib
+import os
+from pathlib import Path
+
+from mocnn.api.errors import InputError
+from mocnn.documents.assets import Asset, NamedAsset
+from mocnn.store import keys
+from mocnn.store.base import Store
+
+
+def stored_weights(name: str, store: Store) -> Asset | None:
+    named = store.load(keys.named_asset(name), NamedAsset)
+    if named and any(store.entries(keys.asset_folder(named.asset.digest))):
+        return named.asset
+    return None
+
+
+def store_weights(name: str, file: Path, store: Store) -> Asset:
+    """Searches that begin from now on get this file for that name."""
+    with file.open("rb") as content:
+        digest = hashlib.file_digest(content, "sha256").hexdigest()
+    key = keys.asset(digest, keys.WEIGHTS)
+    store.upload(key, file)
+    asset = Asset(name=name, digest=digest, key=key)
+    store.save(keys.named_asset(name), NamedAsset(asset=asset))
+    return asset
+
+
+def download_weights(name: str) -> Path:
+    """From timm's repositories on the Hugging Face Hub, or the mirror in HF_ENDPOINT, through the Hub's own cache."""
+    from huggingface_hub import hf_hub_download  # slow to import, and most commands never need it
+
+    try:
+        return Path(hf_hub_download(f"timm/{name}", keys.WEIGHTS, endpoint=os.environ.get("HF_ENDPOINT")))
+    except Exception as error:  # the Hub's client passes on the errors of whichever HTTP library it uses
+        cause = str(error.__cause__ or error).partition("\n")[0][:200]
+        raise InputError("WeightsUnavailable", f"The weights of {name} could not be downloaded ({cause}).") from None

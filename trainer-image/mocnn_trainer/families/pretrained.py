@@ -1,0 +1,97 @@
+"""The first stages of a timm backbone, with a linear head on their pooled features."""
+
+from pathlib import Path
+from typing import Self
+
+import safetensors.torch
+import timm
+from torch import Tensor, nn
+
+from mocnn.api.errors import InputError
+from mocnn.documents.assets import Asset
+from mocnn.families.pretrained import Variant
+from mocnn.store.weights import download_weights, store_weights, stored_weights
+from mocnn_trainer.context import Context
+from mocnn_trainer.families.base import Blueprint
+from mocnn_trainer.transfer.crops import resize
+from mocnn_trainer.transfer.stages import Backbone, split_into_stages
+
+
+class Head(nn.Sequential):
+    """Standardises pooled features, and maps them to logits."""
+
+    def __init__(self, features: int, classes: int) -> None:
+        super().__init__()
+        self.norm = nn.BatchNorm1d(features, affine=False)
+        self.linear = nn.Linear(features, classes)
+
+
+class Transferred(nn.Module):
+    """A backbone's stages, a global average pool and a head."""
+
+    def __init__(self, backbone: Backbone, classes: int, resolution: int, *, fine_tune: bool) -> None:
+        super().__init__()
+        self.backbone, self.stages = backbone, backbone.stages.requires_grad_(fine_tune)
+        self.head = Head(backbone.widths[-1], classes)
+        self.normalisation = backbone.mean, backbone.std
+        self._resolution, self._fine_tune = resolution, fine_tune
+        self.train()
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        self.stages.train(mode and self._fine_tune)
+        return self
+
+    def features(self, images: Tensor) -> Tensor:
+        maps: Tensor = self.stages(resize(images, self._resolution))
+        return maps.mean(dim=(2, 3))
+
+    def forward(self, images: Tensor) -> Tensor:
+        logits: Tensor = self.head(self.features(images))
+        return logits
+
+
+def build(blueprint: Blueprint) -> nn.Module:
+    variant = Variant.of(blueprint.architecture)
+    backbone = load_backbone(variant.backbone, blueprint.asset_file).without_last(variant.dropped_stages)
+    return Transferred(backbone, blueprint.classes, blueprint.input_size, fine_tune=variant.fine_tune)
+
+
+def load_backbone(name: str, weights: Path | None) -> Backbone:
+    """With random weights if no file is given. It never downloads."""
+    config = _config(name)
+    try:
+        source = {"state_dict": safetensors.torch.load_file(weights), "custom_load": False} if weights else None
+        model = timm.create_model(name, pretrained=bool(weights), pretrained_cfg_overlay=source, num_classes=0)
+    except (RuntimeError, safetensors.SafetensorError) as error:
+        raise InputError("InvalidModel", f"The stored weights are not those of {name}: {str(error)[:200]}") from None
+    return Backbone(name, *split_into_stages(name, model), config.mean, config.std)
+
+
+def fetch(name: str, context: Context) -> Asset:
+    licence = _config(name).license
+    asset = context.with_retries(stored_weights, name, context.store)
+    if not asset:
+        try:
+            file = download_weights(name)
+        except InputError as error:
+            advice = _advice(context)
+            raise InputError(error.reason, f"{error.message} {advice}") from None
+        asset = context.with_retries(store_weights, name, file, context.store)
+    return asset.model_copy(update={"licence": licence})
+
+
+def _advice(context: Context) -> str:
+    names = " ".join(getattr(context.attempt.task, "names", ()))
+    return (
+        f"For a cluster with no internet, run `mocnn upload-weights {names}` on a machine that has it, and apply "
+        "the resource anew. HF_ENDPOINT names a mirror."
+    )
+
+
+def _config(name: str) -> timm.models.PretrainedCfg:
+    if name not in timm.list_pretrained():
+        raise InputError("InvalidModel", f"timm {timm.__version__} has no pretrained backbone named {name}.")
+    config = timm.get_pretrained_cfg(name)
+    assert config
+    return config

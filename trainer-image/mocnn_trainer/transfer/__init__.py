@@ -1,0 +1,1 @@
+"""Transfer learning: what the pretrained family screens, fine-tunes and distils with."""

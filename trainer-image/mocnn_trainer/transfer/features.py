@@ -1,0 +1,99 @@
+"""Pooled features of frozen networks. They owe nothing to labels, so the store keeps them for any task to use."""
+
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+
+import safetensors.torch
+import torch
+from torch import Tensor, nn
+
+from mocnn.api.base import digest
+from mocnn.api.errors import BlockedError
+from mocnn.documents.assets import Asset
+from mocnn.documents.dataset import Dataset
+from mocnn.families.pretrained import Variant
+from mocnn.store import keys
+from mocnn.tasks.train import TRAINER_BEHAVIOUR
+from mocnn_trainer.context import Context
+from mocnn_trainer.training.data import Images
+from mocnn_trainer.training.device import half_precision
+from mocnn_trainer.transfer.crops import whole_images
+from mocnn_trainer.transfer.stages import Backbone
+
+_FEWEST_BATCHES = 4
+
+
+def inference_precision(device: torch.device) -> torch.dtype | None:
+    """Without gradients, bfloat16 speeds up every backbone on a CPU that has it."""
+    if device.type != "cpu":
+        return half_precision(device)
+    capabilities = torch.cpu.get_capabilities()
+    return torch.bfloat16 if capabilities.get("avx512_bf16") or capabilities.get("amx_bf16") else None
+
+
+def autocast(device: torch.device, precision: torch.dtype | None) -> torch.autocast:
+    return torch.autocast(device.type, precision, enabled=precision is not None)
+
+
+class Extractor:
+    """Runs images through a backbone as it stands, and pools what its last stages put out."""
+
+    def __init__(self, backbone: Backbone, context: Context) -> None:
+        self._backbone, self._context, self._device = backbone, context, torch.device(context.device)
+        self._stages: nn.Sequential = backbone.stages.eval()
+        self._stages.to(self._device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._mean = torch.tensor(backbone.mean, device=self._device).view(3, 1, 1)
+        self._std = torch.tensor(backbone.std, device=self._device).view(3, 1, 1)
+
+    def without_last(self, dropped: int) -> "Extractor":
+        return Extractor(self._backbone.without_last(dropped), self._context)
+
+    def by_depth(self, images: Images, rows: Tensor, side: int, depths: int) -> list[Tensor]:
+        """Item N holds the features with N stages dropped."""
+        return [torch.cat(parts) for parts in zip(*self._batches(images, rows, side, depths), strict=True)]
+
+    def last(self, images: Images, rows: Tensor, side: int, deadline: float | None = None) -> Tensor:
+        """Of the first rows only, if time.monotonic() passes the deadline."""
+        parts = []
+        for (pooled,) in self._batches(images, rows, side, depths=1):
+            parts.append(pooled)
+            if deadline and len(parts) >= _FEWEST_BATCHES and time.monotonic() > deadline:
+                break
+        return torch.cat(parts)
+
+    def _batches(self, images: Images, rows: Tensor, side: int, depths: int) -> Iterator[list[Tensor]]:
+        for inputs in whole_images(images, rows, side):
+            self._context.heartbeat()
+            maps, pooled = (inputs - self._mean) / self._std, []
+            with torch.no_grad(), autocast(self._device, inference_precision(self._device)):
+                for number, stage in enumerate(self._stages):
+                    maps = stage(maps)
+                    if number >= len(self._stages) - depths:
+                        pooled.append(maps.mean(dim=(2, 3), dtype=torch.float32))
+            yield pooled[::-1]
+
+
+class FeatureCache:
+    """One frozen network's features: a row for each training image, and then for each validation image."""
+
+    def __init__(self, variant: Variant, asset: Asset, dataset: Dataset, context: Context) -> None:
+        side = variant.resolution or dataset.image_size
+        network = digest(asset.digest, variant.dropped_stages, side, TRAINER_BEHAVIOUR)
+        self._key, self._context = keys.features(dataset.digest, network), context
+
+    def load(self) -> Tensor | None:
+        """None if they are missing or damaged."""
+        if path := self._context.fetch(self._key):
+            with suppress(safetensors.SafetensorError):
+                return safetensors.torch.load_file(path, self._context.device)["features"]
+        return None
+
+    def save(self, features: Tensor) -> None:
+        with suppress(BlockedError):  # they can be computed again
+            self._context.store.write(self._key, safetensors.torch.save({"features": features.contiguous()}))
+
+
+def shuffled_rows(count: int, seed: int) -> Tensor:
+    """Prepared images lie class by class. Any first part of this order is a fair sample of them."""
+    return torch.randperm(count, generator=torch.Generator().manual_seed(seed))

@@ -1,0 +1,186 @@
+"""The pretrained family's survey. It scores the whole space without training, and prepares a teacher.
+
+One frozen pass over a sample of the training images gives features after every stage, and a linear probe scores each.
+A few resolutions are probed, and the others interpolated. It reads no validation label and no test image.
+"""
+
+import logging
+import math
+import time
+from collections.abc import Iterator
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from mocnn.api.errors import InputError
+from mocnn.documents.dataset import Dataset
+from mocnn.documents.survey import Measurement, Survey
+from mocnn.families.pretrained import DROPPED_STAGES, Variant
+from mocnn.tasks.survey import Measure
+from mocnn_trainer.context import Context
+from mocnn_trainer.families.pretrained import load_backbone
+from mocnn_trainer.tasks.assets import asset_file
+from mocnn_trainer.training.data import Images, load_dataset
+from mocnn_trainer.training.device import open_device
+from mocnn_trainer.transfer.costs import Costs, Pace, costs_by_depth, training_precision
+from mocnn_trainer.transfer.features import Extractor, FeatureCache, inference_precision, shuffled_rows
+from mocnn_trainer.transfer.probes import leave_one_out_score
+
+log = logging.getLogger(__name__)
+
+_DEFAULT_SECONDS = 600
+_PROBE_SHARE = 0.4
+"""Of the time. The rest is for the teacher."""
+_PROBED_SIDES = 48, 72, 112, 160, 224
+_FEWEST_IMAGES, _MOST_IMAGES = 256, 2048
+
+_TRAINING_PASSES = 3
+"""A training step takes about as long as this many forward passes."""
+_FINE_TUNING_GAIN = 0.65
+"""The share of the way from its probe to the best that can be hoped for, which a network goes when fine-tuned."""
+_HOPED_ERROR = 0.8
+"""The best that can be hoped for, as a share of the best probe's error."""
+_OWN_DEPTH_WEIGHT = 0.25
+"""A probe underrates narrow, early stages. So the score of the backbone's best depth makes up the rest."""
+
+
+class Probe(NamedTuple):
+    """A frozen network's score, and its features of the sample."""
+
+    variant: Variant
+    score: float
+    features: Tensor
+
+
+class Profile:
+    """What the screen knows of one backbone."""
+
+    def __init__(self, name: str, task: Measure, dataset: Dataset, context: Context) -> None:
+        assert task.space.resolution
+        self.name, self.sides = name, task.space.resolution.values
+        backbone = load_backbone(name, asset_file(task.assets[name], context))
+        self.depths = min(len(DROPPED_STAGES), len(backbone.stages))
+        self.costs: dict[int, list[Costs]] = {}
+        classes = len(dataset.classes)
+        for side in self.sides:
+            context.heartbeat()
+            try:
+                self.costs[side] = costs_by_depth(
+                    backbone, side, classes, with_workload=task.with_workload
+                )
+            except RuntimeError as error:
+                log.info("%s can't take %d pixels: %s", name, side, error)
+        if not self.costs:
+            raise InputError("InvalidModel", f"{name} takes none of the sides in space.resolution. Raise its max.")
+
+        self.extractor = Extractor(backbone, context)
+        half = inference_precision(torch.device(context.device))
+        self.frozen_pace = Pace(backbone.stages, half)
+        precision = training_precision(backbone.stages, half)
+        self.training_pace = self.frozen_pace if precision == half else Pace(backbone.stages, precision)
+        self.scores: dict[int, list[float]] = {}
+        """By side, and then by the number of stages dropped."""
+
+    @property
+    def sides_to_probe(self) -> list[int]:
+        return sorted({min(self.costs, key=lambda side: abs(side - wanted)) for wanted in _PROBED_SIDES})
+
+    def scores_at(self, side: int) -> list[float]:
+        probed = sorted(self.scores)
+        by_depth = zip(*(self.scores[each] for each in probed), strict=True)
+        return [float(np.interp(math.log(side), np.log(probed), scores)) for scores in by_depth]
+
+
+class Screen:
+    """Spends a Measure task's time on the probes, and then on the teacher."""
+
+    def __init__(self, task: Measure, context: Context) -> None:
+        self._task, self._context, self._allowed = task, context, task.seconds or _DEFAULT_SECONDS
+        self._deadline = time.monotonic() + self._allowed
+        device = open_device(context.device)
+        self._cores = torch.get_num_threads() if device.type == "cpu" else 1
+        self._dataset = load_dataset(task.dataset_digest, context)
+        self._images = Images.load(task.dataset_digest, ["train", "validation"], context, device)
+        self._training_images = sum(self._dataset.counts["train"])
+        self._profiles = {name: Profile(name, task, self._dataset, context) for name in task.space.backbones or ()}
+        self._sample = shuffled_rows(self._training_images, seed=0)[: self._sample_size()]
+
+    def run(self) -> Survey:
+        probes = list(self._probe())
+        teacher = self._prepare_teacher(probes)
+        hoped = 1 - _HOPED_ERROR * (1 - max(probe.score for probe in probes))
+        space = self._task.space
+        points = product(*(range(len(values)) for values in space.choices.values()))
+        networks = [self._measurement(Variant.of(space.architecture(point)), hoped, teacher) for point in points]
+        return Survey(networks=networks, teacher=teacher and teacher.architecture)
+
+    def _seconds(self, profile: Profile, side: int, images: int, dropped: int = 0) -> float:
+        return images * profile.frozen_pace.seconds(side, dropped) / self._cores
+
+    def _sample_size(self) -> int:
+        """As many as there is time to probe at every side but the largest, which is the dearest by far."""
+        per_image = sum(
+            self._seconds(profile, side, images=1)
+            for profile in self._profiles.values()
+            for side in profile.sides_to_probe[:-1] or profile.sides_to_probe
+        )
+        return min(max(int(_PROBE_SHARE * self._allowed / per_image), _FEWEST_IMAGES), _MOST_IMAGES)
+
+    def _probe(self) -> Iterator[Probe]:
+        """The quickest first, while time lasts. Every backbone is probed at least once."""
+        count, labels = len(self._sample), self._images.labels[self._sample]
+        passes = [(each, side) for each in self._profiles.values() for side in each.sides_to_probe]
+        deadline = time.monotonic() + _PROBE_SHARE * self._allowed
+        for profile, side in sorted(passes, key=lambda each: self._seconds(*each, count)):
+            if profile.scores and time.monotonic() + self._seconds(profile, side, count) / 2 > deadline:
+                continue
+            by_depth = profile.extractor.by_depth(self._images, self._sample, side, profile.depths)
+            scores = profile.scores[side] = [leave_one_out_score(each, labels, self._task.metric) for each in by_depth]
+            log.info("probed %s at %d pixels on %d images: %.3f at best", profile.name, side, count, max(scores))
+            for dropped, (score, features) in enumerate(zip(scores, by_depth, strict=True)):
+                variant = Variant(backbone=profile.name, dropped_stages=dropped, resolution=side, fine_tune=False)
+                yield Probe(variant, score, features)
+
+    def _prepare_teacher(self, probes: list[Probe]) -> Variant | None:
+        """Stores the features of the best network for which the other images fit in the time that is left."""
+        others = torch.from_numpy(np.setdiff1d(np.arange(len(self._images)), self._sample))
+        for variant, score, sampled in sorted(probes, key=lambda probe: probe.score, reverse=True):
+            profile, side, dropped = self._profiles[variant.backbone], variant.resolution or 0, variant.dropped_stages
+            if time.monotonic() + self._seconds(profile, side, len(others)) > self._deadline:
+                continue
+            log.info("the teacher is %s, whose probe scored %.3f", variant.architecture, score)
+            features = sampled.new_empty(len(self._images), sampled.shape[1])
+            features[self._sample] = sampled
+            features[others] = profile.extractor.without_last(dropped).last(self._images, others, side)
+            FeatureCache(variant, self._task.assets[variant.backbone], self._dataset, self._context).save(features)
+            return variant
+        return None
+
+    def _measurement(self, variant: Variant, hoped: float, teacher: Variant | None) -> Measurement:
+        profile, side, dropped = self._profiles[variant.backbone], variant.resolution or 0, variant.dropped_stages
+        if side not in profile.costs or dropped >= profile.depths:
+            error = f"{profile.name} is too shallow to drop {dropped} stages, or can't take {side} pixels."
+            return Measurement(architecture=variant.architecture, error=error)
+
+        scores = profile.scores_at(side)
+        if variant.fine_tune:
+            start = _OWN_DEPTH_WEIGHT * max(scores[dropped:]) + (1 - _OWN_DEPTH_WEIGHT) * max(scores)
+            expected = start + _FINE_TUNING_GAIN * (hoped - start)
+            seconds = _TRAINING_PASSES * self._training_images * profile.training_pace.seconds(side, dropped)
+        else:
+            expected = scores[dropped]
+            seconds = 0 if variant == teacher else len(self._images) * profile.frozen_pace.seconds(side, dropped)
+        return Measurement(
+            architecture=variant.architecture,
+            **profile.costs[side][dropped]._asdict(),
+            probe_accuracy=round(scores[dropped], 4),
+            expected_accuracy=round(expected, 4),
+            epoch_seconds=round(seconds, 2),
+        )
+
+
+def screen(task: Measure, context: Context) -> Survey:
+    return Screen(task, context).run()

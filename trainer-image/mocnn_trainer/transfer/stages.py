@@ -1,0 +1,112 @@
+"""Cuts any convolutional network of timm's into stages, by watching one image pass through it."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from typing import Any, NamedTuple, Self
+
+import torch
+from torch import Tensor, nn
+
+from mocnn.api.errors import InputError
+
+_TRIAL_SIDE = 96
+"""The smallest that every convolutional network takes, Inception too."""
+
+
+class Backbone(NamedTuple):
+    """A network as a sequence of stages, each from one feature map to the next."""
+
+    name: str
+    stages: nn.Sequential
+    widths: list[int]
+    """The channels that each stage puts out."""
+    mean: tuple[float, ...]
+    std: tuple[float, ...]
+    """Of the images that it was trained on."""
+
+    def without_last(self, dropped: int) -> Self:
+        kept = len(self.stages) - dropped
+        if kept < 1:
+            raise InputError("InvalidModel", f"{self.name} has too few stages to drop {dropped}: {len(self.stages)}.")
+        return self._replace(stages=nn.Sequential(*list(self.stages)[:kept]), widths=self.widths[:kept])
+
+
+class _Whole(nn.Module):
+    """The one stage of a network whose parts don't form a chain."""
+
+    def __init__(self, model: Any) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, images: Tensor) -> Tensor:
+        maps: Tensor = self.model.forward_features(images)
+        return maps
+
+
+@torch.no_grad()
+def split_into_stages(name: str, model: Any) -> tuple[nn.Sequential, list[int]]:
+    """The stages, whose composition is the model's `forward_features`, and their widths.
+
+    A stage is a convolution or a block, with the norms, activations and pools that follow it.
+    """
+    model.eval()
+    maps = _noise(torch.Size([1, 3, _TRIAL_SIDE, _TRIAL_SIDE]))
+    if not _is_convolutional(model, maps):
+        raise InputError("InvalidModel", f"{name} is not a convolutional network that takes images of any size.")
+    stages: list[nn.Sequential] = []
+    widths: list[int] = []
+    for layer in _chain(model, model.forward_features, maps) or [_Whole(model)]:
+        maps = layer(maps)
+        if not stages or any(isinstance(each, nn.Conv2d) for each in layer.modules()):
+            stages.append(nn.Sequential())
+            widths.append(0)
+        stages[-1].append(layer)
+        widths[-1] = maps.shape[1]
+    return nn.Sequential(*stages), widths
+
+
+def _is_convolutional(model: Any, image: Tensor) -> bool:
+    try:
+        maps = model.forward_features(image)
+    except (RuntimeError, AssertionError):  # most transformers insist on one size
+        return False
+    return _is_map(maps) and maps.shape[1] == model.num_features
+
+
+def _chain(module: nn.Module, forward: Callable[[Tensor], Tensor], example: Tensor) -> list[nn.Module] | None:
+    """Layers that, run in turn, give exactly what `forward` gives. None if it does more, such as add a shortcut."""
+    maps = _noise(example.shape)
+    called: list[nn.Module] = []
+    with ExitStack() as hooks:
+        for child in _children(module):
+            hooks.enter_context(child.register_forward_pre_hook(lambda layer, _: called.append(layer)))
+        expected = forward(maps.clone())
+
+    layers: list[nn.Module] = []
+    for child in called:
+        try:
+            example, maps = maps, child(maps)
+        except (RuntimeError, TypeError, ValueError, AssertionError, IndexError):  # it takes some other input
+            return None
+        if not _is_map(maps):
+            return None
+        layers += (_holds_a_sequence(child) and _chain(child, child, example)) or [child]
+    return layers if torch.equal(maps, expected) else None
+
+
+def _children(module: nn.Module) -> Iterator[nn.Module]:
+    """A list is never called itself, so its members stand in for it."""
+    for child in module.children():
+        yield from _children(child) if isinstance(child, nn.ModuleList | nn.ModuleDict) else [child]
+
+
+def _holds_a_sequence(module: nn.Module) -> bool:
+    return any(isinstance(each, nn.Sequential | nn.ModuleList) for each in (module, *module.children()))
+
+
+def _is_map(value: object) -> bool:
+    return isinstance(value, Tensor) and value.ndim == 4
+
+
+def _noise(shape: torch.Size) -> Tensor:
+    return torch.randn(shape, generator=torch.Generator().manual_seed(0))
