@@ -350,6 +350,7 @@ spec:
                   family:
                     description: vgg9 unless fromSearch is given. unet segments 3D volumes; the others classify images.
                     enum:
+                    - pretrained
                     - densenet
                     - resnet
                     - mobilenet
@@ -490,8 +491,8 @@ spec:
                   message: must be given for a family of custom
                   rule: 'has(self.model) || !((has(self.family) ? self.family : '''') in [''custom''])'
                 - fieldPath: .variables
-                  message: is only for a family of custom
-                  rule: '!has(self.variables) || (has(self.family) ? self.family : '''') in [''custom'']'
+                  message: is only for a family of pretrained, custom
+                  rule: '!has(self.variables) || (has(self.family) ? self.family : '''') in [''pretrained'', ''custom'']'
                 - fieldPath: .patchSize
                   message: is only for a family of unet
                   rule: '!has(self.patchSize) || (has(self.family) ? self.family : '''') in [''unet'']'

@@ -140,6 +140,7 @@ spec:
                   family:
                     description: The kind of network. By default pretrained, or densenet if blocks are given.
                     enum:
+                    - pretrained
                     - densenet
                     - resnet
                     - mobilenet
@@ -271,6 +272,42 @@ spec:
                     maxItems: 8
                     minItems: 1
                     type: array
+                  backbones:
+                    description: 'For pretrained: timm''s names of convolutional networks. By default two MobileNetV3s and
+                      ConvNeXt-T.'
+                    items:
+                      maxLength: 128
+                      type: string
+                    maxItems: 8
+                    minItems: 1
+                    type: array
+                  resolution:
+                    properties:
+                      min:
+                        description: The smallest side, in pixels.
+                        maximum: 512
+                        minimum: 32
+                        type: integer
+                      max:
+                        description: The largest side, included if the steps reach it.
+                        maximum: 512
+                        minimum: 32
+                        type: integer
+                      step:
+                        default: 8
+                        description: Only every so many sides from min are tried.
+                        maximum: 512
+                        minimum: 4
+                        type: integer
+                    required:
+                    - min
+                    - max
+                    type: object
+                    x-kubernetes-validations:
+                    - fieldPath: .min
+                      message: must not be above max
+                      rule: self.min <= self.max
+                    description: 'For pretrained: the sides that images are resized to. By default 48 to 224.'
                   model:
                     description: 'For custom: the function that builds a network, as FILE.py:FUNCTION or PACKAGE.MODULE:FUNCTION.'
                     maxLength: 1024
@@ -296,6 +333,13 @@ spec:
                 - fieldPath: .model
                   message: must be FILE.py:FUNCTION or PACKAGE.MODULE:FUNCTION
                   rule: '!has(self.model) || self.model.matches(''^.+:[A-Za-z_][A-Za-z0-9_]*$'')'
+                - fieldPath: .backbones
+                  message: each must be a timm name with its tag, such as resnet18.a1_in1k
+                  rule: '!has(self.backbones) || self.backbones.all(b, b.matches(''^[A-Za-z0-9_]+[.][A-Za-z0-9_-]+$''))'
+                - fieldPath: .backbones
+                  message: is only for a family of pretrained
+                  rule: '!has(self.backbones) || (has(self.family) ? self.family : (has(self.blocks) ? ''densenet'' : ''densenet''))
+                    in [''pretrained'']'
                 - fieldPath: .blocks
                   message: is only for a family of densenet, resnet, mobilenet
                   rule: '!has(self.blocks) || (has(self.family) ? self.family : (has(self.blocks) ? ''densenet'' : ''densenet''))
@@ -308,6 +352,10 @@ spec:
                   message: must be given for a family of custom
                   rule: 'has(self.model) || !((has(self.family) ? self.family : (has(self.blocks) ? ''densenet'' : ''densenet''))
                     in [''custom''])'
+                - fieldPath: .resolution
+                  message: is only for a family of pretrained
+                  rule: '!has(self.resolution) || (has(self.family) ? self.family : (has(self.blocks) ? ''densenet'' : ''densenet''))
+                    in [''pretrained'']'
                 - fieldPath: .variables
                   message: is only for a family of custom
                   rule: '!has(self.variables) || (has(self.family) ? self.family : (has(self.blocks) ? ''densenet'' : ''densenet''))
@@ -1709,6 +1757,7 @@ spec:
                   family:
                     description: vgg9 unless fromSearch is given. unet segments 3D volumes; the others classify images.
                     enum:
+                    - pretrained
                     - densenet
                     - resnet
                     - mobilenet
@@ -1849,8 +1898,8 @@ spec:
                   message: must be given for a family of custom
                   rule: 'has(self.model) || !((has(self.family) ? self.family : '''') in [''custom''])'
                 - fieldPath: .variables
-                  message: is only for a family of custom
-                  rule: '!has(self.variables) || (has(self.family) ? self.family : '''') in [''custom'']'
+                  message: is only for a family of pretrained, custom
+                  rule: '!has(self.variables) || (has(self.family) ? self.family : '''') in [''pretrained'', ''custom'']'
                 - fieldPath: .patchSize
                   message: is only for a family of unet
                   rule: '!has(self.patchSize) || (has(self.family) ? self.family : '''') in [''unet'']'
