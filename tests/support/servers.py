@@ -58,7 +58,7 @@ def _serving(command, folder, settings, ca_file=None, env=None):
             server.kill()
 
 
-def minio(folder, *, tls=False, host="127.0.0.1"):
+def minio(folder, *, tls=False, host="127.0.0.1", region=""):
     (port,), certificate = free_ports(1), folder / "public.crt"
     if tls:
         request = f"req -x509 -newkey rsa:2048 -nodes -days 1 -subj /CN=test -addext subjectAltName=IP:{host}"
@@ -70,10 +70,12 @@ def minio(folder, *, tls=False, host="127.0.0.1"):
         "MINIO_ROOT_PASSWORD": KEYS["secret_key"],
         "MINIO_UPDATE": "off",
         "MINIO_BROWSER": "off",
+        "MINIO_SITE_REGION": region,
     }
     settings = S3Settings(
         endpoint=f"{'https' if tls else 'http'}://{host}:{port}",
         bucket="tests",
+        region=region or "us-east-1",
         ca_cert=certificate.read_text() if tls else "",
         **KEYS,
     )

@@ -7,7 +7,7 @@ import click
 
 from mocnn import __version__
 from mocnn.api.errors import InputError, MocnnError
-from mocnn.cli import fetch, front, predict, report, run, sites, storage, upload, weights
+from mocnn.cli import backup, fetch, front, predict, report, run, sites, storage, upload, weights
 from mocnn.cli.console import say
 
 
@@ -37,6 +37,7 @@ class _Mocnn(click.Group):
         upload.upload,
         weights.upload_weights,
         *storage.COMMANDS,
+        *backup.COMMANDS,
     ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )

@@ -35,8 +35,11 @@ def connect(context: str | None, namespace: str | None) -> Iterator[tuple[Cluste
 
     cluster = Cluster(configuration)
     settings = cluster.storage(namespace)
-    with _reachable(settings.endpoint, chosen["name"]) as endpoint:
-        yield cluster, namespace, S3Store(replace(settings, endpoint=endpoint))
+    with (
+        _reachable(settings.endpoint, chosen["name"]) as endpoint,
+        _reachable(settings.sts_endpoint, chosen["name"]) as sts_endpoint,
+    ):
+        yield cluster, namespace, S3Store(replace(settings, endpoint=endpoint, sts_endpoint=sts_endpoint))
 
 
 @contextmanager

@@ -6,11 +6,12 @@ from pathlib import Path
 import click
 from rich.filesize import decimal
 
-from mocnn.cli.console import print_table, say, stdout
+from mocnn.cli.console import print_table, printable, say, stdout
 from mocnn.cli.target import Place, with_place
 from mocnn.cli.views import view_of
 from mocnn.engine.prune import prunable
-from mocnn.engine.stored import stored_states
+from mocnn.engine.state import State
+from mocnn.engine.stored import scan
 
 _FOLDER = click.argument("folder", required=False, type=click.Path(path_type=Path))
 
@@ -20,23 +21,20 @@ _FOLDER = click.argument("folder", required=False, type=click.Path(path_type=Pat
 @with_place
 def list_searches(folder: Path | None, place: Place) -> None:
     """List the searches and federations in the cluster's bucket, deleted ones too, or in an output folder."""
+    rows = []
     with place.store(folder) as store:
-        states = stored_states(store)
-    print_table(
-        stdout,
-        ("name", "uid", "created", "last phase", "holds", "models"),
-        (
-            (
-                state.name,
-                state.uid,
-                f"{state.created:%Y-%m-%d %H:%M}",
-                state.phase,
-                view_of(state).contents(state),
-                " ".join(state.ready_models()),
-            )
-            for state in states
-        ),
-    )
+        for found in scan(store):
+            if found.state:
+                rows.append((found.state.created, _row(found.state)))
+            else:
+                say(f"Skipping {found.uid}: {found.damage} `mocnn prune --search {found.uid}` removes it.")
+    header = ("name", "uid", "created", "last phase", "holds", "models")
+    print_table(stdout, header, (row for _, row in sorted(rows)))
+
+
+def _row(state: State) -> tuple[str, ...]:
+    created, models = f"{state.created:%Y-%m-%d %H:%M}", " ".join(state.ready_models())
+    return state.name, state.uid, created, state.phase, view_of(state).contents(state), models
 
 
 @click.command()
@@ -47,12 +45,12 @@ def list_searches(folder: Path | None, place: Place) -> None:
 def prune(folder: Path | None, named: tuple[str, ...], yes: bool, place: Place) -> None:
     """Free the space of checkpoints and prepared arrays that no unfinished search needs."""
     with place.survey(folder, named) as (store, exists):
-        entries = prunable(store, named, exists)
+        entries = prunable(store, named, exists, warn=say)
         sizes: dict[str, int] = defaultdict(int)
         for entry in entries:
             sizes[entry.key.rpartition("/")[0]] += entry.size
         for name, size in sizes.items():
-            click.echo(f"{decimal(size):>10}  {name}/")
+            click.echo(f"{decimal(size):>10}  {printable(name)}/")
         if yes:
             for entry in entries:
                 store.delete(entry.key)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from mocnn.api.errors import InputError
+from mocnn.engine.prune import Exists
 from mocnn.engine.state import State
 from mocnn.engine.stored import find_state, load_state, stored_states
 from mocnn.local.run import exclusively
@@ -43,22 +44,17 @@ class Place:
                 yield store
 
     @contextmanager
-    def survey(self, folder: Path | None, named: Collection[str]) -> Iterator[tuple[Store, Callable[[State], bool]]]:
+    def survey(self, folder: Path | None, named: Collection[str]) -> Iterator[tuple[Store, Exists]]:
         """A store, and a way to tell whether anything may still act on one of its resources."""
         if folder:
             with exclusively(local := output_folder(folder)):
                 last = (local.read(keys.LAST_RUN) or b"").decode()  # the one that `mocnn run` would resume
-                yield local, lambda state: state.uid == last and not {state.uid, state.name} & set(named)
+                yield local, lambda holder: holder.uid == last and not {holder.uid, holder.name} & set(named)
             return
         with self.connect() as (cluster, namespace, bucket):
+            from mocnn.kube.retention import exists_in
 
-            def exists(state: State) -> bool:
-                if state.namespace != namespace:  # a shared bucket, and not ours to judge
-                    return True
-                resource = cluster.get_resource(state.kind, namespace, state.name)
-                return resource is not None and resource["metadata"]["uid"] == state.uid
-
-            yield bucket, exists
+            yield bucket, exists_in(cluster, namespace)
 
     @contextmanager
     def state(self, target: str, uid: str | None) -> Iterator[tuple[Store, State]]:

@@ -2,11 +2,14 @@
 
 import logging
 import secrets
+import sys
+from datetime import UTC, datetime, timedelta
 from http import HTTPStatus
 
 import click
 from kubernetes.utils.quantity import parse_quantity
 
+from mocnn.kube import retention
 from mocnn.kube.client import STORAGE_SECRET, Cluster
 from mocnn.kube.jobs.manifest import UID_LABEL
 from mocnn.store.provision import provision
@@ -68,4 +71,14 @@ def stop_jobs(cluster: Cluster, operator: str, namespaces: tuple[str, ...]) -> N
             cluster.delete("jobs", job["metadata"]["namespace"], job["metadata"]["name"])
 
 
-COMMANDS = (root_secret, provision_buckets, stop_jobs)
+@click.command()
+@click.option("--days", required=True, type=click.IntRange(1))
+@WATCHED
+@click.pass_obj
+def expire(cluster: Cluster, days: int, namespaces: tuple[str, ...]) -> None:
+    """Remove the arrays and checkpoints that have lain unused for some days."""
+    if retention.expire(cluster, namespaces, unused_since=datetime.now(UTC) - timedelta(days)):
+        sys.exit(1)
+
+
+COMMANDS = (root_secret, provision_buckets, stop_jobs, expire)
