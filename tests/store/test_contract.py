@@ -114,3 +114,8 @@ def test_settings_forgive_the_newline_that_echo_adds():
     assert S3Settings.read({"AWS_SECRET_ACCESS_KEY": "key\n", "MOCNN_PREFIX": "/a/b/"}) == S3Settings(
         endpoint="https://s3.us-east-1.amazonaws.com", bucket="", prefix="a/b", secret_key="key"
     )
+
+
+def test_the_region_may_be_named_either_way():
+    assert S3Settings.read({"AWS_DEFAULT_REGION": "eu-west-3"}).endpoint == "https://s3.eu-west-3.amazonaws.com"
+    assert S3Settings.read({"AWS_DEFAULT_REGION": "eu-west-3", "AWS_REGION": "eu-north-1"}).region == "eu-north-1"
