@@ -1,5 +1,6 @@
 import itertools
 import random
+from datetime import timedelta
 
 import pytest
 from hypothesis import given
@@ -9,6 +10,8 @@ from mocnn.api.errors import BlockedError
 from mocnn.api.status import Cause
 from mocnn.documents.attempts import Failure
 from mocnn.engine import AttemptStatus, reconcile
+from mocnn.engine.runner import Allowance, Interruption
+from mocnn.engine.tracker import MAX_INTERRUPTIONS
 from mocnn.store import CorruptError, keys
 from tests.support.world import World
 
@@ -71,6 +74,10 @@ def test_a_kill_at_any_call_reaches_the_same_front_and_repeats_nothing(algorithm
         assert not world.store.entries(keys.attempts("uid"))
 
 
+def save_progress(world, name):
+    world.store.write(world.tasks[name].checkpoint_key, str(world.now).encode())
+
+
 @given(
     st.sampled_from(["omopso", "random"]),
     st.lists(st.sampled_from(["complete"] * 3 + ["evict", "suspend", "resize"]), max_size=60),
@@ -88,7 +95,9 @@ def test_no_sequence_of_interruptions_changes_the_front(algorithm, events, rng):
         elif world.running and event == "complete":
             world.complete(rng.choice(world.running))
         elif world.running:
-            world.executions[rng.choice(world.running)] = AttemptStatus(stage="running", started=world.now)
+            name = rng.choice(world.running)
+            save_progress(world, name)
+            world.executions[name] = AttemptStatus(stage="running", started=world.now)
     world.spec.suspend = False
     status = world.finish()
     assert (status.front, status.failed) == (World(search={"algorithm": algorithm}).finish().front, 0)
@@ -190,6 +199,65 @@ def test_a_lost_task_starts_again_and_uses_no_attempt():
         world.executions[world.running[0]] = AttemptStatus(stage="lost")
         world.step()
     assert [name[-2:] for name in world.executions] == ["-6"]
+
+
+def replaced(world, name):
+    world.executions[name] = AttemptStatus(stage="running", started=world.now)
+
+
+def lost(world, name):
+    world.executions[name] = AttemptStatus(stage="lost")
+    world.step()
+
+
+def ended_between_passes(world, name):
+    cause = Cause(reason="DiskFull", message="No space.")
+    world.executions[name] = AttemptStatus(stage="waiting", interruption=Interruption(world.now, cause))
+
+
+@pytest.mark.parametrize("progresses", [False, True])
+@pytest.mark.parametrize(
+    ("interrupt", "words"), [(replaced, "was stopped"), (lost, "was stopped"), (ended_between_passes, "DiskFull")]
+)
+def test_interruptions_end_in_a_reason_only_if_nothing_is_saved_between_them(interrupt, words, progresses):
+    world = World(parallelism=1)
+    status = world.begin()
+    for _ in range(MAX_INTERRUPTIONS):
+        assert not status.failures
+        (name,) = world.executions
+        world.now += timedelta(seconds=10)
+        if progresses:
+            save_progress(world, name)
+        interrupt(world, name)
+        world.step()
+        status = world.step()  # seeing one interruption twice doesn't count it twice
+    expected = [] if progresses else [("TooManyInterruptions", True)]
+    assert [(failure.reason, words in failure.message) for failure in status.failures] == expected
+
+
+def test_gpu_hours_count_what_is_still_running_and_count_it_once():
+    world = World(parallelism=2)
+    world.begin()
+    assert world.step(900).gpu_hours == 0.5
+    for name in world.running:
+        world.complete(name)
+    assert world.step().gpu_hours == 0.5
+
+
+def test_a_share_that_shrinks_stops_waiting_attempts_and_no_running_one():
+    def step(attempts):
+        return reconcile(world.search, world.store, world, world.now, lambda *_: Allowance(attempts, turn))
+
+    world, turn = World(parallelism=3), Cause(reason="WaitingForTurn", message="")
+    world.begin()
+    *running, waiting = world.running
+    world.executions[waiting] = AttemptStatus(stage="waiting")
+    assert (step(0).reason, list(world.executions)) == (None, running)
+    for name in running:
+        world.complete(name)
+    assert (step(0).reason, world.running) == ("WaitingForTurn", [])
+    assert (step(1).reason, len(world.running)) == (None, 1)
+    assert world.finish().failed == 0
 
 
 def test_an_unusable_gpu_stops_the_search_and_costs_it_no_candidate():

@@ -60,7 +60,7 @@ class Status(Model):
     waiting: int = 0
     """Jobs that have yet to start."""
     gpu_hours: float = 0
-    """How long GPUs were held by Jobs that have ended."""
+    """How long its Jobs have held GPUs, those that are running included."""
     conditions: list[Condition] = []
     """Succeeded, Failed, Progressing and, for a search, BeatsBaseline."""
     observed_generation: int | None = None

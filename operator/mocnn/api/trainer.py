@@ -29,7 +29,8 @@ Quantity = Annotated[
 
 class Resources(Spec):
     requests: dict[str, Quantity] = {}
-    """What the scheduler reserves. By default cpu 1, memory 4Gi and ephemeral-storage 2Gi."""
+    """What the scheduler reserves. By default cpu 1 and memory 4Gi. A dataset of over 1Gi adds the
+    ephemeral-storage that it needs, unless Kueue manages the Job."""
     limits: dict[str, Quantity] = {}
     """What the pod may not exceed. By default memory 16Gi."""
 

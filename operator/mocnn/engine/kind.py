@@ -57,6 +57,8 @@ class Kind:
 
     advance: Callable[[Any, Supervisor], Standing]
     """Its part of a pass: update the state, and tell the supervisor what should run."""
+    conclude: Callable[[Any, Supervisor], None] = lambda _state, _supervisor: None
+    """Its last changes to the state, once the slots are given out."""
     summarise: Callable[[Any, datetime | None], Status]
     """Its status, given the state and the time, which is by default the present."""
     milestones: Callable[[Any, Any], Iterable[Milestone]]

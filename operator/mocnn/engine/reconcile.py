@@ -5,7 +5,7 @@ from datetime import datetime
 from mocnn.api.errors import BlockedError
 from mocnn.api.resource import Resource
 from mocnn.api.status import Cause, Phase, Status
-from mocnn.engine.runner import Runner
+from mocnn.engine.runner import Claim, Runner, unlimited
 from mocnn.engine.state import State
 from mocnn.engine.supervisor import Supervisor
 from mocnn.registry import KINDS
@@ -13,27 +13,29 @@ from mocnn.store import Store, keys
 from mocnn.store.base import parse
 
 
-def reconcile(resource: Resource, store: Store, runner: Runner, now: datetime) -> Status:
+def reconcile(resource: Resource, store: Store, runner: Runner, now: datetime, claim: Claim = unlimited) -> Status:
     """Raises BlockedError if the store or the runner can't be read."""
-    return summarise(take_pass(resource, store, runner, now), now)
+    return summarise(take_pass(resource, store, runner, now, claim), now)
 
 
 def summarise(state: State, now: datetime | None = None) -> Status:
     return KINDS[state.kind].summarise(state, now)
 
 
-def take_pass(resource: Resource, store: Store, runner: Runner, now: datetime) -> State:
+def take_pass(resource: Resource, store: Store, runner: Runner, now: datetime, claim: Claim = unlimited) -> State:
+    """The state that it returns may not be `whole`."""
     before = store.read(keys.state(resource.metadata.uid, resource.kind))
-    state = _adopt(resource, before, now)
+    kind, state = KINDS[resource.kind], _adopt(resource, before, now)
 
     supervisor = Supervisor(state, store, runner, now)
     supervisor.collect()
-    phase, cause = KINDS[resource.kind].advance(state, supervisor)
+    phase, cause = kind.advance(state, supervisor)
     if phase.is_final:
         supervisor.withdraw_all()
-    supervisor.assign()
+    supervisor.assign(claim)
     state.phase = Phase.SUSPENDED if state.spec.suspend and not phase.is_final else phase
     state.cause = cause or supervisor.obstacle
+    kind.conclude(state, supervisor)
 
     if (after := state.to_bytes()) != before:
         store.write(state.key, after)

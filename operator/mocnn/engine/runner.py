@@ -1,8 +1,9 @@
 """What the engine needs from whatever runs its tasks."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from mocnn import __version__
 from mocnn.api.status import Cause
@@ -10,6 +11,13 @@ from mocnn.tasks.base import Attempt
 
 _LOG_LINES = 10
 _LOG_CHARACTERS = 1000
+
+
+class Interruption(NamedTuple):
+    """A run of an attempt that was cut short, and is to be resumed."""
+
+    started: datetime
+    cause: Cause
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +31,8 @@ class AttemptStatus:
     started: datetime | None = None
     ended: datetime | None = None
     gpus: int = 0
+    interruption: Interruption | None = None
+    """The latest that the runner knows of. A short run may begin and end between two passes."""
 
     @property
     def is_live(self) -> bool:
@@ -43,6 +53,21 @@ class Runner(Protocol):
 
     def find(self, kind: str, name: str) -> str | None:
         """The UID of the resource that has this name now. The store also holds those that once had it."""
+
+
+class Allowance(NamedTuple):
+    """How many attempts a resource may have at once, and why no more."""
+
+    attempts: int
+    cause: Cause | None = None
+
+
+Claim = Callable[[int, int], Allowance]
+"""Asks for a share of a limit that several resources have in common, given the attempts wanted and those held."""
+
+
+def unlimited(wanted: int, _held: int) -> Allowance:
+    return Allowance(wanted)
 
 
 def crash(exit_code: int, log: str) -> Cause:

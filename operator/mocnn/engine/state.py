@@ -2,8 +2,8 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
-from datetime import datetime
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+from datetime import UTC, datetime, timedelta
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 from pydantic import Field
 
@@ -14,7 +14,7 @@ from mocnn.documents.assets import Assets
 from mocnn.documents.base import FORMAT, Json, Stored
 from mocnn.documents.cards import Card
 from mocnn.documents.latency import Timing
-from mocnn.store import keys
+from mocnn.store import Store, keys
 from mocnn.tasks.base import Attempt
 
 Outcome = TypeVar("Outcome", bound=Stored)
@@ -37,6 +37,20 @@ class AttemptRecord(Model):
     missed_heartbeats: int = Field(default=0, alias="silences")
     """Checks in a row that found no new heartbeat."""
 
+    def gpu_seconds(self, until: datetime) -> float:
+        """Of the run that is under way."""
+        return self.gpus * max(0.0, (until - self.running_since).total_seconds()) if self.running_since else 0
+
+
+class Interruptions(Model):
+    """Interruptions in a row between which a task saved no progress."""
+
+    count: int
+    last_started: datetime
+    """When the last of the interrupted runs began, which tells it from the next."""
+    checkpoint: str | None = None
+    """The version of the checkpoint that they all left."""
+
 
 class TaskRecord(Model, Generic[Outcome]):
     """What is known of one task, over as many attempts as it takes."""
@@ -46,6 +60,7 @@ class TaskRecord(Model, Generic[Outcome]):
     attempts: int = Field(default=0, alias="launches")
     failed_attempts: int = Field(default=0, alias="setbacks")
     """Attempts that failed. Interruptions are not among them."""
+    interruptions: Interruptions | None = None
     gpu_seconds: float = 0
     started: datetime | None = None
     ended: datetime | None = None
@@ -60,7 +75,12 @@ class TaskRecord(Model, Generic[Outcome]):
         return self.result is None and self.failure is None
 
     def reopen(self) -> None:
-        self.result, self.failure, self.failed_attempts = None, None, 0
+        self.result, self.failure = None, None
+        self.forgive()
+
+    def forgive(self) -> None:
+        """Forget earlier crashes and interruptions, as when the task has made progress since."""
+        self.failed_attempts, self.interruptions = 0, None
 
 
 class ReadyModel(NamedTuple):
@@ -97,6 +117,10 @@ class State(Stored):
     @property
     def key(self) -> str:
         return keys.state(self.uid, self.kind)
+
+    def whole(self, store: Store) -> Self:
+        """With the records that it keeps in other documents, because no pass needs them any more."""
+        return self
 
     @abstractmethod
     def records(self) -> Iterator[TaskRecord[Any]]: ...
@@ -140,15 +164,26 @@ class State(Stored):
             if record.failure:
                 record.reopen()
 
-    def standing(self) -> dict[str, Any]:
+    def unrecorded_gpu_seconds(self, current: AttemptRecord, now: datetime) -> float:
+        """Of a run with no end on record. A long time in which nobody was watching is not charged."""
+        stall = timedelta(seconds=self.spec.trainer.stall_seconds)
+        return current.gpu_seconds(min(now, current.checked + stall)) if current.checked else 0
+
+    def gpu_seconds(self, now: datetime) -> float:
+        """Of all its attempts, those under way included."""
+        under_way = (self.unrecorded_gpu_seconds(record.current, now) for record in self.records() if record.current)
+        return sum(record.gpu_seconds for record in self.records()) + sum(under_way)
+
+    def standing(self, now: datetime | None = None) -> dict[str, Any]:
         """The fields that every status has."""
         attempts = [record.current for record in self.records() if record.current]
+        minute = (now or datetime.now(UTC)).replace(second=0, microsecond=0)  # or every pass would change the status
         running = sum(current.running_since is not None for current in attempts)
         return (self.cause.plain() if self.cause else {}) | {
             "phase": self.phase,
             "running": running,
             "waiting": len(attempts) - running,
-            "gpu_hours": round(sum(record.gpu_seconds for record in self.records()) / 3600, 4),
+            "gpu_hours": round(self.gpu_seconds(minute) / 3600, 4),
         }
 
 

@@ -56,4 +56,5 @@ def _state_at(key: str) -> tuple[str, str] | None:
 
 
 def _load(store: Store, uid: str, kind: str) -> State | None:
-    return store.load(keys.state(uid, kind), KINDS[kind].state)
+    state = store.load(keys.state(uid, kind), KINDS[kind].state)
+    return state.whole(store) if state else None

@@ -73,7 +73,7 @@ def run(manifest: Path, output: Path, observer: Observer, time_limit: str | None
                     store.write(keys.LAST_RUN, uid.encode())
                 observer.show(state, runner.last_lines())
                 if state.phase.is_final:
-                    return Run(store, before, state)
+                    return Run(store, before, state.whole(store))
                 runner.wait(_REFRESH_SECONDS)
         except KeyboardInterrupt:
             observer.say("Stopping at a checkpoint.")

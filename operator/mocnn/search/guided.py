@@ -26,13 +26,20 @@ class Guided(Strategy):
     def __init__(self, *, space: IntegerSpace, budget: int, seed: int, population: int) -> None:
         super().__init__(space=space, budget=budget, seed=seed, population=population)
         self._tuning: dict[str, Any] = {"results": 0, "settings": None}
+        self._costs: dict[Point, float] = {}
 
     def state(self) -> dict[str, Any]:
-        return super().state() | {"tuning": dict(self._tuning)}
+        state = super().state()
+        # Every proposal needs the cost of every result, and working out thousands again would take most of its time.
+        return state | {"tuning": dict(self._tuning), "costs": [self._cost(point) for point, _ in state["results"]]}
 
     def restore(self, state: Mapping[str, Any]) -> None:
         super().restore(state)
         self._tuning = dict(state["tuning"])
+        self._costs = dict(zip(self._results, state.get("costs", ()), strict=False))
+
+    def _cost(self, point: Point) -> float:
+        return self._costs[point] if point in self._costs else self.space.cost(point)
 
     @property
     def _unspent(self) -> int:
@@ -117,7 +124,7 @@ class Guided(Strategy):
         least, most = np.array(self.space.bounds).T
         variables = np.log1p(np.array(points) - least) / np.log1p(np.maximum(most - least, 1))
         low, high = self._cost_range
-        costs = np.log(np.maximum([self.space.cost(point) for point in points], low) / low) / math.log(high / low)
+        costs = np.log(np.maximum([self._cost(point) for point in points], low) / low) / math.log(high / low)
         priors = [[self.space.prior(point) for point in points]] if self.space.prior else []
         return np.column_stack([variables, *priors, costs])
 

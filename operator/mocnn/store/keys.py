@@ -42,6 +42,10 @@ def probe(uid: str) -> str:
     return f"{attempts(uid)}/probe"
 
 
+def shelf_page(uid: str, number: int) -> str:
+    return f"{resource(uid)}/candidates/{number}.json"
+
+
 def result(task_key: str) -> str:
     return f"{RESULTS}/{task_key}.json"
 

@@ -12,8 +12,9 @@ from mocnn.api.training import Metric
 from mocnn.cli.console import print_table, printable, say
 from mocnn.cli.views import View
 from mocnn.documents.dataset import Dataset
+from mocnn.kinds.search.candidate import Candidate
 from mocnn.kinds.search.front import exact_front
-from mocnn.kinds.search.state import Candidate, SearchState
+from mocnn.kinds.search.state import SearchState
 from mocnn.kinds.search.summary import summarise_search
 
 

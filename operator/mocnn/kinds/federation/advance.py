@@ -95,6 +95,8 @@ def _network(model: ModelSpec, supervisor: Supervisor) -> Network | None:
     if not search or search.phase not in (Phase.SUCCEEDED, Phase.TRAINING_MODELS):
         return None
     assert search.dataset
+    if model.from_search.candidate:
+        search.shelf.recall(supervisor.store, search.uid, search.candidates, {model.from_search.candidate})
     family, architecture = FAMILIES[search.spec.space.family], select(search, model.from_search)
     size = model.image_size or family.input_size(architecture, search.dataset.image_size)
     return Network(family=family.name, architecture=architecture, image_size=size, asset=search.asset(architecture))

@@ -3,7 +3,7 @@
 from mocnn.api.search import ArchitectureSearch
 from mocnn.api.search_status import SearchStatus
 from mocnn.engine.kind import COMMON_COLUMNS, Column, Kind
-from mocnn.kinds.search.advance import advance_search
+from mocnn.kinds.search.advance import advance_search, conclude_search
 from mocnn.kinds.search.events import next_search_pass, search_facts, search_milestones
 from mocnn.kinds.search.state import SearchState
 from mocnn.kinds.search.summary import summarise_search
@@ -15,6 +15,7 @@ SEARCH = Kind(
     short_name="archsearch",
     noun="search",
     advance=advance_search,
+    conclude=conclude_search,
     summarise=summarise_search,
     milestones=search_milestones,
     facts=search_facts,

@@ -7,7 +7,7 @@ from mocnn.engine.supervisor import Supervisor
 from mocnn.kinds.search.costs import CostModel
 from mocnn.kinds.search.exploration import Exploration
 from mocnn.kinds.search.finals import pursue_models, time_models
-from mocnn.kinds.search.groundwork import lay_groundwork, preparation_of
+from mocnn.kinds.search.groundwork import lay_groundwork, preparation_of, survey_name
 from mocnn.kinds.search.state import SearchState
 from mocnn.kinds.search.timetable import read_clock, set_clock
 from mocnn.store import keys
@@ -15,9 +15,19 @@ from mocnn.store import keys
 
 def advance_search(state: SearchState, supervisor: Supervisor) -> Standing:
     read_clock(state, supervisor.now)
-    phase, cause = _advance(state, supervisor)
-    set_clock(state, phase, supervisor)
-    return phase, cause
+    state.shelf.recall(supervisor.store, state.uid, state.candidates, _named_candidates(state))
+    return _advance(state, supervisor)
+
+
+def conclude_search(state: SearchState, supervisor: Supervisor) -> None:
+    set_clock(state, state.phase, supervisor)
+    for candidate in state.shelf.shelve(supervisor.store, state.uid, state.candidates):
+        state.surveys.pop(survey_name(candidate.id), None)
+
+
+def _named_candidates(state: SearchState) -> set[str]:
+    requests = state.spec.models
+    return {name for each in requests if (name := each.architecture.id if each.architecture else each.candidate)}
 
 
 def _advance(state: SearchState, supervisor: Supervisor) -> Standing:
@@ -27,7 +37,7 @@ def _advance(state: SearchState, supervisor: Supervisor) -> Standing:
         return Phase.FAILED, Cause.of(error)
 
     needs_arrays = not (phase.is_final or state.spec.suspend or state.preparation.is_open)
-    if needs_arrays and state.dataset and supervisor.store.read(keys.dataset(state.dataset.digest)) is None:
+    if needs_arrays and state.dataset and not supervisor.store.stat(keys.dataset(state.dataset.digest)):
         supervisor.withdraw_all()  # the arrays were pruned
         state.preparation.reopen()
         supervisor.want(state.preparation, preparation_of(state))

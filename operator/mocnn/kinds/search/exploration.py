@@ -5,11 +5,12 @@ import math
 from mocnn.api.errors import InputError
 from mocnn.api.status import Cause
 from mocnn.engine.supervisor import Supervisor
+from mocnn.kinds.search.candidate import Candidate
 from mocnn.kinds.search.costs import CostModel
 from mocnn.kinds.search.groundwork import measured_costs
 from mocnn.kinds.search.networks import fewest_flops, integer_space, over_cap
 from mocnn.kinds.search.screening import Screen
-from mocnn.kinds.search.state import Candidate, SearchState
+from mocnn.kinds.search.state import SearchState
 from mocnn.kinds.search.timetable import Timetable
 from mocnn.search import create_strategy
 from mocnn.tasks.candidate import TrainCandidate
@@ -20,7 +21,7 @@ _NEVER_TRAINED = ("InvalidNetwork", "OverCap")
 
 def _blames_the_cluster(failure: Cause | None) -> bool:
     """Every candidate would fail alike, so the search stops at once, and an edit tries this one again."""
-    return failure is not None and failure.reason in ("GpuUnusable", "TrainerTooOld")
+    return failure is not None and failure.reason in ("GpuUnusable", "OutOfScratch", "TrainerTooOld")
 
 
 class Exploration:
@@ -28,6 +29,7 @@ class Exploration:
 
     def __init__(self, state: SearchState, costs: CostModel, supervisor: Supervisor) -> None:
         self._state, self._costs, self._supervisor = state, costs, supervisor
+        self._gpu_seconds = state.shelf.gpu_seconds + sum(map(supervisor.gpu_seconds, state.candidates))
         settings, self._timetable = state.spec.search, Timetable.of(state)
         self._allowance = self._timetable.next_candidate if self._timetable else math.inf
         # The cheapest network is always allowed, so it says whether there is time for any.
@@ -80,7 +82,7 @@ class Exploration:
             return Cause(reason="TimeSpent", message="The search has used its share of timeLimit. Raise it to go on.")
         if spec.max_gpu_hours is None:
             return None
-        if sum(map(self._supervisor.gpu_seconds, self._state.candidates)) >= spec.max_gpu_hours * 3600:
+        if self._gpu_seconds >= spec.max_gpu_hours * 3600:
             return Cause(reason="GpuHoursSpent", message="The search reached maxGpuHours. Raise it to go on.")
         return None
 

@@ -27,7 +27,8 @@ def forecast(state: SearchState, now: datetime) -> Forecast:
     """It counts from the last result, so it changes only when something does, or when it is overdue."""
     models = {model.id: model for choice in state.choices if (model := state.model(choice))}.values()
     unpicked = len(state.spec.models) - sum(bool(choice.model or choice.failure) for choice in state.choices)
-    done = sum(not record.is_open for record in (*state.candidates, *models))
+    shelf = state.shelf
+    done = shelf.trained + shelf.cached + sum(not record.is_open for record in (*state.candidates, *models))
     models_left = max(0, unpicked) + sum(model.is_open for model in models)
     if state.phase.is_final:
         return Forecast(done, done)
@@ -47,8 +48,8 @@ def forecast(state: SearchState, now: datetime) -> Forecast:
     latest = max(record.ended for record in (*trained, *models) if record.ended)
     pace = (spans[-1][0] - min(started for _, started in spans)) / len(spans)
     running = sum(candidate.is_open for candidate in state.candidates)
-    spent = sum(candidate.gpu_seconds for candidate in state.candidates)
-    gpu_seconds_each = spent / len(trained)
+    spent = shelf.gpu_seconds + sum(candidate.gpu_seconds for candidate in state.candidates)
+    gpu_seconds_each = spent / (shelf.trained + len(trained))
     if state.spec.max_gpu_hours and spent:
         affordable = max(0, state.spec.max_gpu_hours * 3600 - spent) / gpu_seconds_each
         candidates_left = min(candidates_left, math.ceil(affordable))
@@ -60,7 +61,7 @@ def forecast(state: SearchState, now: datetime) -> Forecast:
     longer = state.spec.final_training.epochs / epochs if state.spec.final_training.epochs else _FINAL_TO_CANDIDATE
     one_model = longer * sum((ended - started for ended, started in spans), timedelta()) / len(spans)
     finish = latest + pace * candidates_left + one_model * math.ceil(models_left / state.spec.slots)
-    gpu_seconds = sum(record.gpu_seconds for record in state.records())
+    gpu_seconds = shelf.gpu_seconds + sum(record.gpu_seconds for record in state.records())
     gpu_seconds += gpu_seconds_each * (candidates_left + longer * models_left)
     return Forecast(
         done,

@@ -9,8 +9,9 @@ from mocnn.api.network import Architecture
 from mocnn.api.search import Selection
 from mocnn.api.search_status import FrontMember
 from mocnn.documents.results import Result
+from mocnn.kinds.search.candidate import Candidate
 from mocnn.kinds.search.costs import Costs
-from mocnn.kinds.search.state import Candidate, SearchState
+from mocnn.kinds.search.state import SearchState
 from mocnn.search import pareto
 
 

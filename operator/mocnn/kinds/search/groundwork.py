@@ -68,13 +68,17 @@ def measured_costs(
     if exact := costs.exact(architecture):
         return exact
     state.asset(architecture)  # refuses one that needs what was never fetched
-    name = architecture.id.replace("net", "cost")
+    name = survey_name(architecture.id)
     survey = state.surveys.setdefault(name, Surveying(id=name))
     if survey.failure:
         raise InputError("InvalidNetwork", str(survey.failure))
     if survey.is_open:
         supervisor.want(survey, _measure(state, [architecture]))
     return None
+
+
+def survey_name(network_id: str) -> str:
+    return network_id.replace("net", "cost")
 
 
 def _unfinished(records: Sequence[TaskRecord[Any]]) -> Standing | None:

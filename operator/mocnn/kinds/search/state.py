@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import datetime
-from typing import Any
+from typing import Any, Self
 
 from mocnn.api.base import Model
 from mocnn.api.errors import InputError
@@ -14,11 +14,12 @@ from mocnn.documents.base import Json
 from mocnn.documents.cards import ModelCard
 from mocnn.documents.dataset import Dataset
 from mocnn.documents.latency import LatencyProfile, Timing
-from mocnn.documents.results import Result
 from mocnn.documents.survey import Survey
 from mocnn.engine.state import Fetching, ReadyModel, State, TaskRecord
+from mocnn.kinds.search.candidate import Candidate
+from mocnn.kinds.search.shelf import Shelf
 from mocnn.registry import FAMILIES
-from mocnn.store import keys
+from mocnn.store import Store, keys
 from mocnn.tasks.candidate import TrainCandidate
 
 SPACE_SURVEY = "survey"
@@ -38,18 +39,6 @@ class Profiling(TaskRecord[LatencyProfile]):
 
 class TimingRecord(TaskRecord[Timing]):
     """The record of timing a final model."""
-
-
-class Candidate(TaskRecord[Result]):
-    """The record of one point of the space."""
-
-    point: tuple[int, ...]
-    """Its architecture follows from this, and parsing each one on every pass would double a pass's time."""
-    generation: int
-    latency_ms: float | None = None
-    told: bool = False
-    seconds: float | None = None
-    """What a time limit allows its training."""
 
 
 class FinalModel(TaskRecord[ModelCard]):
@@ -102,6 +91,8 @@ class SearchState(State):
     generation: int = 0
     remaining: int = 0
     candidates: list[Candidate] = []
+    """Unless the state is `whole`, this lacks those that are only on the shelf."""
+    shelf: Shelf = Shelf()
     choices: list[Choice] = []
     models: dict[str, FinalModel] = {}
 
@@ -137,6 +128,13 @@ class SearchState(State):
 
     def architecture(self, candidate: Candidate) -> Architecture:
         return self.spec.space.architecture(candidate.point)
+
+    def whole(self, store: Store) -> Self:
+        everyone = self.shelf.everyone(store, self.uid, self.candidates)
+        return self.model_copy(update={"candidates": everyone, "shelf": Shelf()})
+
+    def gpu_seconds(self, now: datetime) -> float:
+        return super().gpu_seconds(now) + self.shelf.gpu_seconds
 
     def records(self) -> Iterator[TaskRecord[Any]]:
         yield self.preparation

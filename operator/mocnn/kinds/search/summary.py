@@ -29,10 +29,10 @@ def summarise_search(state: SearchState, now: datetime | None = None) -> SearchS
     ]
     choices = {choice.request.name: choice for choice in state.choices}
     return SearchStatus(
-        **state.standing(),
+        **state.standing(now),
         generation=state.generation,
-        trained=trained,
-        cached=len(results) - trained,
+        trained=trained + state.shelf.trained,
+        cached=len(results) - trained + state.shelf.cached,
         failed=len(failures),
         front_size=len(front),
         best_accuracy=round(front[-1].accuracy, 4) if front else None,
