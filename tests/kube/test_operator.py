@@ -30,7 +30,7 @@ def pod_spec(name, **trainer):
 def test_a_training_asks_for_a_gpu_and_preparing_does_not():
     training = pod_spec("net")
     assert training["containers"][0]["resources"] == {
-        "requests": {"cpu": "1", "memory": "4Gi", "ephemeral-storage": "2Gi", "nvidia.com/gpu": 1},
+        "requests": {"cpu": "1", "memory": "4Gi", "nvidia.com/gpu": 1},
         "limits": {"memory": "16Gi", "nvidia.com/gpu": 1},
     }
     assert training["tolerations"] == [{"key": "nvidia.com/gpu", "operator": "Exists"}]
@@ -159,6 +159,6 @@ def test_a_pass_that_raises_is_tried_again():
 def test_pods_that_a_one_node_cluster_cannot_show(metadata, state, event, expected):
     status = {"phase": "Running", "containerStatuses": [{"name": "trainer", "state": state}]}
     execution = diagnose(
-        {"spec": {}}, {"metadata": metadata, "spec": {"containers": []}, "status": status}, lambda _: event
+        {"spec": {}}, [{"metadata": metadata, "spec": {"containers": []}, "status": status}], {}, lambda _: event
     )
     assert (execution.stage, execution.cause and execution.cause.reason) == expected

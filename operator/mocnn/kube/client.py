@@ -2,6 +2,8 @@
 
 import base64
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from http import HTTPStatus
 from typing import Any
 from urllib.parse import quote
@@ -11,28 +13,38 @@ from kubernetes.client import ApiClient, ApiException, Configuration
 
 from mocnn.api import GROUP, VERSION
 from mocnn.api.errors import BlockedError
+from mocnn.kube.identity import AccountToken
 from mocnn.registry import KINDS
 from mocnn.store import S3Settings
 
 Object = dict[str, Any]
 STORAGE_SECRET = "mocnn-storage"
+_PAGE_SIZE = 250
+_TIMEOUT = (3, 15)  # seconds to connect, and to wait for more of an answer
+_WATCH_SECONDS = 60  # the server then ends a watch, so one that stays silent for longer has frozen
 _GROUPS = {"jobs": "apis/batch/v1", "leases": "apis/coordination.k8s.io/v1"} | {
     kind.resource.plural: f"apis/{GROUP}/{VERSION}" for kind in KINDS.values()
 }
 
 
 class ApiError(BlockedError):
+    """The API server refused a request or, with status 0, gave no answer."""
+
     def __init__(self, status: int, message: str) -> None:
         super().__init__("ApiRefused" if 400 <= status < 500 else "ApiUnavailable", message)
         self.status = status
 
 
 class TimedClient(ApiClient):
+    """The client has no timeout of its own."""
+
     def call_api(self, *args: Any, **kwargs: Any) -> Any:
-        return super().call_api(*args, **kwargs | {"_request_timeout": (3, 15)})
+        return super().call_api(*args, **kwargs | {"_request_timeout": kwargs.get("_request_timeout") or _TIMEOUT})
 
 
 class Cluster:
+    """The API server. Kinds go by their plural."""
+
     def __init__(self, configuration: Configuration) -> None:
         configuration.retries = 1
         configuration.connection_pool_maxsize = 64
@@ -42,13 +54,40 @@ class Cluster:
         return self.request("GET", _path(kind, namespace, name), tolerated=HTTPStatus.NOT_FOUND)
 
     def find(self, kind: str, namespace: str | None, **selectors: str) -> list[Object]:
-        listing = self.request("GET", _path(kind, namespace), query=selectors)
-        return list(listing["items"]) if listing else []
+        return [each for page in self.pages(kind, namespace, **selectors) for each in page["items"]]
 
-    def create(self, kind: str, namespace: str, body: Object) -> None:
-        """That it exists already is no error."""
-        query = {"fieldValidation": "Strict"}
-        self.request("POST", _path(kind, namespace), body, query=query, tolerated=HTTPStatus.CONFLICT)
+    def pages(self, kind: str, namespace: str | None, **selectors: str) -> Iterator[Object]:
+        query = selectors | {"limit": str(_PAGE_SIZE)}
+        while page := self.request("GET", _path(kind, namespace), query=query):
+            yield page
+            if not (token := page["metadata"].get("continue")):
+                return
+            query["continue"] = token
+
+    def watch(self, kind: str, namespace: str | None, since: str, **selectors: str) -> Iterator[tuple[str, Object]]:
+        """What happened to which object, for about a minute."""
+        query = selectors | {
+            "watch": "true",
+            "resourceVersion": since,
+            "allowWatchBookmarks": "true",
+            "timeoutSeconds": str(_WATCH_SECONDS),
+        }
+        request = self._serialize("GET", _path(kind, namespace), None, query, "application/json")
+        connect, read = _TIMEOUT
+        with self._answering():
+            reply = self.client.call_api(*request, _request_timeout=(connect, _WATCH_SECONDS + read))
+            if reply.status >= HTTPStatus.BAD_REQUEST:
+                raise _refusal(reply.status, reply.read())
+            for event in map(json.loads, reply.response):
+                if event["type"] == "ERROR":
+                    reply.response.close()
+                    raise ApiError(event["object"]["code"], event["object"]["message"])
+                yield event["type"], event["object"]
+
+    def create(self, kind: str, namespace: str, body: Object, *, dry_run: bool = False) -> Object | None:
+        """The object as it was admitted, or None if it exists already."""
+        query = {"fieldValidation": "Strict"} | ({"dryRun": "All"} if dry_run else {})
+        return self.request("POST", _path(kind, namespace), body, query=query, tolerated=HTTPStatus.CONFLICT)
 
     def delete(self, kind: str, namespace: str, name: str) -> None:
         body = {"propagationPolicy": "Background"}
@@ -60,17 +99,22 @@ class Cluster:
     def get_resource(self, kind: str, namespace: str, name: str) -> Object | None:
         return self.get(KINDS[kind].resource.plural, namespace, name)
 
-    def set_status(self, resource: Object, status: Object) -> None:
+    def set_status(self, resource: Object, status: Object) -> Object | None:
+        """The resource as it now is, or None if it is gone."""
         meta, plural = resource["metadata"], KINDS[resource["kind"]].resource.plural
         patch = [
             {"op": "test", "path": "/metadata/uid", "value": meta["uid"]},  # the name may have been reused
             {"op": "add", "path": "/status", "value": status},
         ]
         path = f"{_path(plural, meta['namespace'], meta['name'])}/status"
-        self.request("PATCH", path, patch, content_type="application/json-patch+json", tolerated=HTTPStatus.NOT_FOUND)
+        return self.request(
+            "PATCH", path, patch, content_type="application/json-patch+json", tolerated=HTTPStatus.NOT_FOUND
+        )
 
     def storage(self, namespace: str) -> S3Settings:
-        secret = self.get("secrets", namespace, STORAGE_SECRET)
+        return self.storage_in(namespace, self.get("secrets", namespace, STORAGE_SECRET))
+
+    def storage_in(self, namespace: str, secret: Object | None) -> S3Settings:
         if secret is None:
             raise BlockedError(
                 "StorageMissing",
@@ -81,7 +125,7 @@ class Cluster:
         values = {
             name: base64.b64decode(value).decode(errors="replace") for name, value in secret.get("data", {}).items()
         }
-        settings = S3Settings.read(values)
+        settings = S3Settings.from_secret(values, AccountToken(self.request, namespace))
         if not settings.bucket:
             raise BlockedError("StorageMisconfigured", f"The Secret {STORAGE_SECRET} has no MOCNN_BUCKET.")
         if settings.access_key and not settings.secret_key:
@@ -102,26 +146,40 @@ class Cluster:
         content_type: str = "application/json",
         tolerated: HTTPStatus | None = None,
     ) -> Object | None:
-        request = self.client.param_serialize(
+        with self._answering():
+            reply = self.client.call_api(*self._serialize(method, path, body, query or {}, content_type))
+            content = reply.read()
+        if reply.status == tolerated:
+            return None
+        if reply.status >= HTTPStatus.BAD_REQUEST:
+            raise _refusal(reply.status, content)
+        return _parse(content)
+
+    def _serialize(self, method: str, path: str, body: object, query: dict[str, str], content_type: str) -> Any:
+        return self.client.param_serialize(
             method,
             path,
-            query_params=list((query or {}).items()),
+            query_params=list(query.items()),
             header_params={"Accept": "application/json", "Content-Type": content_type},
             body=body,
             auth_settings=["BearerToken"],
         )
+
+    @contextmanager
+    def _answering(self) -> Iterator[None]:
         try:
-            response = self.client.call_api(*request)
-            content = response.read()
+            yield
         except (urllib3.exceptions.HTTPError, ApiException) as error:
             host = self.client.configuration.host
             raise ApiError(0, f"No answer from the API server at {host} ({type(error).__name__}).") from None
-        if response.status == tolerated:
-            return None
-        answer: Object = json.loads(content) if content.startswith(b"{") else {}
-        if response.status >= HTTPStatus.BAD_REQUEST:
-            raise ApiError(response.status, answer.get("message", f"The API server answered {response.status}."))
-        return answer
+
+
+def _parse(content: bytes) -> Object:
+    return json.loads(content) if content.startswith(b"{") else {}
+
+
+def _refusal(status: int, content: bytes) -> ApiError:
+    return ApiError(status, _parse(content).get("message", f"The API server answered {status}."))
 
 
 def _path(kind: str, namespace: str | None, name: str = "") -> str:

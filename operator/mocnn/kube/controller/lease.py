@@ -19,6 +19,8 @@ _DURATION, _GIVE_UP, _RENEW = 25, 15, 2
 
 
 class Lease:
+    """The right to act, which one operator holds at a time."""
+
     def __init__(self, cluster: Cluster, namespace: str, identity: str) -> None:
         self._cluster, self._namespace = cluster, namespace
         lock = LeaseLock(NAME, namespace, identity)

@@ -14,15 +14,12 @@ from prometheus_client import REGISTRY
 from mocnn.api import GROUP, VERSION
 from mocnn.kube.controller.lease import Lease
 from mocnn.kube.controller.monitoring import StatusMetrics, serve
+from mocnn.kube.controller.resources import Resources
 from mocnn.kube.controller.sync import RETRY_SECONDS, Controller
 from mocnn.kube.controller.workers import Workers
-from mocnn.kube.jobs.diagnosis import container_state
-from mocnn.kube.jobs.manifest import UID_LABEL, owner_mark
 from mocnn.registry import KINDS
 
 _STALLED_SECONDS = 600
-_SETTLING_SECONDS = 2  # a new Job and its pod change several times, and one pass can take in them all
-_CHILDREN = (("batch", "v1", "jobs"), ("", "v1", "pods"))
 
 
 def operate(controller: Controller, lease: Lease, namespaces: Sequence[str], address: tuple[str, int]) -> None:
@@ -37,8 +34,9 @@ def operate(controller: Controller, lease: Lease, namespaces: Sequence[str], add
     gc.freeze()
     gc.set_threshold(50_000)
     lease.acquire()
+    controller.watch(namespaces, workers)
     kopf.run(
-        registry=_handlers(workers, metrics),
+        registry=_handlers(controller.resources, workers, metrics),
         settings=_settings(),
         standalone=True,
         clusterwide=not namespaces,
@@ -48,33 +46,25 @@ def operate(controller: Controller, lease: Lease, namespaces: Sequence[str], add
         lease.release()
 
 
-def _handlers(workers: Workers, metrics: StatusMetrics) -> kopf.OperatorRegistry:
+def _handlers(resources: Resources, workers: Workers, metrics: StatusMetrics) -> kopf.OperatorRegistry:
     registry = kopf.OperatorRegistry()
     kopf.on.login(registry=registry)(kopf.login_via_client)
 
     async def resource_changed(event: Any, resource: kopf.Resource, **_: Any) -> None:
         meta, status = event["object"]["metadata"], event["object"].get("status", {})
         key = (str(resource.kind), meta["namespace"], meta["name"])
-        metrics.update(key, None if event["type"] == "DELETED" else status)
+        if event["type"] == "DELETED":
+            resources.forget(key, meta["uid"])
+            metrics.update(key, None)
+        else:
+            resources.note(key, event["object"])
+            metrics.update(key, status)
         if event["type"] != "MODIFIED" or status.get("observedGeneration") != meta["generation"]:  # not our own write
             workers.wake(*key)
 
-    async def child_changed(event: Any, **_: Any) -> None:
-        meta = event["object"]["metadata"]
-        for kind in KINDS:
-            if name := meta.get("annotations", {}).get(owner_mark(kind)):
-                workers.wake(kind, meta["namespace"], name, within=0 if _frees_a_slot(event) else _SETTLING_SECONDS)
-
     for each in KINDS.values():
         kopf.on.event(GROUP, VERSION, each.resource.plural, registry=registry)(resource_changed)
-    for child in _CHILDREN:
-        kopf.on.event(*child, registry=registry)(child_changed)
     return registry
-
-
-def _frees_a_slot(event: Any) -> bool:
-    pod = event["object"]
-    return "terminated" in container_state(pod) and "deletionTimestamp" not in pod["metadata"]
 
 
 def _settings() -> kopf.OperatorSettings:
@@ -85,6 +75,4 @@ def _settings() -> kopf.OperatorSettings:
     settings.watching.server_timeout = 240
     settings.watching.client_timeout = 270
     settings.watching.connect_timeout = 10
-    for child in _CHILDREN:
-        settings.watching.label_selectors[child] = UID_LABEL
     return settings

@@ -18,6 +18,8 @@ _ERRORS = Counter("mocnn_reconcile_errors", "Passes that could not read or updat
 
 
 class Workers:
+    """Takes the passes over each resource one after another, whenever they are due."""
+
     def __init__(self, sync: Callable[[str, str, str], float | None], *, retry_seconds: float) -> None:
         """`sync` takes a kind, a namespace and a name, and returns the seconds until it is due again, if ever."""
         self._sync, self._retry_seconds = sync, retry_seconds

@@ -16,7 +16,7 @@ UID_LABEL = "mocnn.io/owner-uid"
 TASK_LABEL = "mocnn.io/task"
 
 _MAX_NAME = 63
-_REQUESTS: Object = {"cpu": "1", "memory": "4Gi", "ephemeral-storage": "2Gi"}
+_REQUESTS: Object = {"cpu": "1", "memory": "4Gi"}
 _LIMITS: Object = {"memory": "16Gi"}
 
 
@@ -39,7 +39,8 @@ def job_name(resource: Resource, task_name: str) -> str:
     return _cut(resource.metadata.name.replace(".", "-"), _MAX_NAME - len(suffix)) + suffix
 
 
-def build_job(resource: Resource, attempt: Attempt, image: TrainerImage) -> Object:
+def build_job(resource: Resource, attempt: Attempt, image: TrainerImage, scratch: str | None = None) -> Object:
+    """`scratch` is the ephemeral-storage to request, unless the spec names that resource itself."""
     meta, trainer = resource.metadata, attempt.task.pod(resource.spec)
     mark = owner_mark(resource.kind)
     marks = {
@@ -67,16 +68,16 @@ def build_job(resource: Resource, attempt: Attempt, image: TrainerImage) -> Obje
                     {"action": "Ignore", "onExitCodes": interrupted},
                 ]
             },
-            "template": {"metadata": marks, "spec": _pod(attempt, trainer, image)},
+            "template": {"metadata": marks, "spec": _pod(attempt, trainer, image, scratch)},
         },
     }
 
 
-def _pod(attempt: Attempt, trainer: Trainer, image: TrainerImage) -> Object:
+def _pod(attempt: Attempt, trainer: Trainer, image: TrainerImage, scratch: str | None) -> Object:
     gpus = trainer.gpus if attempt.task.takes_gpu else 0
     given = trainer.plain()
     placement = ("nodeSelector", "affinity", "priorityClassName", "runtimeClassName", "serviceAccountName")
-    container = _container(attempt, trainer, image, gpus)
+    container = _container(attempt, trainer, image, _resources(trainer, gpus, scratch))
     pod = {name: given[name] for name in placement if name in given} | {
         "restartPolicy": "Never",
         "terminationGracePeriodSeconds": 60,
@@ -94,8 +95,7 @@ def _pod(attempt: Attempt, trainer: Trainer, image: TrainerImage) -> Object:
     return pod
 
 
-def _container(attempt: Attempt, trainer: Trainer, image: TrainerImage, gpus: int) -> Object:
-    resources = _resources(trainer, gpus)
+def _container(attempt: Attempt, trainer: Trainer, image: TrainerImage, resources: Object) -> Object:
     # torch would size its thread pool by the node. The downward API rounds up to whole cores.
     cores = {"resourceFieldRef": {"resource": "limits.cpu" if "cpu" in resources["limits"] else "requests.cpu"}}
     env = {"OMP_NUM_THREADS": {"name": "OMP_NUM_THREADS", "valueFrom": cores}}
@@ -104,7 +104,7 @@ def _container(attempt: Attempt, trainer: Trainer, image: TrainerImage, gpus: in
         "name": CONTAINER,
         "image": trainer.image or image.name,
         "imagePullPolicy": image.pull_policy,
-        "args": [attempt.key, "--device", "cuda:0" if gpus and trainer.uses_gpu else "cpu"],
+        "args": [attempt.key, "--device", "cuda:0" if GPU in resources["limits"] and trainer.uses_gpu else "cpu"],
         "env": list(env.values()),
         "envFrom": [{"secretRef": {"name": STORAGE_SECRET}}],
         "resources": resources,
@@ -118,7 +118,7 @@ def _container(attempt: Attempt, trainer: Trainer, image: TrainerImage, gpus: in
     }
 
 
-def _resources(trainer: Trainer, gpus: int) -> Object:
+def _resources(trainer: Trainer, gpus: int, scratch: str | None) -> Object:
     named = trainer.resources.requests.keys() | trainer.resources.limits.keys()
 
     def merged(defaults: Object, given: Object) -> Object:
@@ -126,7 +126,7 @@ def _resources(trainer: Trainer, gpus: int) -> Object:
         return {name: value for name, value in values.items() if name != GPU} | ({GPU: gpus} if gpus else {})
 
     return {
-        "requests": merged(_REQUESTS, trainer.resources.requests),
+        "requests": merged(_REQUESTS | ({"ephemeral-storage": scratch} if scratch else {}), trainer.resources.requests),
         "limits": merged(_LIMITS, trainer.resources.limits),
     }
 
