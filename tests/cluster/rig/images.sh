@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Builds the real Dockerfiles, and stand-ins for the images that a cluster would pull, without any public registry.
+# With MOCNN_TEST_RELEASE set to a commit, it builds that commit's images too, for the test of upgrading.
 set -euo pipefail
 . "$(dirname "$0")/env.sh"
 cd "$(dirname "$0")/../../.."
@@ -36,6 +37,19 @@ flags+=" --volume $CACHE/pip.conf:/etc/pip.conf:ro"
 for path in $(grep -oP '(?<= |file://)/\S+' "$CACHE/pip.conf" | sed 's,/simple/*$,,' | sort -u); do
   [ ! -e "$path" ] || flags+=" --volume $path:$path:ro"
 done
-make images BUILDER=buildah BUILD_FLAGS="$flags" >"$CACHE/build.log" 2>&1 || { tail -n 40 "$CACHE/build.log"; exit 1; }
-
+build() { # SOURCE
+  make -C "$1" images BUILDER=buildah BUILD_FLAGS="$flags" >"$CACHE/build.log" 2>&1 ||
+    { tail -n 40 "$CACHE/build.log"; exit 1; }
+}
+build .
 { make -s image-names; printf '%s\n' localhost/{pause,script}:test "$MINIO"; } >"$CACHE/images"
+
+if [ -n "${MOCNN_TEST_RELEASE:-}" ]; then
+  release=$(mktemp -d)
+  git archive "$MOCNN_TEST_RELEASE" | tar -x -C "$release"
+  for image in $(make -s -C "$release" image-names); do
+    exists "$image" || build "$release"
+    echo "$image" >>"$CACHE/images"
+  done
+  rm -rf "$release"
+fi
