@@ -527,7 +527,8 @@ spec:
                           pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([mkMGTPE]|[KMGTPE]i|[eE][0-9]+)?$
                           x-kubernetes-int-or-string: true
                         default: {}
-                        description: What the scheduler reserves. By default cpu 1, memory 4Gi and ephemeral-storage 2Gi.
+                        description: What the scheduler reserves. By default cpu 1 and memory 4Gi. A dataset of over 1Gi adds
+                          the ephemeral-storage that it needs, unless Kueue manages the Job.
                         type: object
                       limits:
                         additionalProperties:
@@ -806,7 +807,8 @@ spec:
                           pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([mkMGTPE]|[KMGTPE]i|[eE][0-9]+)?$
                           x-kubernetes-int-or-string: true
                         default: {}
-                        description: What the scheduler reserves. By default cpu 1, memory 4Gi and ephemeral-storage 2Gi.
+                        description: What the scheduler reserves. By default cpu 1 and memory 4Gi. A dataset of over 1Gi adds
+                          the ephemeral-storage that it needs, unless Kueue manages the Job.
                         type: object
                       limits:
                         additionalProperties:
@@ -1027,7 +1029,7 @@ spec:
                 description: Jobs that have yet to start.
                 type: integer
               gpuHours:
-                description: How long GPUs were held by Jobs that have ended.
+                description: How long its Jobs have held GPUs, those that are running included.
                 type: number
               conditions:
                 description: Succeeded, Failed, Progressing and, for a search, BeatsBaseline.
