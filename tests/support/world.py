@@ -17,7 +17,7 @@ from mocnn.documents.exchange import Departure
 from mocnn.documents.federated_card import FederatedCard
 from mocnn.documents.latency import LatencyProfile, Timing
 from mocnn.documents.preprocessing import Preprocessing
-from mocnn.documents.results import Result
+from mocnn.documents.results import AugmentationChoice, Result
 from mocnn.documents.survey import Measurement, Survey
 from mocnn.engine import AttemptStatus, reconcile
 from mocnn.engine.stored import load_state
@@ -44,6 +44,7 @@ _FIXED = {
         timed=[_TIMED | {"milliseconds": each} for each in (1, 2)],
     ),
     "timing": Timing(milliseconds=1.25, threads=1, processor="abacus"),
+    "augmentation": AugmentationChoice(augmentation="cropFlip", accuracies={}),
     "site": Departure(),
     "coordinator": FederatedCard(
         **dict.fromkeys(("flops", "parameters", "round", "validation_score", "test_score", "onnx_difference"), 1),

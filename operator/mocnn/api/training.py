@@ -44,6 +44,14 @@ class Recipe(Spec):
     if TYPE_CHECKING:
         learning_rate: float | None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_nulls(cls, fields: Any) -> Any:
+        """So that `model_fields_set` says what was chosen."""
+        return (
+            {name: value for name, value in fields.items() if value is not None} if isinstance(fields, dict) else fields
+        )
+
     @property
     def is_paper(self) -> bool:
         return self.recipe is None and self.learning_rate is not None

@@ -59,11 +59,12 @@ class Images:
         """The parts are numbered end to end, and `rows` picks from them. By default it picks every image."""
         self._rows = np.arange(len(labels)) if rows is None else rows
         self.labels = torch.from_numpy(labels[self._rows]).to(device)
+        self.side: int = parts[0].shape[1]
         self._parts, self._device = parts, device
         self._resident: Tensor | None = None
         size = len(self) * math.prod(parts[0].shape[1:])
         if device.type == "cuda" and 0 < size < _RESIDENT_SHARE * torch.cuda.mem_get_info(device)[0]:
-            self._resident = torch.cat([self._pixels(some) for some in torch.arange(len(self)).split(_COPY_ROWS)])
+            self._resident = torch.cat([self.pixels(some) for some in torch.arange(len(self)).split(_COPY_ROWS)])
 
     @classmethod
     def load(
@@ -82,7 +83,7 @@ class Images:
 
     def in_order(self, batch_size: int) -> Iterator[Batch]:
         for rows, labels in zip(torch.arange(len(self)).split(batch_size), self.labels.split(batch_size), strict=True):
-            yield _as_input(self._pixels(rows)), labels
+            yield _as_input(self.pixels(rows)), labels
 
     def shuffled(
         self,
@@ -92,7 +93,7 @@ class Images:
         seed: int,
         epoch: int,
         start: int = 0,
-        strength: float = 1,
+        erased_share: float = 1,
         alternate_flips: bool = False,
     ) -> Iterator[Batch]:
         """Seed and epoch decide every draw, so resuming at step `start` needs no saved generator.
@@ -101,7 +102,7 @@ class Images:
         """
         rng = np.random.default_rng([seed, epoch])
         order = torch.from_numpy(rng.permutation(len(self)))
-        draws = draw(augmentation, len(self), self._parts[0].shape[1], rng, strength)
+        draws = draw(augmentation, len(self), self.side, rng, erased_share)
         if alternate_flips and draws.flips is not None:
             mirrored_parity = torch.from_numpy(np.random.default_rng(seed).integers(0, 2, len(self)))
             draws = draws._replace(flips=mirrored_parity[order] == epoch % 2)
@@ -109,9 +110,10 @@ class Images:
         draws = Draws(*(None if each is None else self._send(each) for each in draws))
         for step in range(start, self.steps(batch_size)):
             batch = slice(step * batch_size, (step + 1) * batch_size)
-            yield _as_input(augment(self._pixels(order[batch]), draws, batch)), labels[batch]
+            yield _as_input(augment(self.pixels(order[batch]), draws, batch)), labels[batch]
 
-    def _pixels(self, rows: Tensor) -> Tensor:
+    def pixels(self, rows: Tensor) -> Tensor:
+        """N×S×S×3 bytes, on the device."""
         if self._resident is not None:
             return self._resident[self._send(rows)]
         wanted = self._rows[rows.numpy()]

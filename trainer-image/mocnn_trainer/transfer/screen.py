@@ -68,9 +68,7 @@ class Profile:
         for side in self.sides:
             context.heartbeat()
             try:
-                self.costs[side] = costs_by_depth(
-                    backbone, side, classes, with_workload=task.with_workload
-                )
+                self.costs[side] = costs_by_depth(backbone, side, classes, with_workload=task.with_workload)
             except RuntimeError as error:
                 log.info("%s can't take %d pixels: %s", name, side, error)
         if not self.costs:

@@ -5,6 +5,7 @@ import math
 from mocnn.api.errors import InputError
 from mocnn.api.status import Cause
 from mocnn.engine.supervisor import Supervisor
+from mocnn.kinds.search.augmentation import with_augmentation
 from mocnn.kinds.search.candidate import Candidate
 from mocnn.kinds.search.costs import CostModel
 from mocnn.kinds.search.groundwork import measured_costs
@@ -126,6 +127,8 @@ class Exploration:
         candidate.latency_ms, candidate.failure = costs.latency, over_cap(state.spec.space, costs)
         if not candidate.failure:
             task = TrainCandidate(
-                **state.training_inputs(architecture), recipe=state.spec.training, seconds=candidate.seconds
+                **state.training_inputs(architecture),
+                recipe=with_augmentation(state, state.spec.training),
+                seconds=candidate.seconds,
             )
             self._supervisor.want(candidate, task)

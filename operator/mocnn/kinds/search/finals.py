@@ -9,6 +9,7 @@ from mocnn.api.training import default_epochs
 from mocnn.documents.cards import INT8_ONNX
 from mocnn.engine.state import ReadyModel
 from mocnn.engine.supervisor import Supervisor
+from mocnn.kinds.search.augmentation import with_augmentation
 from mocnn.kinds.search.costs import CostModel
 from mocnn.kinds.search.front import select
 from mocnn.kinds.search.groundwork import measured_costs
@@ -23,7 +24,7 @@ from mocnn.tasks.timing import TimeModel
 def pursue_models(state: SearchState, costs: CostModel, supervisor: Supervisor, *, front_is_final: bool) -> bool:
     """Returns whether every model has been trained or has failed."""
     state.choices = [_choose(state, costs, supervisor, request, front_is_final) for request in state.spec.models]
-    recipe, new = state.spec.final_training, []
+    recipe, new = with_augmentation(state, state.spec.final_training), []
     for choice in state.choices:
         if not choice.architecture:
             continue

@@ -1,4 +1,4 @@
-"""The tasks that come before any training: preparing, fetching assets, measuring and profiling."""
+"""The tasks that come before any training: preparing, fetching, measuring, trying augmentations and profiling."""
 
 import math
 from collections.abc import Sequence
@@ -12,6 +12,7 @@ from mocnn.api.status import Cause, Phase
 from mocnn.documents.dataset import Dataset
 from mocnn.engine.state import Fetching, Standing, TaskRecord
 from mocnn.engine.supervisor import Supervisor
+from mocnn.kinds.search.augmentation import pursue_trial
 from mocnn.kinds.search.costs import CostModel, Costs
 from mocnn.kinds.search.networks import check_flops_cap
 from mocnn.kinds.search.state import SPACE_SURVEY, SearchState, Surveying
@@ -43,12 +44,16 @@ def lay_groundwork(state: SearchState, supervisor: Supervisor) -> Standing | Non
         return standing
 
     assert state.dataset
+    second: list[TaskRecord[Any]] = []
     if not family.outline(space.architecture([low for low, _ in space.bounds]), state.dataset.image_size):
         survey = state.surveys.setdefault(SPACE_SURVEY, Surveying(id=SPACE_SURVEY))
         if survey.is_open:
             supervisor.want(survey, _measure(state, None))
-        if standing := _unfinished([survey]):
-            return standing
+        second.append(survey)
+    if trial := pursue_trial(state, supervisor):
+        second.append(trial)
+    if standing := _unfinished(second):
+        return standing
 
     if state.spec.search.cost != "latency":
         return None

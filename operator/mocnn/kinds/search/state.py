@@ -14,6 +14,7 @@ from mocnn.documents.base import Json
 from mocnn.documents.cards import ModelCard
 from mocnn.documents.dataset import Dataset
 from mocnn.documents.latency import LatencyProfile, Timing
+from mocnn.documents.results import AugmentationChoice
 from mocnn.documents.survey import Survey
 from mocnn.engine.state import Fetching, ReadyModel, State, TaskRecord
 from mocnn.kinds.search.candidate import Candidate
@@ -31,6 +32,10 @@ class Preparation(TaskRecord[Dataset]):
 
 class Surveying(TaskRecord[Survey]):
     """The record of measuring networks."""
+
+
+class AugmentationTrial(TaskRecord[AugmentationChoice]):
+    """The record of choosing the augmentation."""
 
 
 class Profiling(TaskRecord[LatencyProfile]):
@@ -84,6 +89,7 @@ class SearchState(State):
     fetching: Fetching | None = None
     surveys: dict[str, Surveying] = {}
     """For a family whose costs are measured: of the space, and of each network that was not in that sample."""
+    augmentation: AugmentationTrial | None = None
     profiling: Profiling = Profiling(id="profile")
     clock: Clock | None = None
     strategy: dict[str, Any] | None = None
@@ -141,6 +147,8 @@ class SearchState(State):
         if self.fetching:
             yield self.fetching
         yield from self.surveys.values()
+        if self.augmentation:
+            yield self.augmentation
         if self.spec.search.cost == "latency":
             yield self.profiling
         yield from self.models.values()
@@ -163,7 +171,7 @@ class SearchState(State):
         return {self.dataset.digest} if self.dataset else None
 
     def cached_keys(self) -> set[str]:
-        found = {candidate.result_key for candidate in self.candidates if candidate.result_key}
+        found = {each.result_key for each in (self.augmentation, *self.candidates) if each and each.result_key}
         for model in self.models.values():
             if model.result and model.result_key:
                 found |= {model.result_key, *map(ReadyModel(model.result, model.result_key).file, model.result.files)}

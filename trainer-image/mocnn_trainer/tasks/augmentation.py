@@ -1,0 +1,138 @@
+"""Chooses a dataset's augmentation, by training a tiny network on a sample until it overfits.
+
+A short training on all the images would show nothing, as augmentation only helps a network that has time to overfit.
+"""
+
+import itertools
+import logging
+import math
+import time
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import nn
+from torch.nn import functional
+
+from mocnn.api.training import Augmentation
+from mocnn.documents.dataset import Split
+from mocnn.documents.results import AugmentationChoice
+from mocnn.tasks.augmentation import TryAugmentations
+from mocnn_trainer.context import Context
+from mocnn_trainer.families.parts import normalised
+from mocnn_trainer.recipes.fast import BATCH_SIZE, make_loop, schedule
+from mocnn_trainer.training.data import Images, load_labels
+from mocnn_trainer.training.device import open_device
+from mocnn_trainer.training.loop import Loop
+
+log = logging.getLogger(__name__)
+
+Hits = NDArray[np.bool_]
+"""Whether each validation image was answered correctly."""
+
+_LADDER: tuple[Augmentation, ...] = ("none", "crop", "cropErase")
+_WITH_FLIPS: dict[Augmentation, Augmentation] = {"none": "flip", "crop": "cropFlip", "cropErase": "cropFlipErase"}
+_IMAGES, _MIN_PER_CLASS, _MAX_SIDE = 1000, 20, 32
+_EPOCHS, _MIN_STEPS = 15, 120
+_WIDTHS, _MIN_FEATURE_SIDE = (16, 32, 48), 4
+_MIRROR_LOSS, _MIRROR_LOSS_OF_A_CLASS = 1 / 5, 1 / 3
+"""Shares of the correct answers. If mirroring the validation images loses more, left and right matter."""
+
+
+def try_augmentations(task: TryAugmentations, context: Context) -> AugmentationChoice:
+    open_device("cpu")
+    training, validation = _sample(task, "train", context), _sample(task, "validation", context)
+    seconds = task.seconds / len(_LADDER) if task.seconds else math.inf
+    accuracies: dict[str, float] = {}
+
+    def validate(name: str, loop: Loop, *, mirrored: bool = False) -> Hits:
+        batches = (inputs.flip(3) if mirrored else inputs for inputs, _ in validation.in_order(BATCH_SIZE))
+        hits: Hits = (torch.cat([loop.infer(inputs) for inputs in batches]).argmax(dim=1) == validation.labels).numpy()
+        accuracies[name] = round(float(hits.mean()), 4)
+        log.info("%s: validation accuracy %.4f", name, accuracies[name])
+        return hits
+
+    chosen, loop = _LADDER[0], _train(training, _LADDER[0], seconds, context)
+    hits = validate(chosen, loop)
+    for stronger in _LADDER[1:]:
+        if not helps(hits, np.ones_like(hits)):  # not even a perfect score would count as a gain
+            break
+        rival = _train(training, stronger, seconds, context)
+        rival_hits = validate(stronger, rival)
+        if not helps(hits, rival_hits):
+            break
+        chosen, loop, hits = stronger, rival, rival_hits
+
+    if survives_mirroring(validation.labels.numpy(), hits, validate("mirrored", loop, mirrored=True)):
+        chosen = _WITH_FLIPS[chosen]
+    log.info("chose %s", chosen)
+    return AugmentationChoice(augmentation=chosen, accuracies=accuracies)
+
+
+def helps(before: Hits, after: Hits) -> bool:
+    return _standard_errors_gained(before, after) > 1
+
+
+def survives_mirroring(labels: NDArray[np.int64], plain: Hits, mirrored: Hits) -> bool:
+    """Whether a network that never trained on mirrored images does about as well on them, in every class.
+
+    This is surer than training with flips, which costs digits under a point although it teaches them nonsense.
+    """
+    chance = np.bincount(labels).max() / len(labels)
+    has_learnt = plain.mean() > chance + 2 * math.sqrt(chance * (1 - chance) / len(labels))
+    if not has_learnt or mirrored.sum() < (1 - _MIRROR_LOSS) * plain.sum():
+        return False
+    for label in np.unique(labels):
+        before, after = plain[labels == label], mirrored[labels == label]
+        if after.sum() < (1 - _MIRROR_LOSS_OF_A_CLASS) * before.sum() and _standard_errors_gained(before, after) < -3:
+            return False
+    return True
+
+
+def _standard_errors_gained(before: Hits, after: Hits) -> float:
+    """McNemar's statistic, which counts only the images on which the two differ."""
+    gained, lost = np.count_nonzero(after & ~before), np.count_nonzero(before & ~after)
+    return float(gained - lost) / math.sqrt(max(1, gained + lost))
+
+
+def _sample(task: TryAugmentations, split: Split, context: Context) -> Images:
+    """As many of each class as of any other, where it has them, shrunk to at most 32 pixels."""
+    cpu, rng = torch.device("cpu"), np.random.default_rng(0)
+    labels = load_labels(task.dataset_digest, split, context)
+    classes = np.unique(labels)
+    per_class = max(_MIN_PER_CLASS, _IMAGES // len(classes))
+    rows = np.concatenate([rng.permutation(np.flatnonzero(labels == label))[:per_class] for label in classes])
+    images, parts = Images.load(task.dataset_digest, [split], context, cpu, rows), []
+    for batch in torch.arange(len(rows)).split(BATCH_SIZE):
+        context.heartbeat()
+        pixels = images.pixels(batch).permute(0, 3, 1, 2)
+        shrunk = functional.interpolate(pixels, min(images.side, _MAX_SIDE), mode="bilinear", antialias=True)
+        parts.append(shrunk.permute(0, 2, 3, 1))
+    return Images([torch.cat(parts).numpy()], labels[rows], cpu)
+
+
+def _train(images: Images, augmentation: Augmentation, seconds: float, context: Context) -> Loop:
+    """Too short to be worth a checkpoint."""
+    loop = make_loop(_network(images.side, classes=int(images.labels.max()) + 1), images.labels, "balancedAccuracy")
+    steps, began = max(_MIN_STEPS, _EPOCHS * images.steps(BATCH_SIZE)), time.monotonic()
+    epochs = (images.shuffled(BATCH_SIZE, augmentation, seed=0, epoch=epoch) for epoch in itertools.count())
+    for step, (inputs, labels) in enumerate(itertools.chain.from_iterable(epochs)):
+        context.heartbeat()
+        share_done = max(step / steps, (time.monotonic() - began) / seconds)
+        if share_done >= 1:
+            break
+        loop.step(inputs, labels, schedule(share_done))
+    loop.model.eval()
+    return loop
+
+
+def _network(side: int, classes: int) -> nn.Module:
+    """Its head sees where each feature is, so it notices classes that differ only by position."""
+    torch.manual_seed(0)
+    network, channels = nn.Sequential(nn.BatchNorm2d(3, affine=False)), 3
+    for width in _WIDTHS:
+        stride = 2 if side > _MIN_FEATURE_SIDE else 1
+        network.extend([*normalised(channels, width, 3, stride), nn.ReLU(inplace=True)])
+        channels, side = width, math.ceil(side / stride)
+    network.extend([nn.Flatten(), nn.Linear(channels * side**2, classes)])
+    return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload,no-any-return]
