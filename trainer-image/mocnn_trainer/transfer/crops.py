@@ -26,7 +26,7 @@ def resize(images: Tensor, side: int) -> Tensor:
 
 def whole_images(images: Images, rows: Tensor, side: int) -> Iterator[Tensor]:
     for batch in rows.split(_INFERENCE_BATCH):
-        yield _as_input(images._pixels(batch), side)
+        yield _as_input(images.pixels(batch), side)
 
 
 @dataclass
@@ -50,7 +50,7 @@ class Crops:
         order = self.rows[np.random.default_rng([self.seed, epoch]).permutation(len(self.rows))]
         for step in range(start, self.steps):
             batch = order[step * self.batch_size : (step + 1) * self.batch_size]
-            pixels = self.images._pixels(batch)
+            pixels = self.images.pixels(batch)
             if self.augmentation != "none":
                 pixels = _crop(pixels, np.random.default_rng([self.seed, epoch, step + 1]))
             inputs = _as_input(pixels, self.side)
