@@ -51,7 +51,7 @@ def test_a_named_search_goes_with_the_results_that_no_other_holds():
         doomed(short.store, named=["test"])
 
 
-@pytest.mark.parametrize("content", [b"{", b"", b'{"format": 99}'])
+@pytest.mark.parametrize("content", [b"{", b"", b"{}", b'{"spec": 1}', b'{"format": 99}'])
 def test_an_unreadable_state_is_named_and_skipped_and_can_be_pruned(content):
     good = World("good")
     good.finish()

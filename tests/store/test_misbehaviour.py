@@ -3,10 +3,12 @@
 import gzip
 import itertools
 import os
+import threading
 import time
 import tracemalloc
 from collections import Counter
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
@@ -15,6 +17,7 @@ from mocnn.store import CorruptError, S3Store, keys, limits, transport
 from mocnn.store.probe import probe
 from mocnn.store.provision import provision
 from mocnn.store.transport import IMPATIENT
+from mocnn_trainer.context import Context
 from tests.support import servers
 from tests.support.proxy import HANG_UP, Reply, error
 
@@ -167,6 +170,15 @@ def test_an_upload_over_a_slow_link_succeeds_and_shows_progress(s3, tmp_path):
     store.upload("file", tmp_path / "file", progress.append)
     assert (len(progress) > 50, sum(progress), len(s3.requests)) == (True, len(content), 1)
     assert store.read("file") == content
+
+
+def test_a_busy_store_does_not_hold_up_a_training(s3, bucket, tmp_path):
+    attempt, answered = SimpleNamespace(heartbeat_key="beat.json"), threading.Event()
+    s3.interfere = lambda _: answered.wait(5) and None
+    store = S3Store(s3.settings)
+    Context(attempt, store, tmp_path, "cpu", threading.Event()).heartbeat()
+    assert S3Store(bucket).stat("beat.json") is None
+    answered.set()
 
 
 def test_a_dead_store_fails_at_once(s3, archive):

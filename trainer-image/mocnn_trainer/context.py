@@ -40,6 +40,7 @@ class Context:
     uses_bucket: bool = False
     """Set by a task that talks to a bucket beside its own store."""
     _next_heartbeat: float = 0
+    _sender: threading.Thread | None = None
     _downloads: dict[str, Future[Path | None]] = field(default_factory=dict)
 
     @property
@@ -63,8 +64,7 @@ class Context:
                 before_stopping()
             raise BlockedError("Interrupted", "The trainer was told to stop, and will resume.")
         if time.monotonic() >= self._next_heartbeat:
-            with suppress(BlockedError):  # training needs no storage
-                self.store.save(self.attempt.heartbeat_key, Heartbeat(time=datetime.now(UTC)))
+            self._send_heartbeat()
             self._next_heartbeat = time.monotonic() + _HEARTBEAT_SECONDS
 
     def with_retries(self, call: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
@@ -78,6 +78,18 @@ class Context:
             reraise=True,
         )
         return retrying(call, *args, **kwargs)
+
+    def _send_heartbeat(self) -> None:
+        """Training needs no storage, so it waits only a moment for a store that is busy or away."""
+
+        def send() -> None:
+            with suppress(BlockedError):
+                self.store.save(self.attempt.heartbeat_key, Heartbeat(time=datetime.now(UTC)))
+
+        if not (self._sender and self._sender.is_alive()):
+            self._sender = threading.Thread(target=send, daemon=True)
+            self._sender.start()
+            self._sender.join(timeout=1)
 
 
 def _is_outage(error: BaseException) -> bool:

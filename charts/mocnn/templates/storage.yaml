@@ -86,7 +86,11 @@ spec:
       initContainers:
         - name: root-secret
           {{- include "mocnn.container" . | nindent 10 }}
-          args: [root-secret, {{ quote .Release.Namespace }}, {{ include "mocnn.rootSecret" . | quote }}]
+          args:
+            - root-secret
+            - --release={{ .Release.Name }}
+            - {{ quote .Release.Namespace }}
+            - {{ include "mocnn.rootSecret" . | quote }}
       {{- end }}
       {{- include "mocnn.operatorPod" . | nindent 6 }}
           args:

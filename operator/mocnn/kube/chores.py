@@ -20,16 +20,20 @@ WATCHED = click.option("--namespace", "namespaces", multiple=True, help="By defa
 
 
 @click.command("root-secret")
+@click.option("--release", required=True)
 @click.argument("namespace")
 @click.argument("name")
 @click.pass_obj
-def root_secret(cluster: Cluster, namespace: str, name: str) -> None:
+def root_secret(cluster: Cluster, release: str, namespace: str, name: str) -> None:
     """Create the bundled MinIO's root password, unless there is one.
 
     A template can't do this: `helm template` does not see the cluster, and would make a new password each time.
     """
     values = {"MINIO_ROOT_USER": "root", "MINIO_ROOT_PASSWORD": secrets.token_hex(20)}
-    metadata = {"name": name, "labels": {"app.kubernetes.io/name": "mocnn"}}
+    # Marked as the release's own, so that a chart which does render this Secret can take it over.
+    owner = {"meta.helm.sh/release-name": release, "meta.helm.sh/release-namespace": namespace}
+    labels = {"app.kubernetes.io/name": "mocnn", "app.kubernetes.io/managed-by": "Helm"}
+    metadata = {"name": name, "labels": labels, "annotations": owner | {"helm.sh/resource-policy": "keep"}}
     cluster.create("secrets", namespace, {"metadata": metadata, "stringData": values})
 
 

@@ -13,6 +13,8 @@ from mocnn.api.errors import MocnnError, explain
 from mocnn.documents.base import Stored
 
 Document = TypeVar("Document", bound=Stored)
+_EXPLAINED_FAULTS = 100  # listing them takes over a kilobyte each
+
 Progress = Callable[[int], None]
 """Told of each further number of bytes sent, from any thread. A negative number takes back what must be sent again."""
 
@@ -37,7 +39,11 @@ def parse(key: str, content: bytes, kind: type[Document]) -> Document:
     try:
         return kind.from_bytes(content)
     except ValidationError as error:
-        raise CorruptError(f"Corrupt{kind.__name__}", f"{key} is damaged: {explain(error)[:300]}") from None
+        count = error.error_count()
+        fault = explain(error)[:300] if count <= _EXPLAINED_FAULTS else f"it has {count:,} faults"
+    except (LookupError, TypeError, AttributeError, ValueError):  # migrating runs before validating
+        fault = "it lacks the fields of its format"
+    raise CorruptError(f"Corrupt{kind.__name__}", f"{key} is damaged: {fault}")
 
 
 class Store(ABC):

@@ -5,6 +5,7 @@ import io
 import ssl
 import time
 from typing import Any
+from urllib.parse import urlsplit
 
 import urllib3
 from urllib3.connection import HTTPConnection, HTTPSConnection
@@ -14,7 +15,7 @@ from mocnn.store.settings import S3Settings
 
 def connections(settings: S3Settings, reply_seconds: float | None = None) -> urllib3.PoolManager:
     """`reply_seconds` bounds each whole reply. A socket's timeout can't, as every byte that arrives restarts it."""
-    uses_tls = settings.endpoint.startswith("https:") or bool(settings.role)
+    uses_tls = urlsplit(settings.endpoint).scheme == "https" or bool(settings.role)
     pools = urllib3.PoolManager(
         maxsize=32,
         timeout=urllib3.Timeout(connect=3, read=10),

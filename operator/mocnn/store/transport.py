@@ -54,7 +54,7 @@ class Transport(urllib3.PoolManager):
         self._deadline = time.monotonic() + (patience.call_seconds or math.inf)
         self._requests = itertools.count(1)
 
-    def urlopen(self, method: str, url: str, redirect: bool = False, **request: Any) -> BaseHTTPResponse:
+    def urlopen(self, method: str, url: str, **request: Any) -> BaseHTTPResponse:  # type: ignore[override]
         if next(self._requests) > _MAX_REQUESTS:
             raise BadReplyError(f"a listing of over {_MAX_REQUESTS:,} pages")
         retrying = tenacity.Retrying(
