@@ -15,7 +15,7 @@ from mocnn.api.network import MAX_BLOCKS, Architecture, Value
 from mocnn.api.ranges import BlockRanges, Variable
 from mocnn.registry import FAMILIES
 
-DEFAULT_FAMILY, DEFAULT_BLOCK_FAMILY = "densenet", "densenet"
+DEFAULT_FAMILY, DEFAULT_BLOCK_FAMILY = "pretrained", "densenet"
 
 BACKBONE_HINT = "must be a timm name with its tag, such as resnet18.a1_in1k"
 _BACKBONE = "^[A-Za-z0-9_]+[.][A-Za-z0-9_-]+$"

@@ -61,6 +61,10 @@ class Family:
         """If its networks resize images themselves, the largest side that any of them takes."""
         return None
 
+    def is_frozen(self, architecture: Architecture) -> bool:
+        """Whether only its head is fitted, in one pass over the images."""
+        return False
+
     def asset_names(self, space: Space) -> list[str]:
         """All that must be fetched for a search."""
         return []

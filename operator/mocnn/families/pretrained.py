@@ -77,6 +77,9 @@ class Pretrained(Family):
     def largest_size(self, space: Space) -> int | None:
         return space.resolution.max if space.resolution else None
 
+    def is_frozen(self, architecture: Architecture) -> bool:
+        return not Variant.of(architecture).fine_tune
+
     def asset_names(self, space: Space) -> list[str]:
         return space.backbones or []
 

@@ -46,6 +46,8 @@ class CostModel:
         self.measurements = {each.architecture.id: each for networks in surveys.values() for each in networks}
         self.sample = [each for each in surveys.get(SPACE_SURVEY, ()) if not each.error]
         """The networks of the first survey that could be built."""
+        first = state.surveys[SPACE_SURVEY].result if SPACE_SURVEY in surveys else None
+        self.teacher = self.measurements[first.teacher.id] if first and first.teacher else None
 
     def exact(self, architecture: Architecture) -> Costs | None:
         """None until it is measured. Raises InputError if the network can't be built."""

@@ -3,11 +3,13 @@
 import math
 
 from mocnn.api.errors import InputError
+from mocnn.api.network import Architecture
 from mocnn.api.status import Cause
 from mocnn.engine.supervisor import Supervisor
 from mocnn.kinds.search.augmentation import with_augmentation
 from mocnn.kinds.search.candidate import Candidate
 from mocnn.kinds.search.costs import CostModel
+from mocnn.kinds.search.distillation import candidates_teacher, open_control
 from mocnn.kinds.search.groundwork import measured_costs
 from mocnn.kinds.search.networks import fewest_flops, integer_space, over_cap
 from mocnn.kinds.search.screening import Screen
@@ -15,6 +17,7 @@ from mocnn.kinds.search.state import SearchState
 from mocnn.kinds.search.timetable import Timetable
 from mocnn.search import create_strategy
 from mocnn.tasks.candidate import TrainCandidate
+from mocnn.tasks.train import Teacher
 
 _NEVER_TRAINED = ("InvalidNetwork", "OverCap")
 """These say nothing of the other candidates and cost no GPU, so they don't count toward maxFailures."""
@@ -52,6 +55,8 @@ class Exploration:
         for candidate in self._state.candidates:
             if not candidate.told:
                 self._pursue(candidate)
+        if control := open_control(self._state, self._costs):
+            self._supervisor.want(control, self._task(control.architecture, control.seconds, teacher=None))
         for _ in range(self._strategy.quick_asks):
             if not (self._may_start and self._supervisor.has_room) or self.ending:
                 break
@@ -126,9 +131,10 @@ class Exploration:
             return
         candidate.latency_ms, candidate.failure = costs.latency, over_cap(state.spec.space, costs)
         if not candidate.failure:
-            task = TrainCandidate(
-                **state.training_inputs(architecture),
-                recipe=with_augmentation(state, state.spec.training),
-                seconds=candidate.seconds,
-            )
-            self._supervisor.want(candidate, task)
+            teacher = candidates_teacher(state, self._costs, architecture)
+            self._supervisor.want(candidate, self._task(architecture, candidate.seconds, teacher))
+
+    def _task(self, architecture: Architecture, seconds: float | None, teacher: Teacher | None) -> TrainCandidate:
+        inputs = self._state.training_inputs(architecture)
+        recipe = with_augmentation(self._state, self._state.spec.training)
+        return TrainCandidate(**inputs, recipe=recipe, seconds=seconds, teacher=teacher)

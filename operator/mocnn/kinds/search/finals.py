@@ -11,6 +11,7 @@ from mocnn.engine.state import ReadyModel
 from mocnn.engine.supervisor import Supervisor
 from mocnn.kinds.search.augmentation import with_augmentation
 from mocnn.kinds.search.costs import CostModel
+from mocnn.kinds.search.distillation import models_teacher
 from mocnn.kinds.search.front import select
 from mocnn.kinds.search.groundwork import measured_costs
 from mocnn.kinds.search.state import Choice, FinalModel, SearchState, TimingRecord
@@ -46,7 +47,9 @@ def pursue_models(state: SearchState, costs: CostModel, supervisor: Supervisor, 
     models = [model for choice in state.choices if (model := state.model(choice))]
     for model in sorted(models, key=lambda model: model.seconds or 0, reverse=True):
         if model.is_open:
-            inputs = state.training_inputs(model.architecture)
+            inputs = state.training_inputs(model.architecture) | {
+                "teacher": models_teacher(state, costs, model.architecture)
+            }
             supervisor.want(
                 model,
                 TrainModel(**inputs, recipe=recipe, epochs=_epochs(state), seconds=model.seconds, int8=model.int8),

@@ -63,7 +63,13 @@ def lay_groundwork(state: SearchState, supervisor: Supervisor) -> Standing | Non
 
 
 def preparation_of(state: SearchState) -> Prepare:
-    return Prepare(dataset=state.spec.dataset, method=1 if state.first_format == 1 else None)
+    family = FAMILIES[state.spec.space.family]
+    return Prepare(
+        dataset=state.spec.dataset,
+        largest_size=family.largest_size(state.spec.space),
+        fit=None if family.fit == "pad" else family.fit,  # the default, left out for the sake of a pinned trainer
+        method=1 if state.first_format == 1 else None,
+    )
 
 
 def measured_costs(

@@ -8,12 +8,12 @@ import numpy as np
 
 from mocnn.api.search import SearchSpec
 from mocnn.kinds.search.costs import CostModel, point_of
+from mocnn.registry import FAMILIES
 from mocnn.search.space import Point
 
 _FEWEST_EPOCHS = 4
 """A fine-tuning that time would cut shorter than this is not started."""
 _HINTS = 10
-_RIVALS = 2
 
 
 class Screen:
@@ -35,7 +35,7 @@ class Screen:
         """Of a training that is worth its while."""
         if not (found := self._by_point.get(point)):
             return math.inf if self else 0
-        passes = _FEWEST_EPOCHS if (found.architecture.variables or {}).get("fineTune", True) else 1
+        passes = 1 if FAMILIES[self._spec.space.family].is_frozen(found.architecture) else _FEWEST_EPOCHS
         return passes * (found.epoch_seconds or 0)
 
     def hints(self, allowed: Callable[[Point], bool]) -> list[Point]:
@@ -52,7 +52,12 @@ class Screen:
             hints.extend(islice(new, 1))
 
         picks = [request for request in self._spec.models if request.pick in (None, "mostAccurate")]
-        for request in picks * _RIVALS:
+        for request in picks:
+            add(point for point in ranked if costs[point].within(request))
+        teacher = self._costs.teacher and point_of(self._spec.space, self._costs.teacher.architecture)
+        if teacher in costs and teacher not in hints:  # its features are stored, so it costs next to nothing
+            hints.append(teacher)
+        for request in picks:
             add(point for point in ranked if costs[point].within(request))
         units = {point: costs[point].of(self._spec.search.cost) for point in ranked}
         budgets = np.geomspace(min(units.values()), units[ranked[0]], max(3, _HINTS - len(hints)) + 2)

@@ -14,7 +14,7 @@ from mocnn.documents.base import Json
 from mocnn.documents.cards import ModelCard
 from mocnn.documents.dataset import Dataset
 from mocnn.documents.latency import LatencyProfile, Timing
-from mocnn.documents.results import AugmentationChoice
+from mocnn.documents.results import AugmentationChoice, Result
 from mocnn.documents.survey import Survey
 from mocnn.engine.state import Fetching, ReadyModel, State, TaskRecord
 from mocnn.kinds.search.candidate import Candidate
@@ -44,6 +44,14 @@ class Profiling(TaskRecord[LatencyProfile]):
 
 class TimingRecord(TaskRecord[Timing]):
     """The record of timing a final model."""
+
+
+class Control(TaskRecord[Result]):
+    """The record of training one distilled candidate again, without its teacher."""
+
+    architecture: Architecture
+    seconds: float | None = None
+    distilled_accuracy: float
 
 
 class FinalModel(TaskRecord[ModelCard]):
@@ -99,6 +107,7 @@ class SearchState(State):
     candidates: list[Candidate] = []
     """Unless the state is `whole`, this lacks those that are only on the shelf."""
     shelf: Shelf = Shelf()
+    control: Control | None = None
     choices: list[Choice] = []
     models: dict[str, FinalModel] = {}
 
@@ -153,6 +162,8 @@ class SearchState(State):
             yield self.profiling
         yield from self.models.values()
         yield from (model.timing for model in self.models.values() if model.timing)
+        if self.control:
+            yield self.control
         yield from self.candidates
 
     @property
