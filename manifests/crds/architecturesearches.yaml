@@ -337,45 +337,45 @@ spec:
                   rule: '!has(self.backbones) || self.backbones.all(b, b.matches(''^[A-Za-z0-9_]+[.][A-Za-z0-9_-]+$''))'
                 - fieldPath: .backbones
                   message: is only for a family of pretrained
-                  rule: '!has(self.backbones) || (has(self.family) ? self.family : (has(self.blocks) ? ''densenet'' : ''densenet''))
+                  rule: '!has(self.backbones) || (has(self.family) ? self.family : (has(self.blocks) ? ''densenet'' : ''pretrained''))
                     in [''pretrained'']'
                 - fieldPath: .blocks
                   message: is only for a family of densenet, resnet, mobilenet
-                  rule: '!has(self.blocks) || (has(self.family) ? self.family : (has(self.blocks) ? ''densenet'' : ''densenet''))
+                  rule: '!has(self.blocks) || (has(self.family) ? self.family : (has(self.blocks) ? ''densenet'' : ''pretrained''))
                     in [''densenet'', ''resnet'', ''mobilenet'']'
                 - fieldPath: .model
                   message: is only for a family of custom
-                  rule: '!has(self.model) || (has(self.family) ? self.family : (has(self.blocks) ? ''densenet'' : ''densenet''))
+                  rule: '!has(self.model) || (has(self.family) ? self.family : (has(self.blocks) ? ''densenet'' : ''pretrained''))
                     in [''custom'']'
                 - fieldPath: .model
                   message: must be given for a family of custom
-                  rule: 'has(self.model) || !((has(self.family) ? self.family : (has(self.blocks) ? ''densenet'' : ''densenet''))
+                  rule: 'has(self.model) || !((has(self.family) ? self.family : (has(self.blocks) ? ''densenet'' : ''pretrained''))
                     in [''custom''])'
                 - fieldPath: .resolution
                   message: is only for a family of pretrained
-                  rule: '!has(self.resolution) || (has(self.family) ? self.family : (has(self.blocks) ? ''densenet'' : ''densenet''))
+                  rule: '!has(self.resolution) || (has(self.family) ? self.family : (has(self.blocks) ? ''densenet'' : ''pretrained''))
                     in [''pretrained'']'
                 - fieldPath: .variables
                   message: is only for a family of custom
-                  rule: '!has(self.variables) || (has(self.family) ? self.family : (has(self.blocks) ? ''densenet'' : ''densenet''))
+                  rule: '!has(self.variables) || (has(self.family) ? self.family : (has(self.blocks) ? ''densenet'' : ''pretrained''))
                     in [''custom'']'
                 - fieldPath: .variables
                   message: must be given for a family of custom
-                  rule: 'has(self.variables) || !((has(self.family) ? self.family : (has(self.blocks) ? ''densenet'' : ''densenet''))
+                  rule: 'has(self.variables) || !((has(self.family) ? self.family : (has(self.blocks) ? ''densenet'' : ''pretrained''))
                     in [''custom''])'
                 - fieldPath: .blocks
                   message: each densenet block takes exactly layers, growthRate
-                  rule: '(has(self.family) ? self.family : (has(self.blocks) ? ''densenet'' : ''densenet'')) != ''densenet''
+                  rule: '(has(self.family) ? self.family : (has(self.blocks) ? ''densenet'' : ''pretrained'')) != ''densenet''
                     || (!has(self.blocks) || self.blocks.all(b, has(b.layers) && has(b.growthRate) && !has(b.width) && !has(b.expansion)
                     && !has(b.kernelSize)))'
                 - fieldPath: .blocks
                   message: each resnet block takes exactly layers, width
-                  rule: '(has(self.family) ? self.family : (has(self.blocks) ? ''densenet'' : ''densenet'')) != ''resnet''
+                  rule: '(has(self.family) ? self.family : (has(self.blocks) ? ''densenet'' : ''pretrained'')) != ''resnet''
                     || (!has(self.blocks) || self.blocks.all(b, has(b.layers) && !has(b.growthRate) && has(b.width) && !has(b.expansion)
                     && !has(b.kernelSize)))'
                 - fieldPath: .blocks
                   message: each mobilenet block takes exactly layers, width, expansion, kernelSize
-                  rule: '(has(self.family) ? self.family : (has(self.blocks) ? ''densenet'' : ''densenet'')) != ''mobilenet''
+                  rule: '(has(self.family) ? self.family : (has(self.blocks) ? ''densenet'' : ''pretrained'')) != ''mobilenet''
                     || (!has(self.blocks) || self.blocks.all(b, has(b.layers) && !has(b.growthRate) && has(b.width) && has(b.expansion)
                     && has(b.kernelSize)))'
                 default: {}
@@ -982,23 +982,23 @@ spec:
             - fieldPath: .models
               message: an architecture has blocks for a family of densenet, resnet, mobilenet, and variables for any other
               rule: '!has(self.models) || self.models.all(m, !has(m.architecture) || has(m.architecture.blocks) == ((has(self.space.family)
-                ? self.space.family : (has(self.space.blocks) ? ''densenet'' : ''densenet'')) in [''densenet'', ''resnet'',
+                ? self.space.family : (has(self.space.blocks) ? ''densenet'' : ''pretrained'')) in [''densenet'', ''resnet'',
                 ''mobilenet'']))'
             - fieldPath: .models
               message: each densenet block takes exactly layers, growthRate
-              rule: '(has(self.space.family) ? self.space.family : (has(self.space.blocks) ? ''densenet'' : ''densenet''))
+              rule: '(has(self.space.family) ? self.space.family : (has(self.space.blocks) ? ''densenet'' : ''pretrained''))
                 != ''densenet'' || (!has(self.models) || self.models.all(m, !has(m.architecture) || !has(m.architecture.blocks)
                 || m.architecture.blocks.all(b, has(b.layers) && has(b.growthRate) && !has(b.width) && !has(b.expansion) &&
                 !has(b.kernelSize))))'
             - fieldPath: .models
               message: each resnet block takes exactly layers, width
-              rule: '(has(self.space.family) ? self.space.family : (has(self.space.blocks) ? ''densenet'' : ''densenet''))
+              rule: '(has(self.space.family) ? self.space.family : (has(self.space.blocks) ? ''densenet'' : ''pretrained''))
                 != ''resnet'' || (!has(self.models) || self.models.all(m, !has(m.architecture) || !has(m.architecture.blocks)
                 || m.architecture.blocks.all(b, has(b.layers) && !has(b.growthRate) && has(b.width) && !has(b.expansion) &&
                 !has(b.kernelSize))))'
             - fieldPath: .models
               message: each mobilenet block takes exactly layers, width, expansion, kernelSize
-              rule: '(has(self.space.family) ? self.space.family : (has(self.space.blocks) ? ''densenet'' : ''densenet''))
+              rule: '(has(self.space.family) ? self.space.family : (has(self.space.blocks) ? ''densenet'' : ''pretrained''))
                 != ''mobilenet'' || (!has(self.models) || self.models.all(m, !has(m.architecture) || !has(m.architecture.blocks)
                 || m.architecture.blocks.all(b, has(b.layers) && !has(b.growthRate) && has(b.width) && has(b.expansion) &&
                 has(b.kernelSize))))'
