@@ -73,7 +73,7 @@ def test_the_trials_of_a_round_share_what_the_sites_train_by(name):
 
 def test_the_papers_settings_stay_in_the_papers_ranges_and_start_midway():
     tuner = Tuner(plan_for(load_manifest(ROOT / "manifests/federated-paper.yaml").spec))
-    draws = [tuner.draw(number) for number in range(500)]
+    draws = [(tuner.local_training(number), tuner.trials(number, 8)) for number in range(500)]
     rates = torch.tensor([local.learning_rate for local, _ in draws], dtype=torch.double)
     assert (rates.min().item(), rates.max().item()) == pytest.approx((0.0005, 0.05))
     assert rates.median().item() == pytest.approx(0.02525, abs=0.002)

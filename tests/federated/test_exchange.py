@@ -13,9 +13,10 @@ from mocnn.documents.exchange import Quorum
 from mocnn.kinds.federation.advance import participations
 from mocnn.store import DirectoryStore, keys
 from mocnn.tasks.coordinator import Coordinate
-from mocnn_trainer.federated import member
-from mocnn_trainer.federated.coordinator import coordinate
+from mocnn_trainer.federated import transport
 from mocnn_trainer.federated.serialization import digest_of, pack
+from mocnn_trainer.tasks.coordinator import coordinate
+from mocnn_trainer.tasks.site import participate
 from tests.support.federation import plan_for, simulate
 from tests.support.pictures import class_files, write_folder
 from tests.support.specs import federation
@@ -28,7 +29,7 @@ def taking_part(orders, store):
     with ThreadPoolExecutor(len(attempts)) as pool:
         try:
             for context in attempts:
-                pool.submit(member.participate, context.attempt.task, context)
+                pool.submit(participate, context.attempt.task, context)
             yield
         finally:
             for context in attempts:
@@ -38,21 +39,21 @@ def taking_part(orders, store):
 def test_a_site_drops_work_that_nobody_waits_for(tmp_path, monkeypatch):
     store, spec = DirectoryStore(tmp_path), FederatedTraining.model_validate(federation()).spec
     with simulate() as server:
-        weights = pack([server.point.weights])
+        weights = pack([server.state.weights])
         endless = server.call("train", 1, weights=digest_of(weights), local={"epochs": 1000})
     store.write(keys.global_weights("uid"), weights)
     store.save(keys.call("uid"), endless)
-    steps, heartbeat = itertools.count(), member.Member.heartbeat
+    steps, heartbeat = itertools.count(), transport.SiteTransport.heartbeat
 
     def move_on_at_the_third_step(self):
         if next(steps) == 2:
             store.save(keys.call("uid"), server.call("finish", 1))
         heartbeat(self)
 
-    monkeypatch.setattr(member, "_LOOK_UP_SECONDS", 0)
-    monkeypatch.setattr(member.Member, "heartbeat", move_on_at_the_third_step)
-    task = next(participations(spec))
-    member.participate(task, context_for(task, store))
+    monkeypatch.setattr(transport, "_LOOK_UP_SECONDS", 0)
+    monkeypatch.setattr(transport.SiteTransport, "heartbeat", move_on_at_the_third_step)
+    task = next(participations(spec, 2))
+    participate(task, context_for(task, store))
     assert (next(steps), list(store.entries(keys.site("uid", task.site)))) == (3, [])
 
 
@@ -65,10 +66,10 @@ def test_sites_that_disagreed_are_heard_afresh_once_that_is_mended(tmp_path):
     store, task = DirectoryStore(tmp_path / "store"), Coordinate(plan=plan_for(spec))
     store.save(keys.quorum("uid"), Quorum(min_sites=2, timeout_seconds=1, failed=[]))
     first = context_for(task, store)
-    with taking_part(participations(spec), store), pytest.raises(InputError, match="Cat, cat"):
+    with taking_part(participations(spec, 2), store), pytest.raises(InputError, match="Cat, cat"):
         coordinate(task, first)
 
     (south / "Cat").rename(south / "cat")
     second = replace(first, attempt=first.attempt.model_copy(update={"name": "task-2"}))
-    with taking_part(participations(spec), store):
+    with taking_part(participations(spec, 2), store):
         assert coordinate(task, second).classes == ["cat", "dog"]

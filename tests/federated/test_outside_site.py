@@ -17,7 +17,7 @@ from mocnn.store.site_keys import create_site_key
 from mocnn.tasks.base import Attempt
 from mocnn.tasks.coordinator import Coordinate
 from mocnn_trainer.context import Context
-from mocnn_trainer.federated.coordinator import coordinate
+from mocnn_trainer.tasks.coordinator import coordinate
 from tests.support import servers
 from tests.support.federation import assert_no_images_in, plan_for
 from tests.support.pictures import class_files, write_folder

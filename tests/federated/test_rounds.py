@@ -2,15 +2,16 @@ import numpy as np
 import pytest
 import safetensors.torch
 import torch
-from flwr.server.strategy.aggregate import aggregate
+from flwr.server.strategy.aggregate import aggregate as flowers_average
 from hypothesis import given
 from hypothesis import strategies as st
 
 from mocnn.api.errors import InputError, MocnnError
 from mocnn.tasks.site import Share
-from mocnn_trainer.federated.aggregation import Point, step
+from mocnn_trainer.federated.aggregation import GlobalState, aggregate
 from mocnn_trainer.federated.server import Record
 from mocnn_trainer.federated.shares import deal
+from mocnn_trainer.training.checkpoint import pack_checkpoint
 from tests.support.federation import simulate
 from tests.support.pictures import class_files, digits, encode, write_folder
 
@@ -28,14 +29,14 @@ def recording(calls):
 def test_a_round_without_tuning_is_flowers_fedavg():
     calls = {}
     with simulate(recording(calls), simulation=digits_among(3), tuning=FEDAVG) as server:
-        before = server.point.weights
+        before = server.state.weights
         server.play_round()
     trained = [
         ([(before[name] + update[name]).numpy() for name in before], answer.examples)
         for answer, update in calls["train"].values()
     ]
     assert len({examples for _, examples in trained}) == 3
-    for (name, ours), flowers in zip(server.point.weights.items(), aggregate(trained), strict=True):
+    for (name, ours), flowers in zip(server.state.weights.items(), flowers_average(trained), strict=True):
         assert not torch.equal(ours, before[name])
         np.testing.assert_allclose(ours, flowers, rtol=1e-5, atol=1e-6)
 
@@ -44,7 +45,7 @@ def test_a_round_without_tuning_is_flowers_fedavg():
 def test_the_server_rate_never_scales_batch_norm_statistics(optimizer, moved):
     zeros = {"weight": torch.zeros(1), "variance": torch.zeros(1)}
     updates = {site: dict.fromkeys(zeros, torch.tensor([change])) for site, change in (("a", 2.0), ("b", 0.0))}
-    weights = step(Point(zeros, {}, {}), updates, {"a": 0.25, "b": 0.75}, optimizer, 2, {"weight"}).weights
+    weights = aggregate(GlobalState(zeros, {}, {}), updates, {"a": 0.25, "b": 0.75}, optimizer, 2, {"weight"}).weights
     assert (weights["weight"].item(), weights["variance"].item()) == pytest.approx((moved, 0.5))
 
 
@@ -73,7 +74,7 @@ def test_a_restored_server_goes_on_alike(agent):
     with simulate(**settings) as server:
         for _ in range(3):
             server.play_round()
-        record, content = server.record.model_dump_json(), safetensors.torch.save(server.tensors())
+        record, content = server.record.model_dump_json(), pack_checkpoint(server.record, server.tensors())
         expected = [server.play_round() for _ in range(3)], server.test()
     with simulate(saved=(Record.model_validate_json(record), safetensors.torch.load(content)), **settings) as server:
         assert ([server.play_round() for _ in range(3)], server.test()) == expected
@@ -89,7 +90,7 @@ def test_the_best_round_is_chosen_on_validation_data_and_only_it_is_tested():
         return replies
 
     with simulate(spoil_the_third, tuning=FEDAVG) as server:
-        weights = [server.play_round() and server.point.weights for _ in range(3)]
+        weights = [server.play_round() and server.state.weights for _ in range(3)]
         assert "test" not in kinds
         assert (server.record.best.number, server.best) == (2, weights[1])
 
@@ -113,15 +114,15 @@ def test_a_bad_update_is_rejected_and_named(spoil, words):
         sites = server.play_round().sites
     assert words in sites["site-2"].rejection
     assert (sites["site-1"].weight, sites["site-2"].weight) == (1, None)
-    assert all(value.isfinite().all() for value in server.point.weights.values())
+    assert all(value.isfinite().all() for value in server.state.weights.values())
 
 
 def test_it_gives_up_when_every_site_diverges():
     with simulate(local={"learningRate": 1e30}) as server:
-        start = server.point
+        start = server.state
         for _ in range(2):
             server.play_round()
-        assert server.point is start
+        assert server.state is start
         with pytest.raises(MocnnError, match=r"3 rounds in a row.*Site site-1: .* holds NaN"):
             server.play_round()
 

@@ -9,27 +9,26 @@ from pathlib import Path
 import torch
 
 from mocnn.api.federation import FederatedTraining
-from mocnn.documents.exchange import Network
 from mocnn.images import decode
 from mocnn.kinds.federation.advance import participations, plan_of
+from mocnn.kinds.federation.network import given_network
 from mocnn.store import DirectoryStore
-from mocnn_trainer.federated.member import open_dataset
 from mocnn_trainer.federated.server import Server
 from mocnn_trainer.federated.site import Site
+from mocnn_trainer.tasks.site import open_dataset
 from tests.support.specs import federation
 from tests.support.tasks import context_for
 
 CPU = torch.device("cpu")
 
 
-def plan_for(spec):
-    architecture = {"blocks": spec.model.blocks} if spec.model.blocks else None
-    sizes = spec.model.model_dump(include={"image_size", "patch_size"})
-    return plan_of(spec, Network(family=spec.model.family or "vgg9", architecture=architecture, **sizes))
+def plan_for(spec, method=2, asset=None):
+    network = given_network(spec.model).model_copy(update={"asset": asset} | ({} if method else {"fit": None}))
+    return plan_of(spec, network, method)
 
 
 @contextmanager
-def simulate(meddle=lambda call, replies: replies, saved=None, **changes):
+def simulate(meddle=lambda call, replies: replies, saved=None, method=2, asset=None, asset_file=None, **changes):
     """Yields the server. `meddle` sees every call's replies, and may change them."""
     spec = FederatedTraining.model_validate(federation(**changes)).spec
     sites, prepared = {}, []
@@ -43,14 +42,14 @@ def simulate(meddle=lambda call, replies: replies, saved=None, **changes):
         return twin
 
     def ask(call, variants, _):
-        for task in participations(spec):
+        for task in participations(spec, method):
             if task.site not in sites:
                 dataset = dataset_for(task, call)
-                sites[task.site] = Site(task.site, dataset, CPU, lambda: None)
+                sites[task.site] = Site(task.site, dataset, call.network, CPU, lambda: None, asset_file)
         return meddle(call, {name: site.reply(call, variants) for name, site in sites.items()})
 
     with tempfile.TemporaryDirectory() as scratch:
-        yield Server(plan_for(spec), ask, saved)
+        yield Server(plan_for(spec, method, asset), ask, saved, asset_file)
 
 
 def assert_no_images_in(store, before, files):

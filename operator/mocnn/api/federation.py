@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
 from pydantic import Field
 
-from mocnn.api.base import Rule, Spec, immutable
+from mocnn.api.base import Rule, Spec, immutable, only_raised
 from mocnn.api.dataset import DatasetSpec
 from mocnn.api.errors import InputError
 from mocnn.api.family import CODE_RULES, FamilyName, NetworkSection, block_rules, field_rules
@@ -27,6 +27,8 @@ PatchSide = Annotated[int, Field(ge=32, le=512, multiple_of=16)]
 
 
 class Site(Spec):
+    """One holder of data."""
+
     name: SiteName
     """What status and the report call it."""
     dataset: DatasetSpec | None = None
@@ -34,7 +36,7 @@ class Site(Spec):
     external: bool = False
     """It gets no Job, and joins from outside the cluster with `mocnn site`."""
     trainer: SiteTrainer | None = None
-    """Where its pod runs. Each field given here replaces that of spec.trainer."""
+    """Where its pod runs. Each field given here replaces that of spec.trainer, and an empty one clears it."""
 
     rules = (
         Rule(
@@ -119,7 +121,7 @@ class ModelSpec(NetworkSection):
 
 class LocalTraining(Spec):
     learning_rate: float = Field(default=0.05, gt=0)
-    """Of Nesterov SGD with momentum 0.9."""
+    """Of Nesterov SGD with momentum 0.9. An agent starts from it."""
     epochs: float = Field(default=2, gt=0, le=1000)
     """Passes over a site's training data in each round. For a unet, a pass takes one patch of each volume."""
     batch_size: int | None = Field(default=None, ge=2, le=65_536)
@@ -161,7 +163,8 @@ class Tuning(Spec):
     agent: Literal["none", "discrete", "continuous", "mlp"] = "continuous"
     """What tunes the hyperparameters during the run. With none, they are spec.local's and spec.server's."""
     learning_rate: PositiveSpan | None = None
-    """The sites' rate. By default a quarter to four times local.learningRate."""
+    """The sites' rate. By default a quarter to four times a centre, which starts at local.learningRate and moves
+    if that proves far too low or too high."""
     local_epochs: PositiveSpan | None = None
     """By default half to twice local.epochs."""
     server_learning_rate: PositiveSpan | None = None
@@ -180,9 +183,14 @@ class Tuning(Spec):
     """Each round, the policy falls back toward its start by this times agentLearningRate of the way."""
     trials: int = Field(default=4, ge=1, le=16)
     """Aggregations of the same updates that the sites validate each round. The best is kept."""
+    mixes: int | None = Field(default=None, ge=1, le=16)
+    """How many of those trials weight the sites differently. By default at most two fewer than there are updates,
+    since more can be solved for one site's update. In a simulation, all of them."""
 
 
 class FederationSpec(ResourceSpec):
+    """Who trains what, and how."""
+
     trains_together = True
 
     sites: list[Site] | None = Field(default=None, min_length=1, max_length=MAX_SITES)
@@ -192,7 +200,7 @@ class FederationSpec(ResourceSpec):
     model: ModelSpec = Field(default_factory=ModelSpec)
     """The network to train. Cannot be changed."""
     rounds: int = Field(default=50, ge=1, le=2000)
-    """Rounds of local training and aggregation. Cannot be changed."""
+    """Rounds of local training and aggregation. Can be raised, even after the run has ended."""
     local: LocalTraining = LocalTraining()
     """How sites train. Cannot be changed."""
     server: ServerTraining = ServerTraining()
@@ -238,7 +246,8 @@ class FederationSpec(ResourceSpec):
             "&& (a.external || a.dataset == b.dataset))))",
             allows=lambda old, new: old.site_datasets == new.site_datasets,
         ),
-        *map(immutable, ("simulation", "model", "rounds", "local", "server", "tuning", "seed")),
+        only_raised("rounds"),
+        *map(immutable, ("simulation", "model", "local", "server", "tuning", "seed")),
     )
 
     @property

@@ -15,6 +15,10 @@ class SiteStatus(Model):
     """Its share in that round's aggregation."""
     validation: float | None = None
     """The global model's last score on its validation data."""
+    skipped: int | None = None
+    """How many of its files it could not use. Its own log names them."""
+    notes: int | None = None
+    """How many notes on its data its own log has, such as on copies across splits or on unlisted files."""
     problem: Cause | None = None
     """Why its Job failed, or its last update was rejected."""
 
@@ -25,7 +29,7 @@ class FederationStatus(Status):
     sites_reporting: int = 0
     """Sites whose update went into the last round."""
     metric: Literal["accuracy", "dice"] | None = None
-    """What the scores are. dice is the mean over foreground classes and volumes."""
+    """What the scores are. dice is a mean over volumes and over the foreground classes in their labels or masks."""
     validation: float | None = None
     """The last round's score, over all sites' validation data."""
     best_round: int | None = None

@@ -9,16 +9,24 @@ from mocnn.api.federation import LocalTraining, ServerTraining, Tuning
 from mocnn.api.network import Architecture
 from mocnn.documents.assets import Asset
 from mocnn.documents.base import Message, Stored
+from mocnn.documents.preprocessing import Fit
 from mocnn.documents.results import Fraction
 from mocnn.registry import FAMILIES
 
+Method = Literal[2] | None
+"""None for a federation that release 0.1.0 began. That one keeps its split, its Dice and its tuning, and its messages
+get no new field, since its pods of that release may still be running."""
+
 
 class Network(Model):
+    """What is trained."""
+
     family: str
     architecture: Architecture | None = None
     image_size: int | None = None
     patch_size: list[int] | None = None
     asset: Asset | None = None
+    fit: Fit | None = None
 
     @property
     def segments(self) -> bool:
@@ -31,10 +39,12 @@ class Plan(Model):
     sites: list[str]
     network: Network
     rounds: int
+    """As first asked for. Raising them leaves the plan, and so its checkpoint, as they are."""
     local: LocalTraining
     server: ServerTraining
     tuning: Tuning
     seed: int
+    method: Method = None
 
 
 class DataSchema(Model):
@@ -60,26 +70,41 @@ class Call(Message):
     """The digest of the file that goes with it."""
     attempt: str | None = None
     """On a call to join, so that a retry hears of data that was mended since."""
+    method: Method = None
+    recipient: str | None = None
+    """On a call to train, the public key to seal the update to."""
 
     @property
     def id(self) -> str:
-        """The same after a restart, so that answers already given still count."""
+        """A digest of its content, so an answer counts for as long as it answers the same question."""
         return digest(self)
 
 
 class Score(Model):
+    """How good some weights are on one split."""
+
     loss: float = Field(ge=0)
     metric: Fraction
     """Accuracy or mean foreground Dice."""
 
 
+class Findings(Model):
+    """How much a site found amiss in its data. The details name files, so they stay in its own log."""
+
+    skipped: int = Field(default=0, ge=0)
+    notes: int = Field(default=0, ge=0)
+
+
 class Answer(Message):
+    """A site's reply to a call."""
+
     call: str
     examples: int = Field(ge=0)
     """Images or volumes in the split that was used."""
     terms: DataSchema | None = None
     scores: list[Score | None] = []
     """One for each set of weights; None if the network's numbers were not finite."""
+    findings: Findings | None = None
 
 
 class Quorum(Message):
@@ -91,7 +116,15 @@ class Quorum(Message):
     """Sites that are not worth waiting for."""
 
 
+class Ending(Message):
+    """From the engine to external sites, which it can't stop: the run has failed."""
+
+    reason: str
+
+
 class SiteRound(Model):
+    """One site's part in a round."""
+
     weight: float | None = None
     """None if it sent no update."""
     score: Score | None = None
@@ -99,6 +132,8 @@ class SiteRound(Model):
 
 
 class Round(Model):
+    """The settings that a round was played with, and how it went."""
+
     number: int
     learning_rate: float
     local_epochs: float
@@ -109,19 +144,28 @@ class Round(Model):
     sites_scored: int
     """How many have ever scored."""
     sites: dict[str, SiteRound]
+    undone: bool | None = None
+    """It left the global weights as they were."""
 
 
 class History(Stored):
+    """What the coordinator tells the engine."""
+
     terms: DataSchema | None = None
     rounds: list[Round] = []
+    findings: dict[str, Findings] = {}
     awaited: list[str] = []
     """Sites without which the run can't go on, once they have been waited for a while."""
 
     @property
     def best(self) -> Round | None:
         """A score from before a site joined says nothing of that site, so it can't compete."""
-        return max(self.rounds, key=lambda each: (each.sites_scored, each.score.metric, -each.score.loss), default=None)
+        kept = (each for each in self.rounds if not each.undone)
+        return max(kept, key=lambda each: (each.sites_scored, each.score.metric, -each.score.loss), default=None)
 
 
 class Departure(Stored):
     """A site's result: it has heard that the run is over."""
+
+    round: int | None = None
+    """After how many rounds."""

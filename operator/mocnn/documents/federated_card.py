@@ -8,6 +8,8 @@ from mocnn.documents.results import Fraction
 
 
 class SiteTest(Model):
+    """The model's score on one site's test split."""
+
     name: str
     examples: int
     score: Fraction

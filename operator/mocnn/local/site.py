@@ -11,7 +11,7 @@ from mocnn.api.trainer import Trainer
 from mocnn.documents.attempts import Failure
 from mocnn.local.hardware import find_hardware
 from mocnn.local.runner import ProcessRunner
-from mocnn.store import DirectoryStore, S3Settings
+from mocnn.store import DirectoryStore, S3Settings, keys
 from mocnn.tasks.base import Attempt
 from mocnn.tasks.site import Participate
 
@@ -20,7 +20,7 @@ def take_part(uid: str, task: Participate, trainer: Trainer, say: Callable[[str]
     """Until the run is over. The task, its log and its failure stay in a folder here, as they may name files."""
     if not S3Settings.read(os.environ).bucket:
         raise InputError("StorageMissing", "MOCNN_BUCKET is not set. Load the file that `mocnn site-key` wrote.")
-    hardware, attempt, said = find_hardware(trainer, 1), Attempt(owner=uid, name="site", task=task), ""
+    hardware, attempt = find_hardware(trainer, 1), Attempt(owner=uid, name="site", task=task)
     say(hardware.description)
     with (
         tempfile.TemporaryDirectory(prefix="mocnn-") as folder,
@@ -28,9 +28,15 @@ def take_part(uid: str, task: Participate, trainer: Trainer, say: Callable[[str]
     ):
         store.save(attempt.key, attempt)
         runner.start(attempt)
-        while (execution := runner.observe()[attempt.name]).is_live:
-            if (line := runner.last_lines().get(attempt.name)) and line != said:
-                say(said := line)
-            runner.wait(1)
-        if cause := store.load(attempt.failure_key, Failure) or execution.cause:
+        with (store.root / keys.resource(uid) / "logs" / f"{attempt.name}.log").open(errors="replace") as log:
+            while (status := runner.observe()[attempt.name]).is_live:
+                for line in log:
+                    say(line.rstrip())
+                runner.wait(1)
+            last_lines = log.read().splitlines()
+        cause = store.load(attempt.failure_key, Failure) or status.cause
+        for line in last_lines:
+            if not cause or not line.startswith(cause.reason):  # the error says that
+                say(line)
+        if cause:
             raise (InputError if cause.reason in INPUT_REASONS else MocnnError)(cause.reason, cause.message)

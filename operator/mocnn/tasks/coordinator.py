@@ -11,10 +11,19 @@ class Coordinate(Task):
 
     name = "coordinator"
     outcome = FederatedCard
-    entry_point = "mocnn_trainer.federated.coordinator:coordinate"
+    entry_point = "mocnn_trainer.tasks.coordinator:coordinate"
     key_fields = ("plan",)
+    keeps_checkpoint = True
 
     plan: Plan
+    raised_rounds: int | None = None
+    earlier_weights: str | None = None
+    """The key of the model that fewer rounds gave, to go on from if the checkpoint is gone."""
+
+    @property
+    def rounds(self) -> int:
+        return self.raised_rounds or self.plan.rounds
 
     def result_key(self, attempt: Attempt) -> str:
-        return f"{keys.resource(attempt.owner)}/model/{keys.CARD}"
+        folder = f"model-{self.raised_rounds}" if self.raised_rounds else "model"
+        return f"{keys.resource(attempt.owner)}/{folder}/{keys.CARD}"

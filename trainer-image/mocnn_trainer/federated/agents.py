@@ -36,8 +36,8 @@ class Agent(nn.Module, ABC):
     @torch.no_grad()
     def act(self, generator: torch.Generator) -> Tensor:
         """One action for each trial. They come in mirrored pairs, which cancels much of the noise in the gradient."""
-        draws = torch.randn(-(-self._tuning.trials // 2), self._variables, generator=generator)
-        noise = torch.cat([draws, -draws])[: self._tuning.trials]
+        draws = torch.randn(math.ceil(self._tuning.trials / 2), self._variables, generator=generator)
+        noise = torch.stack([draws, -draws], dim=1).flatten(0, 1)[: self._tuning.trials]
         noise[:, : self._shared] = noise[0, : self._shared].clone()
         return self._actions_from(noise, *self._unpack(self.policy))
 
@@ -54,13 +54,13 @@ class Agent(nn.Module, ABC):
     def objective(self, actions: Tensor, rewards: Tensor) -> Tensor:
         """Σ (r − mean r)·log P(z), over rounds × trials.
 
-        Rewards shrink as training goes on, and that swamps what one aggregation gains over another. So where a round
-        has several trials, the variables that differ among them are judged within the round.
+        Rewards shrink as training goes on, and that swamps what one aggregation gains over another. So a variable
+        that differs among a round's trials is judged within the round, and any other across rounds.
         """
-        by_round = rewards.mean(dim=1, keepdim=True)
-        advantages = _standard(by_round, dim=0)[..., None].expand_as(actions).clone()
-        if self._tuning.trials > 1:
-            advantages[..., self._shared :] = _standard(rewards, dim=1)[..., None]
+        within_round = _standardised(rewards, dim=1)
+        across_rounds = _standardised(rewards.mean(dim=1, keepdim=True), dim=0)
+        differs = (actions != actions[:, :1]).any(dim=1, keepdim=True)
+        advantages = torch.where(differs, within_round[..., None], across_rounds[..., None])
         return (advantages * self._log_chances(actions, *self._unpack(self._proposal()))).sum()
 
     @property
@@ -100,6 +100,8 @@ class Agent(nn.Module, ABC):
 
 
 class Continuous(Agent):
+    """A Gaussian with a learnt mean and covariance."""
+
     def _actions_from(self, noise: Tensor, mean: Tensor, factor: Tensor) -> Tensor:
         return mean + noise @ factor.T
 
@@ -145,5 +147,5 @@ class Mlp(Continuous):
 AGENTS: dict[str, type[Agent]] = {"continuous": Continuous, "discrete": Discrete, "mlp": Mlp}
 
 
-def _standard(rewards: Tensor, dim: int) -> Tensor:
+def _standardised(rewards: Tensor, dim: int) -> Tensor:
     return (rewards - rewards.mean(dim, keepdim=True)) / (rewards.std(dim, correction=0, keepdim=True) + 1e-8)

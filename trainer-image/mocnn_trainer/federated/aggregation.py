@@ -10,15 +10,16 @@ from mocnn_trainer.training.tensors import Weights
 _BETAS, _ADAPTIVITY = (0.9, 0.99), 1e-3  # FedAdam's (Reddi et al., 2021)
 
 
-class Point(NamedTuple):
+class GlobalState(NamedTuple):
     """Global weights, with the server optimiser's state."""
 
     weights: Weights
     first: Weights
     second: Weights
+    """Adam's two moments. Both are empty under SGD."""
 
 
-def fault_in(update: Weights | None, weights: Weights) -> str | None:
+def reason_to_reject(update: Weights | None, weights: Weights) -> str | None:
     if update is None:
         return "its file is missing or damaged"
     if update.keys() != weights.keys():
@@ -31,22 +32,22 @@ def fault_in(update: Weights | None, weights: Weights) -> str | None:
     return None
 
 
-def step(
-    point: Point,
+def aggregate(
+    state: GlobalState,
     updates: dict[str, Weights],
     shares: dict[str, float],
     optimizer: Literal["sgd", "adam"],
     rate: float,
     trainable: Collection[str],
-) -> Point:
-    moved = Point({}, {}, {})
-    for name, value in point.weights.items():
+) -> GlobalState:
+    moved = GlobalState({}, {}, {})
+    for name, value in state.weights.items():
         change = torch.zeros_like(value)
         for site, share in shares.items():
             change.add_(updates[site][name], alpha=share)
         if name in trainable and optimizer == "adam":
-            first = moved.first[name] = _BETAS[0] * point.first.get(name, 0) + (1 - _BETAS[0]) * change
-            second = moved.second[name] = _BETAS[1] * point.second.get(name, 0) + (1 - _BETAS[1]) * change**2
+            first = moved.first[name] = _BETAS[0] * state.first.get(name, 0) + (1 - _BETAS[0]) * change
+            second = moved.second[name] = _BETAS[1] * state.second.get(name, 0) + (1 - _BETAS[1]) * change**2
             change = first / (second.sqrt() + _ADAPTIVITY)
         # Batch-norm statistics are only averaged: a longer step could take a variance below zero.
         moved.weights[name] = value + change * (rate if name in trainable else 1)

@@ -1,5 +1,6 @@
 """A site's labelled images, prepared into its own scratch space."""
 
+import logging
 from collections.abc import Iterator
 
 import numpy as np
@@ -7,10 +8,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from mocnn.api.errors import InputError
 from mocnn.api.federation import LocalTraining
-from mocnn.datasets.collection import invalid
-from mocnn.documents.dataset import SPLITS, Split
-from mocnn.documents.exchange import DataSchema
+from mocnn.documents.dataset import SPLITS, Dataset, Split
+from mocnn.documents.exchange import Call, DataSchema, Findings
 from mocnn.store import DirectoryStore, keys
 from mocnn.tasks.site import Participate
 from mocnn_trainer.context import Context
@@ -19,33 +20,42 @@ from mocnn_trainer.federated.shares import deal
 from mocnn_trainer.federated.site import Forward
 from mocnn_trainer.training.data import Batch, Images
 
+log = logging.getLogger(__name__)
+
 _BATCH = 64
 
 
 class SiteImages:
-    def __init__(self, task: Participate, seed: int, context: Context, device: torch.device) -> None:
-        self.task, self._seed, self._context, self._device = task, seed, context, device
+    """A SiteDataset for classification."""
+
+    def __init__(self, task: Participate, call: Call, context: Context, device: torch.device) -> None:
+        self.task, self._call, self._context, self._device = task, call, context, device
         self._arrays = DirectoryStore(context.scratch / "arrays")
-        self._dataset = prepare(task.dataset, context, self._arrays, whole=bool(self.task.share))
+        self._dataset = self._prepare(call.network.image_size or task.dataset.image_size)
+        for name in self._dataset.skipped_files:
+            log.warning("skipped %s", name)
+        for note in self._dataset.notes:
+            log.warning("note: %s", note)
+        self.findings = Findings(skipped=self._dataset.skipped, notes=len(self._dataset.notes))
         if sum(self._dataset.counts["train"]) < 2 or not sum(self._dataset.counts["validation"]):
-            raise invalid("A site needs at least three different images of one class, to train and to validate.")
+            need = "A site needs at least three different images of one class, to train and to validate."
+            raise InputError("InvalidDataset", need, nameless=need)
         size = self._dataset.image_size
         self.offer = DataSchema(classes=self._dataset.classes, shape=[3, size, size])
 
     def adopt(self, terms: DataSchema) -> None:
         if terms.shape != self.offer.shape:
-            resized = self.task.dataset.model_copy(update={"image_size": terms.shape[-1]})
-            self._dataset = prepare(resized, self._context, self._arrays, whole=bool(self.task.share))
+            self._dataset = self._prepare(terms.shape[-1])
         root, digest = self._arrays.root, self._dataset.digest
         places = {name: place for place, name in enumerate(terms.classes)}
         numbers = np.array([places[name] for name in self._dataset.classes])
         pixels = {split: np.load(root / keys.images(digest, split), mmap_mode="r") for split in SPLITS}
         labels = {split: numbers[np.load(root / keys.labels(digest, split))] for split in SPLITS}
         if share := self.task.share:
-            for split, rows in deal(labels, share, self._seed).items():
+            for split, rows in deal(labels, share, self._call.seed).items():
                 pixels[split], labels[split] = pixels[split][rows], labels[split][rows]
             if share.shuffled:
-                np.random.default_rng(self._seed).shuffle(labels["train"])
+                np.random.default_rng(self._call.seed).shuffle(labels["train"])
         self._images = {split: Images([pixels[split]], labels[split], self._device) for split in SPLITS}
 
     def size(self, split: Split) -> int:
@@ -64,3 +74,13 @@ class SiteImages:
         images = self._images[split]
         logits = torch.cat([forward(inputs) for inputs, _ in images.in_order(2 * (local.batch_size or _BATCH))])
         return self.loss(logits, images.labels).item(), (logits.argmax(dim=1) == images.labels).double().mean().item()
+
+    def _prepare(self, image_size: int | None) -> Dataset:
+        return prepare(
+            self.task.dataset.model_copy(update={"image_size": image_size}),
+            self._context,
+            self._arrays,
+            whole=bool(self.task.share),
+            fit=self._call.network.fit,
+            method=None if self._call.method else 1,
+        )

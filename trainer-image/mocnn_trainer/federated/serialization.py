@@ -1,16 +1,12 @@
-"""Weights as files, and waiting for the other side."""
+"""Weights as files."""
 
 import hashlib
-import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import safetensors
 import safetensors.torch
 
-from mocnn_trainer.context import Context
 from mocnn_trainer.training.tensors import Weights, nest, unnest
-
-_QUICKEST, _SLOWEST = 0.02, 2
 
 
 def pack(variants: Sequence[Weights]) -> bytes:
@@ -28,12 +24,3 @@ def unpack(content: bytes | None) -> list[Weights]:
 
 def digest_of(content: bytes | None) -> str:
     return hashlib.sha256(content or b"").hexdigest()[:32]
-
-
-def polls(context: Context) -> Iterator[float]:
-    """Yields the seconds waited, for ever. A pause adds at most a tenth to a wait."""
-    began = time.monotonic()
-    while True:
-        context.heartbeat()
-        yield (waited := time.monotonic() - began)
-        context.stopping.wait(min(_SLOWEST, max(_QUICKEST, waited / 10)))

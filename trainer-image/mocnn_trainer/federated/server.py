@@ -12,17 +12,24 @@ from mocnn.documents.federated_card import SiteTest
 from mocnn.registry import FAMILIES
 from mocnn_trainer.context import PermanentError
 from mocnn_trainer.families.checks import check_export, checked_classifier
-from mocnn_trainer.federated.aggregation import Point, fault_in, step
+from mocnn_trainer.federated.aggregation import GlobalState, aggregate, reason_to_reject
 from mocnn_trainer.federated.network import blueprint_of, build, weights_of
-from mocnn_trainer.federated.terms import agree
-from mocnn_trainer.federated.tuner import Tuner
+from mocnn_trainer.federated.rate_search import STEP_LENGTHS, Probes, RateSearch
+from mocnn_trainer.federated.schema import agree
+from mocnn_trainer.federated.tuner import Trial, Tuner
 from mocnn_trainer.training.tensors import Weights, nest, unnest
 
 _VOID_ROUNDS = 3
+_FALSE_STARTS = 4
 _WORST_REWARD = -1.0
+
+Scores = dict[str, tuple[int, Score]]
+"""By site: its number of validation examples, and its score of some weights."""
 
 
 class Reply(NamedTuple):
+    """What comes back from one site."""
+
     answer: Answer
     update: Weights | None = None
 
@@ -32,14 +39,29 @@ Ask = Callable[[Call, Sequence[Weights], Collection[str]], dict[str, Reply]]
 
 
 class Record(History):
-    """With what else the next round depends on."""
+    """The history, with what else the next round depends on."""
 
-    scores: dict[str, tuple[int, Score]] = {}
-    """Each site's validation examples, and its last score of the global weights."""
+    scores: Scores = {}
+    """Each site's last, of the global weights."""
     void_rounds: int = 0
+    """Rounds in a row that were undone."""
+    untrained_loss: float = 0
+    rate_search: RateSearch = RateSearch()
+
+
+class Outcome(NamedTuple):
+    """What one trial gave."""
+
+    trial: Trial
+    shares: dict[str, float]
+    state: GlobalState
+    scores: Scores
+    reward: float
 
 
 class Server:
+    """Holds the global weights, and plays one round after another: train, aggregate, validate, and keep or undo."""
+
     def __init__(
         self, plan: Plan, ask: Ask, saved: tuple[Record, Weights] | None = None, asset_file: Path | None = None
     ) -> None:
@@ -52,57 +74,55 @@ class Server:
             check_export(blueprint)
         torch.manual_seed(plan.seed)
         self.model, self.tuner = build(plan.network, self.terms, asset_file), Tuner(plan)
-        self._trainable = {name for name, _ in self.model.named_parameters()}
-        self.point = Point(weights_of(self.model), {}, {})
-        self.best = self.point.weights
+        self._trainable = {name for name, _ in self.model.named_parameters(remove_duplicate=False)}
+        self.state = GlobalState(weights_of(self.model), {}, {})
+        self.best = self.state.weights
         if saved:
             self._restore(unnest(saved[1]))
-        else:
-            self.record.scores = self._validate(0, [self.point], plan.sites)[0]
+        if not self.record.scores:
+            self.record.scores = self._validate(len(self.record.rounds), [self.state], plan.sites)[0]
+            self.record.untrained_loss = _overall(self.record.scores).loss if self.record.scores else 0
 
     def play_round(self) -> Round:
-        plan, number = self._plan, len(self.record.rounds) + 1
-        local, trials = self.tuner.draw(number)
-        replies = self._ask(self.call("train", number, local=local), [self.point.weights], plan.sites)
-        faults = {name: fault_in(reply.update, self.point.weights) for name, reply in replies.items()}
-        updates = {name: reply.update for name, reply in replies.items() if reply.update and not faults[name]}
-        sizes = {name: max(1, replies[name].answer.examples) for name in updates}
+        record, number = self.record, len(self.record.rounds) + 1
+        local = self.tuner.local_training(number, record.rate_search.factor)
+        replies = self._ask(self.call("train", number, local=local), [self.state.weights], self._plan.sites)
+        rejections = {name: reason_to_reject(reply.update, self.state.weights) for name, reply in replies.items()}
+        accepted = {name: reply for name, reply in replies.items() if not rejections[name]}
 
-        shares = [self.tuner.shares(trial, sizes) for trial in trials]
-        points = [
-            step(self.point, updates, share, plan.server.optimizer, trial.server_rate, self._trainable)
-            for trial, share in zip(trials, shares, strict=True)
-        ]
-        scores = self._validate(number, points, replies.keys()) if updates else [{}] * len(trials)
-        rewards = [self._reward(each) for each in scores]
-        self.tuner.reward(rewards)
+        trials = self.tuner.trials(number, len(accepted))
+        outcomes = self._try(number, trials + self._probes(trials[0]), accepted, replies.keys())
+        tried, probed = outcomes[: len(trials)], [each.reward for each in outcomes[len(trials) :]]
+        self.tuner.reward([each.reward for each in tried])
+        best = max(tried, key=lambda each: (len(each.scores), each.reward))
+        probes = Probes(*probed) if probed else None
 
-        kept = max(range(len(trials)), key=lambda index: (len(scores[index]), rewards[index]))
-        if scores[kept]:
-            self.point, self.record.void_rounds = points[kept], 0
-            self.record.scores |= scores[kept]
+        undone = self._has_diverged(best) or self._is_false_start(number, probes)
+        if undone:
+            self._undo(number, rejections)
         else:
-            self._count_void_round(faults)
+            self._keep(best, probes)
         played = Round(
             number=number,
             learning_rate=local.learning_rate,
             local_epochs=local.epochs,
-            server_learning_rate=trials[kept].server_rate,
-            reward=rewards[kept],
-            score=self._overall(),
-            sites_scored=len(self.record.scores),
+            server_learning_rate=best.trial.server_rate,
+            reward=best.reward,
+            score=_overall(record.scores),
+            sites_scored=len(record.scores),
             sites={
                 name: SiteRound(
-                    weight=shares[kept].get(name),
-                    score=scores[kept][name][1] if name in scores[kept] else None,
-                    rejection=faults.get(name),
+                    weight=best.shares.get(name),
+                    score=best.scores[name][1] if name in best.scores and not undone else None,
+                    rejection=rejections.get(name),
                 )
-                for name in sorted(replies.keys() | scores[kept].keys())
+                for name in sorted(replies.keys() | best.scores.keys())
             },
+            undone=undone or None,
         )
-        self.record.rounds.append(played)
-        if self.record.best is played:
-            self.best = self.point.weights
+        record.rounds.append(played)
+        if record.best is played:
+            self.best = self.state.weights
         return played
 
     def test(self) -> list[SiteTest]:
@@ -116,55 +136,110 @@ class Server:
         ]
 
     def call(self, kind: Any, number: int, **changes: Any) -> Call:
-        plan = self._plan
-        settings = {"network": plan.network, "seed": plan.seed, "local": plan.local, "terms": self.record.terms}
-        return Call(kind=kind, round=number, **settings | changes)
+        settings = {name: getattr(self._plan, name) for name in ("network", "seed", "local", "method")}
+        return Call(kind=kind, round=number, terms=self.record.terms, **settings | changes)
 
     def tensors(self) -> Weights:
         agent = self.tuner.agent.tensors() if self.tuner.agent else {}
-        return nest(self.point._asdict() | {"best": self.best, "agent": agent})
+        return nest(self.state._asdict() | {"best": self.best, "agent": agent})
 
     def _restore(self, groups: dict[str, Weights]) -> None:
-        self.point, self.best = Point(*(groups.get(name, {}) for name in Point._fields)), groups["best"]
-        if self.tuner.agent:
+        """Given only the best weights, it goes on from those, with a new optimiser and agent."""
+        self.best = {name: groups["best"][name] for name in self.best}
+        self.state = GlobalState(groups.get("weights", self.best), groups.get("first", {}), groups.get("second", {}))
+        if self.tuner.agent and "agent" in groups:
             self.tuner.agent.restore(groups["agent"])
 
     def _join(self) -> DataSchema:
         replies = self._ask(self.call("join", 0), [], self._plan.sites)
         return agree({name: answer.terms for name, (answer, _) in replies.items() if answer.terms}, self._plan.network)
 
-    def _validate(self, number: int, points: list[Point], sites: Collection[str]) -> list[dict[str, tuple[int, Score]]]:
-        replies = self._ask(self.call("validate", number), [point.weights for point in points], sites)
-        answers = {name: each for name, (each, _) in replies.items() if len(each.scores) == len(points)}
+    def _probes(self, trial: Trial) -> list[Trial]:
+        """Under Adam, a step's length says nothing of the sites' rate."""
+        server = self._plan.server
+        if self.tuner.may_move_the_range and self.record.rate_search.is_probing and server.optimizer == "sgd":
+            return [Trial(server.rate * length, trial.scores) for length in STEP_LENGTHS]
+        return []
+
+    def _try(
+        self, number: int, trials: list[Trial], replies: dict[str, Reply], sites: Collection[str]
+    ) -> list[Outcome]:
+        updates = {name: reply.update for name, reply in replies.items() if reply.update}
+        sizes = {name: max(1, reply.answer.examples) for name, reply in replies.items()}
+        shares = [self.tuner.shares(trial, sizes) for trial in trials]
+        states = [
+            aggregate(self.state, updates, share, self._plan.server.optimizer, trial.server_rate, self._trainable)
+            for trial, share in zip(trials, shares, strict=True)
+        ]
+        scores = self._validate(number, states, sites) if updates else [{} for _ in trials]
+        return list(map(Outcome, trials, shares, states, scores, map(self._reward, scores)))
+
+    def _validate(self, number: int, states: list[GlobalState], sites: Collection[str]) -> list[Scores]:
+        replies = self._ask(self.call("validate", number), [state.weights for state in states], sites)
+        self.record.findings |= {name: answer.findings for name, (answer, _) in replies.items() if answer.findings}
+        answers = {name: each for name, (each, _) in replies.items() if len(each.scores) == len(states)}
         return [
             {name: (each.examples, score) for name, each in answers.items() if (score := each.scores[index])}
-            for index in range(len(points))
+            for index in range(len(states))
         ]
 
-    def _reward(self, scores: dict[str, tuple[int, Score]]) -> float:
-        """The relative fall in the loss, over the sites that scored both the old weights and the new."""
+    def _losses(self, scores: Scores) -> tuple[float, float]:
+        """Before and after, over the sites that scored both the old weights and the new."""
+        both = sorted(scores.keys() & self.record.scores.keys())
+        if not both:
+            return 0, 0
+        before, after = (_overall({name: each[name] for name in both}).loss for each in (self.record.scores, scores))
+        return before, after
+
+    def _reward(self, scores: Scores) -> float:
+        """The relative fall in the loss."""
         if not scores:
             return _WORST_REWARD
-        both = sorted(scores.keys() & self.record.scores.keys())
-        before, after = (
-            sum(each[name][0] * each[name][1].loss for name in both) for each in (self.record.scores, scores)
-        )
+        before, after = self._losses(scores)
         # Not a cliff at the worst, so that two bad trials can still be told apart.
         fall = (before - after) / before if before else 0.0
         return fall if fall > 0 else fall / (1 - fall)
 
-    def _overall(self) -> Score:
-        if not self.record.scores:
-            raise PermanentError("Diverged", "No site could score the network. Check their data.")
-        examples, scores = zip(*self.record.scores.values(), strict=True)
-        weights = [max(1, count) for count in examples]
-        loss, metric = fmean([each.loss for each in scores], weights), fmean([each.metric for each in scores], weights)
-        return Score(loss=loss, metric=min(1, metric))
+    @property
+    def _can_lower_the_rate(self) -> bool:
+        return self.tuner.may_move_the_range and self.record.rate_search.can_lower
 
-    def _count_void_round(self, faults: dict[str, str | None]) -> None:
+    def _has_diverged(self, outcome: Outcome) -> bool:
+        if not outcome.scores:
+            return True
+        # If the same rate gives such a loss twice running, the way forward may lie through it.
+        if not self._plan.method or (self.record.void_rounds and not self._can_lower_the_rate):
+            return False
+        before, after = self._losses(outcome.scores)
+        return after > max(2 * before, self.record.untrained_loss / 2)  # a loss near zero may double by chance
+
+    def _is_false_start(self, number: int, probes: Probes | None) -> bool:
+        """A first step that is much too long can kill a network's units while its loss still looks plausible."""
+        may_start_again = not self.record.best and number <= min(_FALSE_STARTS, self._plan.rounds / 4)
+        return may_start_again and probes is not None and probes.short > probes.plain
+
+    def _keep(self, outcome: Outcome, probes: Probes | None) -> None:
+        self.state, self.record.void_rounds = outcome.state, 0
+        self.record.scores |= outcome.scores
+        if probes:
+            self.record.rate_search.observe(probes)
+
+    def _undo(self, number: int, rejections: dict[str, str | None]) -> None:
+        """Raises if no round has been kept, and there is no hope of one."""
         self.record.void_rounds += 1
-        if (count := self.record.void_rounds) >= min(_VOID_ROUNDS, self._plan.rounds):
-            named = "".join(f" Site {name}: {fault}." for name, fault in list(faults.items())[:3] if fault)
-            raise PermanentError(
-                "Diverged", f"{count} rounds in a row gave no usable weights. Lower the learning rates.{named}"
-            )
+        out_of_hope = self.record.void_rounds >= _VOID_ROUNDS and not self._can_lower_the_rate
+        if not self.record.best and (out_of_hope or number >= self._plan.rounds):
+            named = "".join(f" Site {name}: {reason}." for name, reason in list(rejections.items())[:3] if reason)
+            message = f"{self.record.void_rounds} rounds in a row gave no usable weights. Lower the learning rates."
+            raise PermanentError("Diverged", message + named)
+        if self._can_lower_the_rate:
+            self.record.rate_search.lower()
+
+
+def _overall(scores: Scores) -> Score:
+    if not scores:
+        raise PermanentError("Diverged", "No site could score the network. Check their data.")
+    examples = [max(1, count) for count, _ in scores.values()]
+    loss = fmean([score.loss for _, score in scores.values()], examples)
+    metric = fmean([score.metric for _, score in scores.values()], examples)
+    return Score(loss=loss, metric=min(1, metric))

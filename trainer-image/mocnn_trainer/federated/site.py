@@ -13,11 +13,11 @@ from torch import Tensor, nn
 from mocnn.api.base import digest
 from mocnn.api.federation import LocalTraining
 from mocnn.documents.dataset import Split
-from mocnn.documents.exchange import Answer, Call, DataSchema, Score
+from mocnn.documents.exchange import Answer, Call, DataSchema, Findings, Network, Score
 from mocnn.registry import FAMILIES
 from mocnn_trainer.federated.network import build, load, weights_of
+from mocnn_trainer.federated.schema import check_fit
 from mocnn_trainer.federated.server import Reply
-from mocnn_trainer.federated.terms import check_fit
 from mocnn_trainer.training.data import Batch
 from mocnn_trainer.training.device import half_precision
 from mocnn_trainer.training.loop import Loop
@@ -30,6 +30,7 @@ class SiteDataset(Protocol):
     """A site's own data."""
 
     offer: DataSchema
+    findings: Findings
 
     def adopt(self, terms: DataSchema) -> None:
         """Comes before any of the calls below."""
@@ -48,16 +49,19 @@ class SiteDataset(Protocol):
 
 
 class Site:
+    """Trains and scores one network on its own data. No later call can change which network that is."""
+
     def __init__(
         self,
         name: str,
         dataset: SiteDataset,
+        network: Network,
         device: torch.device,
         heartbeat: Callable[[], None],
         asset_file: Path | None = None,
     ) -> None:
         self._name, self._dataset, self._device, self._heartbeat = name, dataset, device, heartbeat
-        self._asset_file = asset_file
+        self._network, self._asset_file = network, asset_file
         self._model: nn.Module | None = None
         # float16 would need loss scaling, which spends the first steps of each short round finding its scale.
         self._precision = torch.bfloat16 if half_precision(device) is torch.bfloat16 else None
@@ -69,15 +73,16 @@ class Site:
         if not self._model:
             check_fit(dataset.offer, call.terms)
             dataset.adopt(call.terms)
-            layout = torch.channels_last_3d if call.network.segments else torch.channels_last
-            self._model = build(call.network, call.terms, self._asset_file).to(self._device, memory_format=layout)  # type: ignore[call-overload]
+            layout = torch.channels_last_3d if self._network.segments else torch.channels_last
+            self._model = build(self._network, call.terms, self._asset_file).to(self._device, memory_format=layout)  # type: ignore[call-overload]
         assert self._model
         if call.kind == "train":
             update = self._train(self._model, call, variants[0])
             return Reply(Answer(call=call.id, examples=dataset.size("train")), update)
         split: Split = "test" if call.kind == "test" else "validation"
         scores = [self._score(self._model, weights, split, call.local) for weights in variants if dataset.size(split)]
-        return Reply(Answer(call=call.id, examples=dataset.size(split), scores=scores))
+        findings = dataset.findings if call.method else None
+        return Reply(Answer(call=call.id, examples=dataset.size(split), scores=scores, findings=findings))
 
     def _train(self, model: nn.Module, call: Call, start: Weights) -> Weights:
         """Seed, round and site decide every draw, so a site that is restarted gives the same update."""
@@ -89,7 +94,7 @@ class Site:
         batches = (batch for number in itertools.count() for batch in self._dataset.epoch(local, seed, number))
         # Rounded by chance, so that the work is in proportion to the epochs even where an epoch is one step.
         steps = int(local.epochs * self._dataset.steps(local) + np.random.default_rng(seed).random())
-        max_norm = FAMILIES[call.network.family].max_gradient_norm
+        max_norm = FAMILIES[self._network.family].max_gradient_norm
 
         def adjust_gradients() -> None:
             for parameter, anchor in anchors:

@@ -1,6 +1,6 @@
 """Turns an agent's actions into a round's hyperparameters."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import torch
@@ -11,6 +11,10 @@ from mocnn.api.federation import LocalTraining, Span
 from mocnn.documents.exchange import Plan
 from mocnn_trainer.federated.agents import AGENTS
 
+_SITE_VARIABLES = 2
+"""An action begins with what the sites train by: their learning rate and epochs. The server's rate comes next."""
+_FIRST_SCORE = _SITE_VARIABLES + 1
+
 
 class Trial(NamedTuple):
     """One way to aggregate a round's updates."""
@@ -19,30 +23,61 @@ class Trial(NamedTuple):
     scores: dict[str, float]
 
 
-class Tuner:
-    def __init__(self, plan: Plan) -> None:
-        self._plan, tuning = plan, plan.tuning
-        self._spans = [
-            _limits(tuning.learning_rate, plan.local.learning_rate / 4, plan.local.learning_rate * 4),
-            _limits(tuning.local_epochs, plan.local.epochs / 2, plan.local.epochs * 2),
-            _limits(tuning.server_learning_rate, plan.server.rate, plan.server.rate * 2),
-            *[_limits(tuning.scores, -6.5, 9.5)] * len(plan.sites),
-        ]
-        self.agent = None if tuning.agent == "none" else AGENTS[tuning.agent](len(self._spans), 2, tuning)
+class Range(NamedTuple):
+    """The values that one variable may take."""
 
-    def draw(self, number: int) -> tuple[LocalTraining, list[Trial]]:
-        """The same for the same round and policy, so a restart repeats it."""
+    low: float
+    high: float
+    scale: Literal["log", "linear"]
+
+    def at(self, place: float) -> float:
+        """From its low end at 0 to its high end at 1."""
+        if self.scale == "log":
+            return float(self.low * (self.high / self.low) ** place)
+        return self.low + (self.high - self.low) * place
+
+
+class Tuner:
+    """Draws each round's hyperparameters from the agent, if there is one, and hands it the rewards."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan, tuning, local = plan, plan.tuning, plan.local
+        self._ranges = [
+            _given_or(tuning.learning_rate, Range(local.learning_rate / 4, local.learning_rate * 4, tuning.scale)),
+            _given_or(tuning.local_epochs, Range(local.epochs / 2, local.epochs * 2, tuning.scale)),
+            _given_or(tuning.server_learning_rate, Range(plan.server.rate, plan.server.rate * 2, tuning.scale)),
+            *[_given_or(tuning.scores, Range(-6.5, 9.5, "linear"))] * len(plan.sites),
+        ]
+        self.agent = (
+            None if tuning.agent == "none" else AGENTS[tuning.agent](len(self._ranges), _SITE_VARIABLES, tuning)
+        )
+
+    @property
+    def may_move_the_range(self) -> bool:
+        """That of the sites' rate. One that the user gave stays where it is."""
+        tuning = self._plan.tuning
+        return bool(self._plan.method and self.agent and tuning.agent_learning_rate and not tuning.learning_rate)
+
+    def local_training(self, number: int, rate_factor: float = 1) -> LocalTraining:
+        if not self.agent:
+            return self._plan.local
+        rate, epochs, *_ = self._values(self._draw(number)[0])
+        return self._plan.local.model_copy(update={"learning_rate": rate * rate_factor, "epochs": epochs})
+
+    def trials(self, number: int, updates: int) -> list[Trial]:
         plan = self._plan
         if not self.agent:
-            return plan.local, [Trial(plan.server.rate, dict.fromkeys(plan.sites, 0))]
-        seed = int(np.random.default_rng([plan.seed, number]).integers(2**62))
-        self._actions = self.agent.act(torch.Generator().manual_seed(seed))
-        values = [self._values(action) for action in self._actions]
-        local = plan.local.model_copy(update={"learning_rate": values[0][0], "epochs": values[0][1]})
-        return local, [Trial(each[2], dict(zip(plan.sites, each[3:], strict=True))) for each in values]
+            return [Trial(plan.server.rate, dict.fromkeys(plan.sites, 0))]
+        self._actions = actions = self._draw(number)
+        sources = torch.arange(len(actions)) % self._mixes(updates)
+        actions[:, _FIRST_SCORE:] = actions[sources, _FIRST_SCORE:]
+        return [
+            Trial(server_rate, dict(zip(plan.sites, scores, strict=True)))
+            for _, _, server_rate, *scores in map(self._values, actions)
+        ]
 
     def reward(self, rewards: list[float]) -> None:
-        """One for each trial of the last draw."""
+        """One for each of the last trials."""
         if self.agent:
             self.agent.learn(self._actions, torch.tensor(rewards))
 
@@ -52,13 +87,25 @@ class Tuner:
             scores = functional.logsigmoid(scores) + torch.tensor(list(sizes.values())).log()
         return dict(zip(sizes, scores.softmax(dim=0).tolist(), strict=True))
 
+    def _mixes(self, updates: int) -> int:
+        """Each mix that is broadcast is an equation in the updates, and a site knows its own.
+
+        With fewer equations than the other sites, it can't solve for theirs.
+        """
+        if not self._plan.method:
+            return self._plan.tuning.trials
+        return self._plan.tuning.mixes or max(1, updates - 2)
+
+    def _draw(self, number: int) -> Tensor:
+        """The same for the same round and policy, so a restart repeats it."""
+        assert self.agent
+        seed = int(np.random.default_rng([self._plan.seed, number]).integers(2**62))
+        return self.agent.act(torch.Generator().manual_seed(seed))
+
     def _values(self, action: Tensor) -> list[float]:
-        places, geometric = (action + 0.5).clamp(0, 1).tolist(), 3 * (self._plan.tuning.scale == "log")
-        return [
-            low * (high / low) ** place if index < geometric else low + (high - low) * place
-            for index, ((low, high), place) in enumerate(zip(self._spans, places, strict=True))
-        ]
+        places = (action + 0.5).clamp(0, 1).tolist()
+        return [each.at(place) for each, place in zip(self._ranges, places, strict=True)]
 
 
-def _limits(span: Span | None, low: float, high: float) -> tuple[float, float]:
-    return (span.min, span.max) if span else (low, high)
+def _given_or(span: Span | None, default: Range) -> Range:
+    return default._replace(low=span.min, high=span.max) if span else default

@@ -22,7 +22,7 @@ from mocnn.api.federation import LocalTraining
 from mocnn.datasets.collection import invalid
 from mocnn.datasets.files import open_files
 from mocnn.documents.dataset import Split
-from mocnn.documents.exchange import DataSchema
+from mocnn.documents.exchange import Call, DataSchema, Findings
 from mocnn.tasks.site import Participate
 from mocnn_trainer.context import Context
 from mocnn_trainer.datasets.volumes import MAX_LABEL, MAX_VOXELS, read_volumes
@@ -46,8 +46,9 @@ class Case(NamedTuple):
 
 
 class SiteVolumes:
-    def __init__(self, task: Participate, seed: int, context: Context, device: torch.device) -> None:
-        self._task, self._seed, self._context, self._device = task, seed, context, device
+    def __init__(self, task: Participate, call: Call, context: Context, device: torch.device) -> None:
+        self._task, self._seed, self._context, self._device = task, call.seed, context, device
+        self.findings = Findings()
         self._spacings: dict[str, tuple[float, ...]] = {}
         """By digest, so that a copy counts once and the split follows the content."""
         shapes, classes = [], set()

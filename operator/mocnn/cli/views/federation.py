@@ -5,7 +5,7 @@ from typing import Any
 from mocnn.cli.console import say
 from mocnn.cli.views import View
 from mocnn.kinds.federation.state import FederationState
-from mocnn.kinds.federation.summary import summarise_federation
+from mocnn.kinds.federation.summary import describe_findings, summarise_federation
 
 
 class FederationView(View[FederationState]):
@@ -13,12 +13,18 @@ class FederationView(View[FederationState]):
 
     def __init__(self) -> None:
         self._rounds: int | None = None
+        self._noted: set[str] = set()
 
     def follow(self, state: FederationState) -> str:
+        for name, findings in state.history.findings.items():
+            if (findings.skipped or findings.notes) and name not in self._noted:
+                self._noted.add(name)
+                say(describe_findings(name, findings.skipped, findings.notes))
         rounds = state.history.rounds
         for each in rounds[len(rounds) if self._rounds is None else self._rounds :]:
             settings = f"rate {each.learning_rate:.3g}, {each.local_epochs:.3g} local epochs"
-            say(f"[{each.number}/{state.spec.rounds}] validation {each.score.metric:.2%}, {settings}")
+            outcome = "undone" if each.undone else f"validation {each.score.metric:.2%}"
+            say(f"[{each.number}/{state.spec.rounds}] {outcome}, {settings}")
             for name, part in each.sites.items():
                 if part.rejection:
                     say(f"  The update of {name} was rejected: {part.rejection}.")

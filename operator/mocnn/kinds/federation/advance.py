@@ -4,74 +4,124 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from mocnn.api.errors import InputError
-from mocnn.api.federation import FederationSpec, ModelSpec
+from mocnn.api.federation import FederationSpec
 from mocnn.api.status import Cause, Phase
-from mocnn.documents.exchange import History, Network, Plan, Quorum
-from mocnn.engine.state import Fetching, Standing
+from mocnn.documents.cards import WEIGHTS
+from mocnn.documents.exchange import Call, Ending, History, Method, Network, Plan, Quorum
+from mocnn.engine.state import Standing
 from mocnn.engine.supervisor import Supervisor
+from mocnn.kinds.federation.network import fetch_asset, find_network
 from mocnn.kinds.federation.state import FederationState, Participation
-from mocnn.kinds.search.front import select
-from mocnn.kinds.search.state import SearchState
-from mocnn.registry import FAMILIES
 from mocnn.store import CorruptError, Store, keys
-from mocnn.tasks.assets import FetchAssets
+from mocnn.store.base import parse
 from mocnn.tasks.coordinator import Coordinate
 from mocnn.tasks.site import Participate, Share
 
 _NO_ROOM = ("WaitingForGpu", "Unschedulable", "QuotaExceeded", "Queued")
+_NO_CONTENT = b""
+"""Stands for no message, because to a key that may not list, Amazon S3 denies what is merely missing."""
 
 
 def advance_federation(state: FederationState, supervisor: Supervisor) -> Standing:
+    phase, cause = _advance(state, supervisor)
+    if any(site.external for site in state.spec.sites or ()):
+        ending = Ending(reason=cause.reason).to_bytes() if cause and phase is Phase.FAILED else _NO_CONTENT
+        _publish(supervisor.store, keys.ending(state.uid), ending)
+    return phase, cause
+
+
+def _advance(state: FederationState, supervisor: Supervisor) -> Standing:
     spec, coordination, store = state.spec, state.coordination, supervisor.store
     if not coordination.attempts and store.read(keys.call(state.uid)) is None:
-        store.write(keys.call(state.uid), b"")  # to a key that may not list, Amazon S3 denies what is merely missing
+        store.write(keys.call(state.uid), _NO_CONTENT)
     try:
-        state.network = state.network or _network(spec.model, supervisor)
+        state.network = state.network or find_network(spec.model, state.method, supervisor)
     except InputError as error:
         return Phase.FAILED, Cause.of(error)
     if not state.network:
         message = "The ArchitectureSearch that model.fromSearch names has not succeeded yet, or does not exist."
         return Phase.PENDING, Cause(reason="WaitingForSearch", message=message)
-
-    if waiting := _fetch_asset(state, state.network, supervisor):
+    if waiting := fetch_asset(state, state.network, supervisor):
         return waiting
 
-    if coordination.is_open:
-        supervisor.want(coordination, Coordinate(plan=plan_of(spec, state.network)))
-    _follow_history(state, store)
+    _run_coordinator(state, state.network, supervisor)
     if coordination.result:
         return Phase.SUCCEEDED, Cause(reason="Completed", message=f"Round {coordination.result.round} was the best.")
     if coordination.failure:
         return Phase.FAILED, coordination.failure
 
-    for task in participations(spec):
-        record = state.sites.setdefault(task.site, Participation(id=f"at-{task.site}"))
-        if record.is_open:
-            supervisor.want(record, task)
+    _run_sites(state, supervisor)
     failures = {name: record.failure for name, record in state.sites.items() if record.failure}
     needed = spec.min_sites or len(spec.site_names)
     if len(spec.site_names) - len(failures) < needed:
         return Phase.FAILED, _at_site(*next(iter(failures.items())))
     quorum = Quorum(min_sites=needed, timeout_seconds=spec.round_timeout_seconds, failed=list(failures))
-    if store.read(keys.quorum(state.uid)) != quorum.to_bytes():
-        store.save(keys.quorum(state.uid), quorum)
+    _publish(store, keys.quorum(state.uid), quorum.to_bytes())
     return Phase.TRAINING if state.history.terms else Phase.PREPARING, _obstacle(state, supervisor)
 
 
-def plan_of(spec: FederationSpec, network: Network) -> Plan:
-    settings = {name: getattr(spec, name) for name in ("rounds", "local", "server", "tuning", "seed")}
-    return Plan(sites=spec.site_names, network=network, **settings)
+def plan_of(spec: FederationSpec, network: Network, method: Method) -> Plan:
+    tuning = spec.tuning
+    if method and spec.simulation and not tuning.mixes:  # its sites have no secrets
+        tuning = tuning.model_copy(update={"mixes": tuning.trials})
+    settings = {name: getattr(spec, name) for name in ("rounds", "local", "server", "seed")}
+    return Plan(sites=spec.site_names, network=network, tuning=tuning, method=method, **settings)
 
 
-def participations(spec: FederationSpec) -> Iterator[Participate]:
+def participations(spec: FederationSpec, method: Method) -> Iterator[Participate]:
     if simulation := spec.simulation:
         for index, name in enumerate(spec.site_names):
             shuffled = index < simulation.shuffled_sites
             share = Share(index=index, sites=simulation.sites, alpha=simulation.alpha, shuffled=shuffled)
-            yield Participate(site=name, dataset=simulation.dataset, share=share)
+            yield Participate(site=name, dataset=simulation.dataset, share=share, method=method)
     for site in spec.sites or ():
         if site.dataset:
-            yield Participate(site=site.name, dataset=site.dataset)
+            yield Participate(site=site.name, dataset=site.dataset, method=method)
+
+
+def _run_coordinator(state: FederationState, network: Network, supervisor: Supervisor) -> None:
+    record, rounds = state.coordination, state.spec.rounds
+    state.first_rounds = state.first_rounds or rounds
+    task = Coordinate(plan=plan_of(state.spec.model_copy(update={"rounds": state.first_rounds}), network, state.method))
+    _follow_history(state, supervisor.store)
+    if rounds > state.first_rounds:
+        task.raised_rounds = rounds
+        _extend(state, task, supervisor.store)
+    # A coordinator that was started for fewer rounds is stopped, and the next pass resumes from its checkpoint.
+    if record.is_open and (not record.current or record.current.attempt.task == task):
+        supervisor.want(record, task)
+
+
+def _extend(state: FederationState, task: Coordinate, store: Store) -> None:
+    """Take back an ending that came after fewer rounds than are now asked for."""
+    record = state.coordination
+    if record.result and len(state.history.rounds) < task.rounds:
+        state.earlier = record.model_copy()
+        record.reopen()
+    if record.is_open and state.earlier:
+        task.earlier_weights = state.ready_models()[state.name].file(WEIGHTS)
+    for site in state.sites.values():
+        if site.result and (site.result.round or task.plan.rounds) < task.rounds:
+            site.reopen()
+    with suppress(CorruptError):  # there is no call yet
+        call = parse(key := keys.call(state.uid), store.read(key) or _NO_CONTENT, Call)
+        if call.kind == "finish" and call.round < task.rounds:
+            store.write(key, _NO_CONTENT)
+
+
+def _run_sites(state: FederationState, supervisor: Supervisor) -> None:
+    for task in participations(state.spec, state.method):
+        record = state.sites.setdefault(task.site, Participation(id=f"at-{task.site}"))
+        if record.is_open:
+            supervisor.want(record, task)
+        elif record.failure and record.failure.reason == "TrainerCrashed" and not task.share:
+            # After the first line comes the end of its log, which may name files.
+            record.failure.message = record.failure.message.partition("\n")[0]
+
+
+def _publish(store: Store, key: str, content: bytes) -> None:
+    if store.read(key) != content:
+        store.write(key, content)
 
 
 def _follow_history(state: FederationState, store: Store) -> None:
@@ -83,37 +133,6 @@ def _follow_history(state: FederationState, store: Store) -> None:
         for record in (state.coordination, *(state.sites.get(name) for name in played.sites)):
             if record:
                 record.failed_attempts = 0
-
-
-def _network(model: ModelSpec, supervisor: Supervisor) -> Network | None:
-    """None while the search that it comes from has not ended."""
-    if not model.from_search:
-        sizes = model.model_dump(include={"image_size", "patch_size"}, by_alias=False)
-        return Network(family=model.family_name, architecture=model.architecture, **sizes)
-    uid = supervisor.runner.find(SearchState.kind, model.from_search.name)
-    search = supervisor.store.load(keys.state(uid, SearchState.kind), SearchState) if uid else None
-    if not search or search.phase not in (Phase.SUCCEEDED, Phase.TRAINING_MODELS):
-        return None
-    assert search.dataset
-    if model.from_search.candidate:
-        search.shelf.recall(supervisor.store, search.uid, search.candidates, {model.from_search.candidate})
-    family, architecture = FAMILIES[search.spec.space.family], select(search, model.from_search)
-    size = model.image_size or family.input_size(architecture, search.dataset.image_size)
-    return Network(family=family.name, architecture=architecture, image_size=size, asset=search.asset(architecture))
-
-
-def _fetch_asset(state: FederationState, network: Network, supervisor: Supervisor) -> Standing | None:
-    """None once the network has all that it needs."""
-    name = FAMILIES[network.family].asset_name(network.architecture, state.spec.model.model)
-    if network.asset or not name:
-        return None
-    state.fetching = fetching = state.fetching or Fetching(id="assets")
-    if fetching.is_open:
-        supervisor.want(fetching, FetchAssets(family=network.family, names=[name]))
-    if not fetching.result:
-        return Phase.FAILED if fetching.failure else Phase.PREPARING, fetching.failure
-    network.asset = fetching.result.files[name]
-    return None
 
 
 def _obstacle(state: FederationState, supervisor: Supervisor) -> Cause | None:

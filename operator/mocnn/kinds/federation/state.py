@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from mocnn.api.federation import FederationSpec
-from mocnn.documents.exchange import Departure, History, Network
+from mocnn.api.status import Phase
+from mocnn.documents.base import Json
+from mocnn.documents.exchange import Departure, History, Method, Network
 from mocnn.documents.federated_card import FederatedCard
 from mocnn.engine.state import Fetching, ReadyModel, State, TaskRecord
 
@@ -26,9 +28,32 @@ class FederationState(State):
     network: Network | None = None
     fetching: Fetching | None = None
     coordination: Coordination = Coordination(id="coordinator")
+    earlier: Coordination | None = None
+    """What it was before the rounds were last raised. Its model stands until the next one is ready."""
+    first_rounds: int | None = None
+    """spec.rounds as the coordinator was first given them."""
     sites: dict[str, Participation] = {}
     """Those that we run."""
     history: History = History()
+
+    @classmethod
+    def migrate(cls, document: Json, found: int) -> None:
+        super().migrate(document, found)
+        if found == 1:
+            document["firstRounds"] = document["spec"]["rounds"]
+
+    @property
+    def method(self) -> Method:
+        return None if self.first_format == 1 else 2
+
+    @property
+    def may_resume(self) -> bool:
+        """Its rounds can always be raised."""
+        return True
+
+    @property
+    def needs_files(self) -> bool:
+        return self.phase is not Phase.SUCCEEDED
 
     def records(self) -> Iterator[TaskRecord[Any]]:
         if self.fetching:
@@ -41,5 +66,7 @@ class FederationState(State):
         return self.history.terms is not None
 
     def ready_models(self) -> dict[str, ReadyModel]:
-        card, key = self.coordination.result, self.coordination.result_key
-        return {self.name: ReadyModel(card, key)} if card and key else {}
+        for record in (self.coordination, self.earlier):
+            if record and record.result and record.result_key:
+                return {self.name: ReadyModel(record.result, record.result_key)}
+        return {}

@@ -13,8 +13,10 @@ def summarise_federation(state: FederationState) -> FederationStatus:
     if state.network:
         status.metric = "dice" if state.network.segments else "accuracy"
     if best := state.history.best:
+        status.best_round = best.number
+    if state.history.rounds:
         last = state.history.rounds[-1]
-        status.round, status.best_round, status.validation = last.number, best.number, round(last.score.metric, 4)
+        status.round, status.validation = last.number, round(last.score.metric, 4)
         status.sites_reporting = sum(part.weight is not None for part in last.sites.values())
     if (card := state.coordination.result) and card.test_score is not None:
         status.test = round(card.test_score, 4)
@@ -23,6 +25,8 @@ def summarise_federation(state: FederationState) -> FederationStatus:
 
 def _site(state: FederationState, name: str) -> SiteStatus:
     status = SiteStatus(name=name)
+    if findings := state.history.findings.get(name):
+        status.skipped, status.notes = findings.skipped, findings.notes
     for each in state.history.rounds:
         if part := each.sites.get(name):
             status.validation = round(part.score.metric, 4) if part.score else status.validation
@@ -40,3 +44,11 @@ def federation_milestones(status: FederationStatus, previous: FederationStatus) 
     for site in status.sites:
         if site.problem and site.problem not in known:
             yield Milestone("Warning", site.problem.reason, f"Site {site.name}: {site.problem.message}")
+    noted = {site.name for site in previous.sites if site.skipped or site.notes}
+    for site in status.sites:
+        if (site.skipped or site.notes) and site.name not in noted:
+            yield Milestone("Warning", "SiteHasNotes", describe_findings(site.name, site.skipped or 0, site.notes or 0))
+
+
+def describe_findings(site: str, skipped: int, notes: int) -> str:
+    return f"Site {site}: files skipped: {skipped:,}; notes on its data: {notes:,}. Its own log has the details."

@@ -1,0 +1,65 @@
+"""Settles which network a federation trains, and fetches the code or weights that it needs."""
+
+from mocnn.api.federation import ModelSpec
+from mocnn.api.status import Phase
+from mocnn.documents.exchange import Method, Network
+from mocnn.engine.state import Fetching, Standing
+from mocnn.engine.supervisor import Supervisor
+from mocnn.kinds.federation.state import FederationState
+from mocnn.kinds.search.front import select
+from mocnn.kinds.search.state import SearchState
+from mocnn.registry import FAMILIES
+from mocnn.store import keys
+from mocnn.tasks.assets import FetchAssets
+
+
+def find_network(model: ModelSpec, method: Method, supervisor: Supervisor) -> Network | None:
+    """None while the search that it comes from has not ended."""
+    network = _network_from_search(model, supervisor) if model.from_search else given_network(model)
+    if network and not method:
+        network.fit = None
+    return network
+
+
+def given_network(model: ModelSpec) -> Network:
+    return Network(
+        family=model.family_name,
+        architecture=model.architecture,
+        image_size=model.image_size,
+        patch_size=model.patch_size,
+        fit="pad",
+    )
+
+
+def _network_from_search(model: ModelSpec, supervisor: Supervisor) -> Network | None:
+    assert model.from_search
+    uid = supervisor.runner.find(SearchState.kind, model.from_search.name)
+    search = supervisor.store.load(keys.state(uid, SearchState.kind), SearchState) if uid else None
+    if not search or search.phase not in (Phase.SUCCEEDED, Phase.TRAINING_MODELS):
+        return None
+    assert search.dataset
+    if model.from_search.candidate:
+        search.shelf.recall(supervisor.store, search.uid, search.candidates, {model.from_search.candidate})
+    family, architecture = FAMILIES[search.spec.space.family], select(search, model.from_search)
+    size = model.image_size or family.input_size(architecture, search.dataset.image_size)
+    return Network(
+        family=family.name,
+        architecture=architecture,
+        image_size=size,
+        asset=search.asset(architecture),
+        fit=search.dataset.fit or "pad",
+    )
+
+
+def fetch_asset(state: FederationState, network: Network, supervisor: Supervisor) -> Standing | None:
+    """None once the network has all that it needs."""
+    name = FAMILIES[network.family].asset_name(network.architecture, state.spec.model.model)
+    if network.asset or not name:
+        return None
+    state.fetching = fetching = state.fetching or Fetching(id="assets")
+    if fetching.is_open:
+        supervisor.want(fetching, FetchAssets(family=network.family, names=[name]))
+    if not fetching.result:
+        return Phase.FAILED if fetching.failure else Phase.PREPARING, fetching.failure
+    network.asset = fetching.result.files[name]
+    return None

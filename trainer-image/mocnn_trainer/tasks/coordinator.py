@@ -1,0 +1,86 @@
+"""The coordinator's task: plays the rounds through the bucket, saving after each, and exports the best."""
+
+import logging
+from statistics import fmean
+
+import safetensors.torch
+import torch
+
+from mocnn.documents.exchange import DataSchema, History, Plan
+from mocnn.documents.federated_card import FederatedCard
+from mocnn.documents.preprocessing import Preprocessing, VolumePreprocessing
+from mocnn.registry import FAMILIES
+from mocnn.store import keys
+from mocnn.tasks.coordinator import Coordinate
+from mocnn_trainer.context import Context
+from mocnn_trainer.exporters.onnx import Export
+from mocnn_trainer.families.measure import measure
+from mocnn_trainer.federated.network import load
+from mocnn_trainer.federated.server import Record, Server
+from mocnn_trainer.federated.transport import CoordinatorTransport
+from mocnn_trainer.tasks.assets import asset_file
+from mocnn_trainer.training.checkpoint import pack_checkpoint, read_checkpoint
+from mocnn_trainer.training.tensors import Weights, nest
+
+log = logging.getLogger(__name__)
+
+
+def coordinate(task: Coordinate, context: Context) -> FederatedCard:
+    plan, uid = task.plan, context.attempt.owner
+    if saved := read_checkpoint(context, Record) or _earlier_model(task, context):
+        log.info("resumed after round %d", len(saved[0].rounds))
+    transport = CoordinatorTransport(plan, context, saved[0] if saved else History())
+    asset = asset_file(plan.network.asset, context)
+    if asset and not FAMILIES[plan.network.family].runs_users_code:  # where an external site may read it
+        context.with_retries(context.store.upload, keys.global_asset(uid), asset)
+    server = Server(plan, transport.ask, saved, asset)
+    while True:
+        content = pack_checkpoint(server.record, server.tensors())
+        context.with_retries(context.store.write, context.checkpoint_key, content)
+        transport.tell(server.record)
+        if len(server.record.rounds) == task.rounds:
+            break
+        played = server.play_round()
+        log.info("round %d: validation %.4f, loss %.4f", played.number, played.score.metric, played.score.loss)
+    card = _conclude(plan, server, context)
+    context.with_retries(context.store.save, keys.call(uid), server.call("finish", task.rounds))
+    return card
+
+
+def _earlier_model(task: Coordinate, context: Context) -> tuple[Record, Weights] | None:
+    """In place of a checkpoint that is gone: the history so far, and the best round's weights."""
+    file = context.fetch(task.earlier_weights) if task.earlier_weights else None
+    history = context.with_retries(context.store.load, keys.history(context.attempt.owner), History) if file else None
+    if not file or not history:
+        return None
+    record = Record(terms=history.terms, rounds=history.rounds, findings=history.findings)
+    return record, nest({"best": safetensors.torch.load_file(file)})
+
+
+def _preprocessing(plan: Plan, terms: DataSchema) -> Preprocessing | VolumePreprocessing:
+    if terms.spacing:
+        return VolumePreprocessing(spacing=terms.spacing, patch_size=terms.shape[1:])
+    return Preprocessing.of(terms.shape[-1], plan.network.fit)
+
+
+def _conclude(plan: Plan, server: Server, context: Context) -> FederatedCard:
+    tests, terms, best = server.test(), server.terms, server.record.best
+    assert best
+    load(server.model, server.best)
+    export = Export(server.model, tuple(terms.shape), terms.classes)
+    difference = export.check(torch.rand(2, *terms.shape))  # it has no real image to try
+    return FederatedCard(
+        family=plan.network.family,
+        architecture=plan.network.architecture,
+        asset=plan.network.asset,
+        classes=terms.classes,
+        preprocessing=_preprocessing(plan, terms),
+        **measure(server.model, tuple(terms.shape))._asdict(),
+        metric="dice" if plan.network.segments else "accuracy",
+        round=best.number,
+        validation_score=best.score.metric,
+        test_score=min(1, fmean([each.score for each in tests], [each.examples for each in tests])) if tests else None,
+        per_site=tests,
+        weights_digest=export.publish(context),
+        onnx_difference=difference,
+    )
