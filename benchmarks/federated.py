@@ -19,7 +19,7 @@ import torch
 from mocnn.api.federation import Tuning
 from mocnn.api.manifest import load_manifest
 from mocnn_trainer.federated.agents import AGENTS, WINDOW
-from tests.support.federation import simulate
+from tests.support.federation import play_for, simulate
 from tests.support.specs import ROOT
 
 SITES, ROUNDS, EPOCHS, SEEDS = 8, 25, 1, range(3)
@@ -35,7 +35,6 @@ METHODS = {
 
 
 def run(images: Path, folder: Path, method: str, shuffled: int, seed: int) -> dict[str, float]:
-    """It ends before the round that would pass FedAvg's total of local epochs."""
     if (kept := folder / f"{method} - {shuffled} - {seed}.json").exists():
         return json.loads(kept.read_text())
     torch.set_num_threads(1)
@@ -44,14 +43,9 @@ def run(images: Path, folder: Path, method: str, shuffled: int, seed: int) -> di
     settings = {"simulation": simulation, "model": MODEL, "local": {"epochs": EPOCHS}, "seed": seed} | METHODS[method]
     began = time.process_time()
     with simulate(**settings) as server:
-        rounds = server.record.rounds
-        while (
-            sum(each.local_epochs for each in rounds) + server.tuner.draw(len(rounds) + 1)[0].epochs <= ROUNDS * EPOCHS
-        ):
-            server.play_round()
-        tests = server.test()
+        test, rounds = play_for(server, ROUNDS * EPOCHS), server.record.rounds
     figures = {
-        "test": float(np.average([each.score for each in tests], weights=[each.examples for each in tests])),
+        "test": test,
         "weight": float(np.mean([each.sites["site-1"].weight or 0 for each in rounds[-5:]])),
         "rounds": len(rounds),
         "seconds": time.process_time() - began,

@@ -5,6 +5,7 @@ import re
 import tempfile
 from contextlib import contextmanager
 from pathlib import Path
+from statistics import fmean
 
 import torch
 
@@ -50,6 +51,15 @@ def simulate(meddle=lambda call, replies: replies, saved=None, method=2, asset=N
 
     with tempfile.TemporaryDirectory() as scratch:
         yield Server(plan_for(spec, method, asset), ask, saved, asset_file)
+
+
+def play_for(server, epochs):
+    """Plays until the next round would pass that total of local epochs, undone ones included. Gives the test score."""
+    rounds = server.record.rounds
+    while sum(each.local_epochs for each in rounds) + server.tuner.local_training(len(rounds) + 1).epochs <= epochs:
+        server.play_round()
+    tests = server.test()
+    return fmean([each.score for each in tests], [each.examples for each in tests])
 
 
 def assert_no_images_in(store, before, files):
