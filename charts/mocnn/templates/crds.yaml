@@ -1482,10 +1482,12 @@ spec:
         - spec
         properties:
           spec:
+            description: What to do, and how.
             properties:
               sites:
                 description: Who takes part. Only their trainer can be changed.
                 items:
+                  description: One holder of data.
                   properties:
                     name:
                       description: What status and the report call it.
@@ -1540,7 +1542,8 @@ spec:
                       description: It gets no Job, and joins from outside the cluster with `mocnn site`.
                       type: boolean
                     trainer:
-                      description: Where its pod runs. Each field given here replaces that of spec.trainer.
+                      description: Where its pod runs. Each field given here replaces that of spec.trainer, and an empty one
+                        clears it.
                       properties:
                         image:
                           description: Replaces the chart's trainer image. Results of different images are cached apart.
@@ -1921,7 +1924,7 @@ spec:
                 description: The network to train. Cannot be changed.
               rounds:
                 default: 50
-                description: Rounds of local training and aggregation. Cannot be changed.
+                description: Rounds of local training and aggregation. Can be raised, even after the run has ended.
                 maximum: 2000
                 minimum: 1
                 type: integer
@@ -1929,7 +1932,7 @@ spec:
                 properties:
                   learningRate:
                     default: 0.05
-                    description: Of Nesterov SGD with momentum 0.9.
+                    description: Of Nesterov SGD with momentum 0.9. An agent starts from it.
                     exclusiveMinimum: true
                     type: number
                     minimum: 0
@@ -2016,7 +2019,8 @@ spec:
                     - fieldPath: .min
                       message: must not be above max
                       rule: self.min <= self.max
-                    description: The sites' rate. By default a quarter to four times local.learningRate.
+                    description: The sites' rate. By default a quarter to four times a centre, which starts at local.learningRate
+                      and moves if that proves far too low or too high.
                   localEpochs:
                     properties:
                       min:
@@ -2122,6 +2126,12 @@ spec:
                   trials:
                     default: 4
                     description: Aggregations of the same updates that the sites validate each round. The best is kept.
+                    maximum: 16
+                    minimum: 1
+                    type: integer
+                  mixes:
+                    description: How many of those trials weight the sites differently. By default at most two fewer than
+                      there are updates, since more can be solved for one site's update. In a simulation, all of them.
                     maximum: 16
                     minimum: 1
                     type: integer
@@ -2333,15 +2343,15 @@ spec:
               rule: has(self.sites) == has(oldSelf.sites) && (!has(self.sites) || self.sites.size() == oldSelf.sites.size()
                 && self.sites.all(a, oldSelf.sites.exists(b, a.name == b.name && a.external == b.external && (a.external ||
                 a.dataset == b.dataset))))
+            - fieldPath: .rounds
+              message: can only be raised
+              rule: '!has(oldSelf.rounds) || has(self.rounds) && self.rounds >= oldSelf.rounds'
             - fieldPath: .simulation
               message: cannot be changed; apply it as a new resource
               rule: has(self.simulation) == has(oldSelf.simulation) && (!has(self.simulation) || self.simulation == oldSelf.simulation)
             - fieldPath: .model
               message: cannot be changed; apply it as a new resource
               rule: has(self.model) == has(oldSelf.model) && (!has(self.model) || self.model == oldSelf.model)
-            - fieldPath: .rounds
-              message: cannot be changed; apply it as a new resource
-              rule: has(self.rounds) == has(oldSelf.rounds) && (!has(self.rounds) || self.rounds == oldSelf.rounds)
             - fieldPath: .local
               message: cannot be changed; apply it as a new resource
               rule: has(self.local) == has(oldSelf.local) && (!has(self.local) || self.local == oldSelf.local)
@@ -2354,7 +2364,6 @@ spec:
             - fieldPath: .seed
               message: cannot be changed; apply it as a new resource
               rule: has(self.seed) == has(oldSelf.seed) && (!has(self.seed) || self.seed == oldSelf.seed)
-            description: What to do, and how.
           status:
             properties:
               phase:
@@ -2435,7 +2444,8 @@ spec:
                 description: Sites whose update went into the last round.
                 type: integer
               metric:
-                description: What the scores are. dice is the mean over foreground classes and volumes.
+                description: What the scores are. dice is a mean over volumes and over the foreground classes in their labels
+                  or masks.
                 enum:
                 - accuracy
                 - dice
@@ -2465,6 +2475,13 @@ spec:
                     validation:
                       description: The global model's last score on its validation data.
                       type: number
+                    skipped:
+                      description: How many of its files it could not use. Its own log names them.
+                      type: integer
+                    notes:
+                      description: How many notes on its data its own log has, such as on copies across splits or on unlisted
+                        files.
+                      type: integer
                     problem:
                       properties:
                         reason:
