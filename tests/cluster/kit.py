@@ -92,6 +92,26 @@ def bucket(namespace="default"):
         yield store
 
 
+@contextmanager
+def mutating(group, kind, patch):
+    """Changes our objects as they are created, as a mesh's or Kueue's webhook would."""
+    api, meta = "admissionregistration.k8s.io/v1beta1", {"name": kind}
+    rule = {"apiGroups": [group], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": [kind]}
+    spec = {
+        "matchConstraints": {"resourceRules": [rule], "objectSelector": {"matchLabels": {"mutate": "me"}}},
+        "reinvocationPolicy": "Never",
+        "mutations": [{"patchType": "ApplyConfiguration", "applyConfiguration": {"expression": patch}}],
+    }
+    apply(
+        {"apiVersion": api, "kind": "MutatingAdmissionPolicy", "metadata": meta, "spec": spec},
+        {"apiVersion": api, "kind": "MutatingAdmissionPolicyBinding", "metadata": meta, "spec": {"policyName": kind}},
+    )
+    try:
+        yield {"labels": {"mutate": "me"}}
+    finally:
+        kubectl("delete", "mutatingadmissionpolicy,mutatingadmissionpolicybinding", kind)
+
+
 class Search:
     kind, label, manifest = "archsearch", "mocnn.io/search", staticmethod(resource)
 

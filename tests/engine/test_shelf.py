@@ -23,14 +23,15 @@ def small_pages(monkeypatch):
 
 
 def play(algorithm="random", **changes):
-    """Returns the world, and its status after each result."""
+    """Returns the world, and its status on every other pass."""
     search = {"algorithm": algorithm, "population": 20, "generations": 7}
     world, statuses = World(search=search, models=[{"name": "knee", "pick": "knee"}], **changes), []
     world.begin()
     world.end(world.running[0], Cause(reason="OutOfMemory", message=""))
     while not (status := world.step()).phase.is_final:
         statuses.append(world.step(60))
-        world.complete(world.running[0])
+        for name in world.running[:3]:
+            world.complete(name)
     return world, [*statuses, status]
 
 
@@ -38,7 +39,7 @@ def stored(world):
     return world.store.load(KEY, SearchState)
 
 
-@pytest.mark.parametrize("changes", [{}, {"maxGpuHours": 7}, {"algorithm": "omopso"}], ids=str)
+@pytest.mark.parametrize("changes", [{}, {"maxGpuHours": 2.5}, {"algorithm": "omopso"}], ids=str)
 def test_every_status_and_every_pick_is_the_same(changes, small_pages):
     plain, expected = play(**changes)
     small_pages()

@@ -2,9 +2,8 @@
 
 import base64
 import json
-from contextlib import contextmanager
 
-from tests.cluster.kit import GPU_ON_CPU, Search, apply, get, helm, kubectl, mocnn, run, until
+from tests.cluster.kit import GPU_ON_CPU, Search, apply, get, helm, kubectl, mocnn, mutating, run, until
 from tests.support import servers
 from tests.support.specs import resource
 
@@ -94,26 +93,6 @@ def test_two_searches_that_want_the_same_candidate():
     assert (one["id"], one["accuracy"]) == (two["id"], two["accuracy"])
 
 
-@contextmanager
-def mutating(group, kind, patch):
-    """Changes our objects as they are created, as a mesh's or Kueue's webhook would."""
-    api, meta = "admissionregistration.k8s.io/v1beta1", {"name": kind}
-    rule = {"apiGroups": [group], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": [kind]}
-    spec = {
-        "matchConstraints": {"resourceRules": [rule], "objectSelector": {"matchLabels": {"mutate": "me"}}},
-        "reinvocationPolicy": "Never",
-        "mutations": [{"patchType": "ApplyConfiguration", "applyConfiguration": {"expression": patch}}],
-    }
-    apply(
-        {"apiVersion": api, "kind": "MutatingAdmissionPolicy", "metadata": meta, "spec": spec},
-        {"apiVersion": api, "kind": "MutatingAdmissionPolicyBinding", "metadata": meta, "spec": {"policyName": kind}},
-    )
-    try:
-        yield {"labels": {"mutate": "me"}}
-    finally:
-        kubectl("delete", "mutatingadmissionpolicy,mutatingadmissionpolicybinding", kind)
-
-
 def test_a_sidecar_that_never_exits():
     sidecar = """Object{spec: Object.spec{containers: [Object.spec.containers{
         name: "mesh", image: "localhost/script:test",
@@ -142,7 +121,7 @@ def test_jobs_that_a_queue_suspends_and_admits():
         set_suspend(False)
         search.training_pod()
         set_suspend(True)  # preempted
-        search.waits_for("Queued")
+        assert "kubectl -n default describe job queued-" in search.waits_for("Queued")
         until(lambda: not search.children("pods"), 30)
         set_suspend(False)
         search.training_pod("resumed")

@@ -128,11 +128,11 @@ def _follow_history(state: FederationState, store: Store) -> None:
     before = len(state.history.rounds)
     with suppress(CorruptError):  # the next round replaces it
         state.history = store.load(keys.history(state.uid), History) or state.history
-    # Only crashes in a row add up, not those that are many rounds apart.
+    # Only crashes and interruptions in a row add up, not those that are many rounds apart.
     for played in state.history.rounds[before:]:
         for record in (state.coordination, *(state.sites.get(name) for name in played.sites)):
             if record:
-                record.failed_attempts = 0
+                record.forgive()
 
 
 def _obstacle(state: FederationState, supervisor: Supervisor) -> Cause | None:
