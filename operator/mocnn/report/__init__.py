@@ -2,35 +2,60 @@
 
 import json
 from datetime import UTC, datetime
+from pathlib import Path
 from pkgutil import resolve_name
 
 import jinja2
 from plotly.offline import get_plotlyjs
 
-from mocnn.api.flops import format_flops
-from mocnn.api.latency import format_latency
+from mocnn.documents.cards import PICTURES
+from mocnn.documents.pictures import Pictures
 from mocnn.engine import State, summarise
 from mocnn.registry import KINDS
+from mocnn.report.formats import FILTERS
+from mocnn.report.page import Page
+from mocnn.store import Store
 
 _TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader("mocnn.report", "."), autoescape=True, undefined=jinja2.StrictUndefined
+    loader=jinja2.PackageLoader("mocnn.report"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
 )
-_TEMPLATES.filters |= {
-    "flops": format_flops,
-    "latency": format_latency,
-    "percent": "{:.2%}".format,
-    "thousands": "{:,}".format,
-}
+_TEMPLATES.filters |= FILTERS
 
 
-def render(state: State) -> str:
-    template, values, plots = resolve_name(KINDS[state.kind].report)(state)
-    return _TEMPLATES.get_template(template).render(
+def render(state: State, pictures_from: Store | None = None, now: datetime | None = None) -> str:
+    """Without a store to take them from, the page holds none of the user's images."""
+    now = now or datetime.now(UTC)
+    page: Page = resolve_name(KINDS[state.kind].report)(state)
+    return _TEMPLATES.get_template(page.template).render(
         state=state,
-        status=summarise(state),
-        **values,
+        status=summarise(state, now),
+        **page.values,
         models=state.ready_models(),
-        plots={name: json.loads(figure.to_json()) for name, figure in plots.items() if figure},
-        written=datetime.now(UTC),
+        pictures=_pictures(state, pictures_from) if pictures_from else {},
+        plots={name: json.loads(figure.to_json()) for name, figure in page.plots.items()},
+        now=now,
         plotly=get_plotlyjs(),
     )
+
+
+def is_replaceable(path: Path) -> bool:
+    """Whether writing there loses nothing but a report, of this release or an earlier one."""
+    if not path.is_file():
+        return True
+    with path.open("rb") as file:
+        head = file.read(1024)
+    return not head or (head.startswith(b"<!doctype html>") and " · mocnn</title>".encode() in head)
+
+
+def _pictures(state: State, store: Store) -> dict[str, Pictures]:
+    """By the model's name, the most accurate model first."""
+    models = sorted(state.ready_models().items(), key=lambda entry: entry[1].card.score or 0, reverse=True)
+    return {
+        name: pictures
+        for name, model in models
+        if PICTURES in model.card.files and (pictures := store.load(model.file(PICTURES), Pictures))
+    }

@@ -1,28 +1,61 @@
 """The look that all plots share."""
 
-from typing import Any, NamedTuple
+import html
+import textwrap
+from collections.abc import Sequence
+from typing import Any
 
 import plotly.graph_objects as go
 
-GREY, BLUE, ORANGE = "#aab2bd", "#1f62c4", "#e8730c"
+Axis = dict[str, Any]
+
+INK, GREY, BLUE, ORANGE, GREEN = "#1c2430", "#aab2bd", "#1f62c4", "#e8730c", "#0b7a53"
+
+_LAYOUT = {
+    "template": {"layout": {"xaxis": {"automargin": True}, "yaxis": {"automargin": True}}},
+    "font": {"family": "system-ui, sans-serif", "color": INK},
+    "margin": {"l": 10, "r": 16, "t": 10, "b": 10},
+    "hovermode": "closest",
+    "showlegend": True,
+    "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
+}
+_AXIS = {"gridcolor": "#e9edf2", "zerolinecolor": GREY, "title_standoff": 10, "title_font_size": 13}
+_LABEL_WIDTH = 24
 
 
-def figure(traces: list[Any], x: dict[str, Any], y: dict[str, Any], **layout: Any) -> go.Figure:
-    margin = {"l": 10, "r": 10, "t": 10, "b": 10}
-    defaults = {"template": "plotly_white", "showlegend": False, "margin": margin, "hovermode": "closest"}
-    return go.Figure(traces, {"xaxis": x, "yaxis": y} | defaults | layout)
+def figure(traces: list[Any], x: Axis, y: Axis, **layout: Any) -> go.Figure:
+    plot = go.Figure(traces, {"xaxis": x, "yaxis": y} | _LAYOUT | layout)
+    return plot.update_layout(xaxis=_AXIS, yaxis=_AXIS)
 
 
-def bars(values: dict[str, float], axis: dict[str, Any]) -> go.Figure:
-    """The longest on top."""
-    names = sorted(values, key=lambda name: abs(values[name]))
-    trace = go.Bar(x=[values[name] for name in names], y=names, orientation="h", marker_color=BLUE)
-    return figure([trace], axis, {"type": "category"})
+def as_text(words: object, width: int = 40) -> str:
+    """Wrapped and escaped, because plotly reads tags in its labels."""
+    return "<br>".join(html.escape(line, quote=False) for line in textwrap.wrap(str(words), width))
 
 
-class Page(NamedTuple):
-    """What one kind puts in its report."""
+def percent_axis(title: str) -> Axis:
+    return {"title": title, "tickformat": ".2~%", "autorangeoptions": {"clipmin": -0.02, "clipmax": 1.02}}
 
-    template: str
-    values: dict[str, Any]
-    plots: dict[str, go.Figure | None]
+
+def cost_axis(title: str, costs: Sequence[float], tickformat: str = "~s") -> Axis:
+    """Logarithmic, unless the costs lie too close together for that to have ticks."""
+    axis, ratio = {"title": title, "tickformat": tickformat}, max(costs) / min(costs)
+    if ratio == 1:
+        return axis | {"range": [0, 2 * max(costs)]}
+    if ratio < 10:
+        return axis
+    at_1_2_and_5, at_powers_of_ten = "D2", 1
+    return axis | {"type": "log", "dtick": at_1_2_and_5 if ratio < 300 else at_powers_of_ten}
+
+
+def count_axis(title: str, last: int) -> Axis:
+    """With ticks at whole numbers only."""
+    return {"title": title, "zeroline": False} | ({"dtick": 1} if last <= 8 else {})
+
+
+def bars(values: dict[str, float], axis: Axis) -> go.Figure:
+    """The twelve longest, with the longest on top."""
+    names = sorted(values, key=lambda name: abs(values[name]))[-12:]
+    labels = [as_text(name, _LABEL_WIDTH) for name in names]
+    trace = go.Bar(x=[values[name] for name in names], y=labels, orientation="h", marker_color=BLUE)
+    return figure([trace], axis, {"type": "category", "dtick": 1, "ticksuffix": " "}, showlegend=False)

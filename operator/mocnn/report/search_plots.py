@@ -1,0 +1,192 @@
+"""The plots of a search."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+from plotly.colors import sample_colorscale
+
+from mocnn.api.search_status import FrontMember
+from mocnn.documents.latency import LatencyProfile
+from mocnn.kinds.search.front import Scored, scored
+from mocnn.kinds.search.state import SearchState
+from mocnn.report.importance import are_names, variable_effects
+from mocnn.report.style import (
+    BLUE,
+    GREEN,
+    GREY,
+    INK,
+    ORANGE,
+    Axis,
+    as_text,
+    bars,
+    cost_axis,
+    count_axis,
+    figure,
+    percent_axis,
+)
+from mocnn.search import pareto
+
+_MAX_CURVES = 200
+_COSTS = {
+    "flops": ("FLOPs per image", "~s"),
+    "parameters": ("Parameters", "~s"),
+    "latency": ("Predicted milliseconds per image", "~g"),
+}
+"""Each cost's title, and the format of its ticks."""
+
+
+class SearchPlots:
+    """Draws a search that has at least one result."""
+
+    def __init__(
+        self, state: SearchState, metric: str, front: list[FrontMember], model_names: dict[str, list[str]]
+    ) -> None:
+        self._state, self._metric = state, metric
+        self._everyone = scored(state)
+        by_id = {each.candidate.id: each for each in self._everyone}
+        self._front = [by_id[member.id] for member in front]
+        self._shortlist = [by_id[member.id] for member in front if member.shortlisted]
+        self._models = {", ".join(names): by_id[each] for each, names in model_names.items() if each in by_id}
+        self._generations = sorted({each.candidate.generation for each in self._everyone})
+
+        title, tickformat = _COSTS[state.spec.search.cost]
+        self._cost_axis = cost_axis(title, [each.cost for each in self._everyone], tickformat)
+        self._accuracy_axis = percent_axis(f"Validation {metric}")
+        self._generation_axis = count_axis("Generation", self._generations[-1])
+
+    def all(self) -> dict[str, go.Figure]:
+        plots = {
+            "front": self._front_plot(),
+            "accuracy": self._by_generation([each.result.accuracy for each in self._everyone], self._accuracy_axis),
+            "cost": self._by_generation([each.cost for each in self._everyone], self._cost_axis),
+            "hypervolume": self._hypervolume(),
+            "curves": self._curves(),
+            "variables": self._variables(),
+        }
+        return {name: plot for name, plot in plots.items() if plot}
+
+    def _front_plot(self) -> go.Figure:
+        ring = {"symbol": "circle-open", "line_width": 2}
+        traces = [
+            self._points("Candidates", self._everyone, marker={"color": GREY, "size": 7}),
+            self._points(
+                "Front", self._front, mode="lines+markers", line={"color": BLUE, "shape": "hv"}, marker_size=8
+            ),
+            self._points("Shortlist", self._shortlist, marker=ring | {"color": ORANGE, "size": 16}),
+            self._points("Models", list(self._models.values()), marker={"color": GREEN, "symbol": "star", "size": 14}),
+            # The page's script moves this one to the candidate that the reader chooses.
+            go.Scatter(
+                name="Chosen",
+                mode="markers",
+                marker=ring | {"color": INK, "size": 26},
+                hoverinfo="skip",
+                showlegend=False,
+            ),
+        ]
+        labels = [self._label(names, entry) for names, entry in self._models.items()]
+        return figure(traces, self._cost_axis, self._accuracy_axis, annotations=labels)
+
+    def _points(self, name: str, entries: list[Scored], mode: str = "markers", **style: Any) -> go.Scatter:
+        return go.Scatter(
+            name=name,
+            mode=mode,
+            x=[each.cost for each in entries],
+            y=[each.result.accuracy for each in entries],
+            customdata=[each.candidate.id for each in entries],
+            text=[self._describe(each) for each in entries],
+            hovertemplate="%{text}<extra></extra>",
+            **style,
+        )
+
+    def _label(self, names: str, entry: Scored) -> dict[str, Any]:
+        return {
+            "text": as_text(names, 24),
+            "x": math.log10(entry.cost) if self._cost_axis.get("type") == "log" else entry.cost,
+            "y": entry.result.accuracy,
+            "showarrow": False,
+            "yanchor": "bottom",
+            "yshift": 12,
+            "font": {"color": GREEN, "weight": "bold"},
+        }
+
+    def _by_generation(self, values: Sequence[float], axis: Axis) -> go.Figure:
+        generations = np.array([each.candidate.generation for each in self._everyone])
+        medians = [np.median(np.array(values)[generations == each]) for each in self._generations]
+        traces = [
+            go.Scatter(
+                name="Candidates", x=generations.tolist(), y=values, mode="markers", marker_color=GREY, hoverinfo="skip"
+            ),
+            go.Scatter(name="Median", x=self._generations, y=medians, line_color=BLUE),
+        ]
+        return figure(traces, self._generation_axis, axis)
+
+    def _hypervolume(self) -> go.Figure | None:
+        if not self._state.cost_range:
+            return None
+        so_far: list[pareto.Objectives] = []
+        volumes = []
+        for generation in self._generations:
+            so_far += [each.objectives for each in self._everyone if each.candidate.generation == generation]
+            volumes.append(pareto.hypervolume(so_far, *self._state.cost_range))
+        trace = go.Scatter(name="The front so far", x=self._generations, y=volumes, line_color=BLUE)
+        return figure([trace], self._generation_axis, percent_axis("Hypervolume"))
+
+    def _curves(self) -> go.Figure:
+        def curve(entry: Scored, **style: Any) -> go.Scatter:
+            mode = "lines" if len(entry.result.accuracies) > 1 else "markers"
+            return go.Scatter(y=entry.result.accuracies, x0=1, mode=mode, **style)
+
+        sample = self._everyone[:: math.ceil(len(self._everyone) / _MAX_CURVES)]
+        traces = [
+            curve(each, name="Candidates", showlegend=each is sample[0], legendgroup="all", hoverinfo="skip")
+            for each in sample
+        ]
+        for trace in traces:
+            trace.line = {"color": GREY, "width": 0.7}
+        colours = sample_colorscale("Viridis", np.linspace(0, 0.85, len(self._front)).tolist())
+        ends = {self._front[0].candidate.id: "Cheapest", self._front[-1].candidate.id: "Most accurate"}
+        traces += [
+            curve(
+                each,
+                name=ends.get(each.candidate.id),
+                showlegend=each.candidate.id in ends,
+                line_color=colour,
+                text=self._describe(each),
+                hovertemplate="%{text}<br>epoch %{x}: %{y:.2%}<extra></extra>",
+            )
+            for each, colour in zip(self._front, colours, strict=True)
+        ]
+        longest = max(len(each.result.accuracies) for each in self._everyone)
+        return figure(traces, count_axis("Epoch", longest), self._accuracy_axis)
+
+    def _variables(self) -> go.Figure | None:
+        choices = self._state.spec.space.choices
+        points = [
+            [values[index] for values, index in zip(choices.values(), each.candidate.point, strict=True)]
+            for each in self._everyone
+        ]
+        if not (fit := variable_effects(points, [each.result.accuracy for each in self._everyone])):
+            return None
+        labels = [f"{name} (worst to best)" if are_names(values) else name for name, values in choices.items()]
+        effects = {labels[index]: 100 * effect for index, effect in fit.by_variable.items()}
+        return bars(effects, {"title": f"Points of validation<br>{self._metric} (R² {fit.explained:.2f})"})
+
+    def _describe(self, entry: Scored) -> str:
+        candidate, result, _ = entry
+        return (
+            f"{candidate.id}<br>{as_text(self._state.architecture(candidate))}<br>"
+            f"{entry}, {result.parameters:,} parameters<br>validation {self._metric} {result.accuracy:.2%}"
+        )
+
+
+def latency_plot(profile: LatencyProfile) -> go.Figure:
+    measured, predicted = [each.milliseconds for each in profile.timed], [each.predicted for each in profile.timed]
+    ends = [min(measured), max(measured)]
+    traces = [
+        go.Scatter(name="An exact prediction", x=ends, y=ends, mode="lines", line_color=GREY, hoverinfo="skip"),
+        go.Scatter(name="Timed networks", x=measured, y=predicted, mode="markers", marker_color=BLUE),
+    ]
+    return figure(traces, cost_axis("Measured, ms", ends, "~g"), cost_axis("Predicted, ms", ends, "~g"))

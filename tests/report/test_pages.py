@@ -1,0 +1,191 @@
+import re
+
+import pytest
+import yaml
+from playwright.sync_api import expect
+
+from mocnn.api.manifest import load_manifest
+from mocnn.api.search import ModelRequest
+from mocnn.api.status import Cause
+from mocnn.documents.cards import Int8
+from mocnn.documents.exchange import SiteRound
+from mocnn.engine import summarise
+from mocnn.registry import FAMILIES
+from tests.support.reports import class_names, federation_of, search_of
+from tests.support.specs import DIGITS, manifest
+from tests.support.world import DATASET, Federation, World
+
+MARKUP = ["<b>bold</b> &amp; %{z}", "</script><img src=x onerror=alert(1)>"]
+
+
+def figure(page, name):
+    return page.locator(f"header dt:text-is('{name}') + dd")
+
+
+def test_a_finished_search(show):
+    dataset = DATASET.model_copy(update={"classes": MARKUP, "skipped": 1, "skipped_files": ["<i>a.png</i>: damaged"]})
+    world = World(dataset=dataset, models=[{"name": "best"}], search={"generations": 5})
+    world.begin()
+    world.end(world.running[0], Cause(reason="OutOfMemory", message="<u>too much</u>"))
+    status = world.finish()
+    page = show(world.state)
+
+    expect(page.locator(".js-plotly-plot")).to_have_count(6)
+    expect(page.locator("#plot-front .scatterlayer .trace").first.locator(".point")).to_have_count(status.trained)
+    expect(page.locator(".matrix tbody span")).to_have_text(MARKUP)
+    for text in (
+        *MARKUP,
+        "<i>a.png</i>: damaged",
+        "<u>too much</u>",
+        "Test accuracy 87.50%",
+        "75.00%",
+        f"{status.gpu_hours:.2f}",
+    ):
+        expect(page.locator("body")).to_contain_text(text)
+    expect(page.locator("img, b, i, u")).to_have_count(0)
+
+    best = status.front[-1]
+    point = page.locator("#plot-front .scatterlayer .trace").nth(1).locator(".point").last
+    point.hover(force=True)
+    expect(page.locator("#plot-front .hovertext")).to_contain_text(str(best.architecture))
+    point.click(force=True)
+    expect(page.locator("#entry")).to_contain_text(best.id)
+    (entry,) = yaml.safe_load(page.locator("#entry").text_content())
+    assert ModelRequest(**entry).candidate == best.id
+
+
+def test_a_search_under_way(show):
+    world = World(
+        dataset=DATASET.model_copy(update={"counts": DATASET.counts | {"validation": [999, 1]}}),
+        models=[{"name": "best"}],
+    )
+    world.step()
+    expect(show(world.state).locator("body")).to_contain_text("No candidate has a result yet")
+    world.begin()
+    world.complete(world.running[0])
+    world.step()
+    page = show(world.state)
+    expect(page.locator(".js-plotly-plot")).to_have_count(5)
+    assert page.locator("#plot-front .xtick").count() >= 3
+    expect(page.locator(".warning")).to_contain_text("No network beats always answering the most common class")
+
+
+def test_a_search_by_latency(show):
+    world = World(search={"cost": "latency"}, models=[{"name": "best"}])
+    world.finish()
+    page = show(world.state)
+    expect(page.locator("#plot-front")).to_contain_text("Predicted milliseconds")
+    expect(page.locator("#plot-latency .point")).to_have_count(2)
+    for text in ("median error is 4.00%", "By FLOPs alone they would be 20.00%", "Measured latency 1.25 ms"):
+        expect(page.locator("body")).to_contain_text(text)
+
+
+def test_progress_counts_trainings_and_names_those_that_run(show):
+    world = World(search={"algorithm": "random", "population": 4, "generations": 2}, parallelism=2)
+    world.begin()
+    for _ in range(5):
+        world.step(120)
+        world.complete(world.running[0])
+        world.step()
+        status = world.step()
+    page = show(world.state, "phone", now=world.now)
+
+    expect(figure(page, "Trainings done")).to_have_text("5 of 8")
+    expect(figure(page, "Time spent")).to_have_text("10 min")
+    expect(figure(page, "Expected end")).to_have_text("in 6 min 2030-01-01 00:16 UTC")
+    assert status.running == 2
+    older, newer = (each.id for each in world.state.candidates if each.current)
+    expect(page.locator("#activities li")).to_contain_text([f"{older} has been running for 2 min", newer])
+
+
+def test_a_budget_is_given_as_the_reason(show):
+    world = World(maxGpuHours=0.1)
+    assert world.finish().phase == "Succeeded"
+    expect(show(world.state).locator("#reason")).to_contain_text("GpuHoursSpent: The search reached maxGpuHours.")
+
+
+@pytest.mark.parametrize("screen", ["desktop", "phone"])
+def test_named_variables_a_balanced_metric_and_close_costs(show, screen):
+    variables = {"width": {"min": 101, "max": 104}, "<i>kind</i>": {"values": [*MARKUP, "plain"]}}
+    space = {"blocks": None, "family": "custom", "model": "<u>nets</u>.py:build", "variables": variables}
+    store, state = search_of([*MARKUP, "c"], space=space, search={"algorithm": "random", "metric": "balancedAccuracy"})
+    for candidate in state.candidates:
+        candidate.result.accuracy = 0.6 + 0.1 * candidate.point[0] + 0.01 * candidate.point[1]
+    best = summarise(state).front[-1]
+    next(each for each in state.candidates if each.id == best.id).image = "trainer:2"
+    card = state.ready_models()["best"].card
+    card.asset = state.asset(card.architecture)
+    card.int8 = Int8(failure=Cause(reason="Int8Inaccurate", message="It lost 4 points."))
+    page = show(state, screen, pictures_from=store)
+
+    expect(page.locator("img:not([src^='data:']), b, i, u")).to_have_count(0)
+    row = page.locator(f"tr[data-id={best.id}]")
+    expect(row.locator("small")).to_have_text("<i>kind</i>=plain width=104")
+    expect(row.locator("td").last).to_have_text("trainer:2")
+    expect(page.locator("#plot-variables .ytick").last).to_contain_text("<i>kind</i>")
+    expect(page.locator("#model-best")).to_contain_text("<u>nets</u>.py:build")
+    expect(page.locator("#model-best")).to_contain_text("It has no int8 file. Int8Inaccurate: It lost 4 points.")
+    expect(page.locator("body")).not_to_contain_text(re.compile("validation accuracy", re.I), use_inner_text=True)
+    expect(page.locator("#plot-front .ytitle")).to_have_text("Validation balanced accuracy")
+    assert len(set(page.locator("#plot-front .xtick").all_text_contents())) >= 3
+    assert page.evaluate("document.documentElement.scrollWidth") == page.viewport_size["width"]
+
+    row.click()
+    world = World(space=space, search=state.spec.search.plain(), models=yaml.safe_load(page.text_content("#entry")))
+    assert world.finish().models[0].architecture == best.architecture
+
+
+@pytest.mark.parametrize(
+    ("typed", "defaults", "kept"),
+    [("", (), []), ("", ({"name": "best"},), ["best"]), ("models:\n  - {name: small, pick: knee}", (), ["small"])],
+    ids=["no models", "default models", "typed models"],
+)
+def test_the_entry_works_when_pasted(show, tmp_path, monkeypatch, typed, defaults, kept):
+    monkeypatch.setattr(FAMILIES["densenet"], "default_models", defaults)
+    path, text = tmp_path / "search.yaml", manifest(DIGITS + "space: {family: densenet}\n" + typed)
+    path.write_text(text)
+    world = World(models=load_manifest(path).spec.models, search={"generations": 1})
+    chosen = world.finish().front[0].id
+    page = show(world.state)
+    page.get_by_label(chosen).check()
+
+    path.write_text(text + page.text_content("#entry"))
+    models = load_manifest(path).spec.models
+    assert ([model.name for model in models], models[-1].candidate) == ([*kept, chosen], chosen)
+    page.get_by_label("My manifest already has").click()
+    assert page.text_content("#entry").startswith("  models:") == bool(typed)
+
+
+def test_a_model_that_two_picks_came_to_is_shown_once(show):
+    store, state = search_of(class_names(3), models=[{"name": "best"}, {"name": "twin"}, {"name": "no", "maxFlops": 1}])
+    page = show(state, pictures_from=store)
+    expect(page.locator("#model-twin p")).to_have_text("It came to the same network as model best.")
+    expect(page.locator("#model-no")).to_contain_text("No network is within the pick's limits")
+    expect(page.locator("img")).to_have_count(48)
+
+
+def test_a_federation_before_its_first_round(show):
+    world = Federation()
+    world.step()
+    expect(show(world.state).locator("body")).to_contain_text("No round is done yet")
+
+
+@pytest.mark.parametrize("screen", ["desktop", "phone"])
+def test_a_federation(show, screen):
+    state = federation_of(30, reward=lambda rate: rate)
+    state.history.rounds[-1].sites["site-2"] = SiteRound(rejection=MARKUP[1])
+    page = show(state, screen)
+    expect(page.locator(".js-plotly-plot")).to_have_count(8)
+    expect(page.locator("#plot-metric .legendtext")).to_have_text(["site-1", "site-2", "all"])
+    expect(page.locator("#plot-parallel .axis-title")).to_have_count(7)
+    expect(page.locator("#plot-importance .bars .point")).to_have_count(5)
+    expect(page.locator("body")).to_contain_text(MARKUP[1])
+    expect(page.locator("#sites")).to_contain_text("Every figure is of round 2")
+    expect(page.locator("#sites td")).to_have_text(["88.00%", "–", "25.00%", "92.00%", "–", "75.00%"])
+    assert page.evaluate("document.documentElement.scrollWidth") == page.viewport_size["width"]
+
+
+def test_a_fit_that_explains_nothing_is_not_drawn(show):
+    page = show(federation_of(30, reward=lambda rate: rate * 1e9 % 1))
+    expect(page.locator("#plot-importance")).to_have_count(0)
+    expect(page.locator("body")).to_contain_text("the hyperparameters do not predict their rewards")
