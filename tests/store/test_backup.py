@@ -8,10 +8,18 @@ from click.testing import CliRunner
 from mocnn.api.errors import InputError
 from mocnn.cli import main
 from mocnn.engine.backup import back_up, restore
+from mocnn.engine.stored import load_state
+from mocnn.kinds.search import shelf
 from mocnn.store import DirectoryStore, S3Store, keys
 from tests.support.world import MemoryStore, World
 
 MODELS = [{"name": "best", "pick": "mostAccurate"}]
+
+
+class CopyableStore(MemoryStore):
+    def fetch(self, key, scratch):
+        (scratch / "copy").write_bytes(self.read(key))
+        return scratch / "copy"
 
 
 @pytest.fixture
@@ -36,11 +44,11 @@ def test_a_backup_restores_everything_and_nothing_is_trained_again(world, bucket
     list(back_up(world.store, folder, pytest.fail))
     assert [entry.key for entry in back_up(world.store, folder, pytest.fail)] == [world.state.key]
 
-    restored = [entry.key for entry in restore(folder, empty)]
+    restored = [entry.key for entry in restore(folder, empty, pytest.fail)]
     assert contents(empty) == contents(world.store)
     model = world.state.ready_models()["best"]
     assert restored.index(model.file(keys.WEIGHTS)) < restored.index(model.key) < restored.index(world.state.key)
-    assert list(restore(folder, empty)) == []
+    assert list(restore(folder, empty, pytest.fail)) == []
 
     again = World("applied-again", empty, models=MODELS)
     assert again.finish().front == world.step().front
@@ -53,8 +61,22 @@ def test_a_damaged_state_never_replaces_its_backup_and_is_mended_from_it(world, 
     world.store.write(state.key, b"{")
     list(back_up(world.store, folder, warnings.append))
     assert state.key in warnings[0]
-    assert [entry.key for entry in restore(folder, world.store)] == [state.key]
+    assert [entry.key for entry in restore(folder, world.store, pytest.fail)] == [state.key]
     assert world.state == state
+
+
+def test_a_backup_of_a_search_that_goes_on_meanwhile_is_whole(monkeypatch, tmp_path):
+    monkeypatch.setattr(shelf, "PAGE_SIZE", 10)
+    search = {"algorithm": "random", "population": 20, "generations": 4}
+    world, folder = World(store=CopyableStore(), search=search), DirectoryStore(tmp_path)
+    world.begin()
+    world.store.write(keys.checkpoint("uid", "x"), b"x")
+    for _ in back_up(world.store, folder, pytest.fail):
+        world.finish()
+    assert world.store.stat(keys.shelf_page("uid", 0))
+    assert load_state(folder, "uid").phase == "Searching"
+    list(back_up(world.store, folder, pytest.fail))
+    assert load_state(folder, "uid") == world.state
 
 
 def test_a_key_cannot_lead_out_of_the_folder(tmp_path):

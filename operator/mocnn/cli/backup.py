@@ -29,7 +29,7 @@ def restore(folder: Path, place: Place) -> None:
     """Copy a backup to the cluster's bucket. It adds what is missing, and replaces only damaged states."""
     source = output_folder(folder)
     with place.connect() as (_, _, bucket):
-        _follow(backup.restore(source, bucket))
+        _follow(backup.restore(source, bucket, warn=say))
 
 
 def _follow(copied: Iterable[Entry]) -> None:
