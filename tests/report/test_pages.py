@@ -9,8 +9,9 @@ from mocnn.api.search import ModelRequest
 from mocnn.api.status import Cause
 from mocnn.documents.cards import Int8
 from mocnn.documents.exchange import SiteRound
+from mocnn.documents.survey import Measurement
 from mocnn.engine import summarise
-from mocnn.registry import FAMILIES
+from mocnn.report import search
 from tests.support.reports import class_names, federation_of, search_of
 from tests.support.specs import DIGITS, manifest
 from tests.support.world import DATASET, Federation, World
@@ -136,12 +137,9 @@ def test_named_variables_a_balanced_metric_and_close_costs(show, screen):
 
 
 @pytest.mark.parametrize(
-    ("typed", "defaults", "kept"),
-    [("", (), []), ("", ({"name": "best"},), ["best"]), ("models:\n  - {name: small, pick: knee}", (), ["small"])],
-    ids=["no models", "default models", "typed models"],
+    ("typed", "kept"), [("", []), ("models:\n  - {name: small, pick: knee}", ["small"])], ids=["no models", "models"]
 )
-def test_the_entry_works_when_pasted(show, tmp_path, monkeypatch, typed, defaults, kept):
-    monkeypatch.setattr(FAMILIES["densenet"], "default_models", defaults)
+def test_the_entry_works_when_pasted(show, tmp_path, typed, kept):
     path, text = tmp_path / "search.yaml", manifest(DIGITS + "space: {family: densenet}\n" + typed)
     path.write_text(text)
     world = World(models=load_manifest(path).spec.models, search={"generations": 1})
@@ -154,6 +152,38 @@ def test_the_entry_works_when_pasted(show, tmp_path, monkeypatch, typed, default
     assert ([model.name for model in models], models[-1].candidate) == ([*kept, chosen], chosen)
     page.get_by_label("My manifest already has").click()
     assert page.text_content("#entry").startswith("  models:") == bool(typed)
+
+
+def test_a_pretrained_search_keeps_its_default_models_when_the_entry_is_pasted(show, tmp_path, monkeypatch):
+    def measured(architecture):
+        flops = architecture.variables["resolution"] ** 2 * (7 - architecture.variables["droppedStages"])
+        return Measurement(architecture=architecture, flops=flops, parameters=100)
+
+    monkeypatch.setattr("tests.support.world.measured", measured)
+    world = World(space={"blocks": None, "family": "pretrained"}, search={"algorithm": "random", "generations": 1})
+    chosen = world.finish().front[0]
+    page = show(world.state, "phone")
+    expect(page.locator("#key")).to_contain_text("droppedStages is how many of the backbone's last stages are left out")
+    row = page.locator(f"tr[data-id={chosen.id}]")
+    expect(row.locator("td").first).to_have_text(f"{chosen.accuracy:.2%}")
+    row.tap()
+    expect(row.locator("td").first).to_be_in_viewport(ratio=1)
+
+    path = tmp_path / "search.yaml"
+    path.write_text(manifest(DIGITS + "space: {family: pretrained}") + page.text_content("#entry"))
+    world.spec.models = load_manifest(path).spec.models
+    models = world.finish().models
+    assert ([each.name for each in models], models[-1].architecture) == (
+        ["best", "knee", chosen.id],
+        chosen.architecture,
+    )
+
+
+def test_a_training_that_validated_once_is_drawn_at_its_last_epoch():
+    _, state = search_of(class_names(3), search={"generations": 1})
+    for candidate in state.candidates:
+        candidate.result.losses, candidate.result.accuracies = [3, 2, 1], [0.9]
+    assert {(trace.x0, trace.mode) for trace in search.page(state).plots["curves"].data} == {(3, "markers")}
 
 
 def test_a_model_that_two_picks_came_to_is_shown_once(show):

@@ -23,6 +23,8 @@ class Family:
     """The optional fields of a search's space that it takes."""
     required_fields: tuple[str, ...] = ("variables",)
     block_variables: tuple[str, ...] = ()
+    glossary: dict[str, str] = {}
+    """What its variables mean, by name, for a reader of the report."""
     search_defaults: dict[str, Any] = {}
     default_models: tuple[dict[str, Any], ...] = ()
     fit: Literal["pad", "stretch"] = "pad"

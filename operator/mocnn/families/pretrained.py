@@ -53,6 +53,12 @@ class Pretrained(Family):
     recipe = "mocnn_trainer.recipes.finetune"
     space_fields = ("backbones", "resolution")
     required_fields = ()
+    glossary = {
+        "backbone": "the published network that it starts from",
+        "droppedStages": "how many of the backbone's last stages are left out",
+        "fineTune": "whether the backbone is trained too, or only a new last layer",
+        "resolution": "the side of its input, in pixels",
+    }
     search_defaults = {"algorithm": "guided", "population": 8, "generations": 3}
     default_models = ({"name": "best", "pick": "mostAccurate"}, {"name": "knee", "pick": "knee"})
     fit = "stretch"

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from mocnn.api.network import Architecture
 from mocnn.kinds.search.front import exact_front
 from mocnn.kinds.search.state import SearchState
+from mocnn.registry import FAMILIES
 from mocnn.report.confusion import confusion_of
 from mocnn.report.entry import entry_for, lists_models, section_opening
 from mocnn.report.page import Page
@@ -34,6 +35,7 @@ def page(state: SearchState) -> Page:
         "metric": metric,
         "front": front,
         "model_names": model_names,
+        "glossary": FAMILIES[state.spec.space.family].glossary,
         "activities": _activities(state),
         "confusions": {name: confusion_of(card) for name, card in cards.items() if card},
         "entries": {candidate.id: entry_for(state.spec, candidate.id) for candidate in results},

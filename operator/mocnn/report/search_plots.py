@@ -136,16 +136,14 @@ class SearchPlots:
 
     def _curves(self) -> go.Figure:
         def curve(entry: Scored, **style: Any) -> go.Scatter:
-            mode = "lines" if len(entry.result.accuracies) > 1 else "markers"
-            return go.Scatter(y=entry.result.accuracies, x0=1, mode=mode, **style)
+            # A training may have validated only its last epoch.
+            accuracies, epochs = entry.result.accuracies, len(entry.result.losses)
+            mode = "lines" if len(accuracies) > 1 else "markers"
+            return go.Scatter(y=accuracies, x0=epochs - len(accuracies) + 1, mode=mode, **style)
 
         sample = self._everyone[:: math.ceil(len(self._everyone) / _MAX_CURVES)]
-        traces = [
-            curve(each, name="Candidates", showlegend=each is sample[0], legendgroup="all", hoverinfo="skip")
-            for each in sample
-        ]
-        for trace in traces:
-            trace.line = {"color": GREY, "width": 0.7}
+        faint = {"name": "Candidates", "legendgroup": "all", "line": {"color": GREY, "width": 0.7}, "hoverinfo": "skip"}
+        traces = [curve(each, showlegend=each is sample[0], **faint) for each in sample]
         colours = sample_colorscale("Viridis", np.linspace(0, 0.85, len(self._front)).tolist())
         ends = {self._front[0].candidate.id: "Cheapest", self._front[-1].candidate.id: "Most accurate"}
         traces += [
@@ -159,7 +157,7 @@ class SearchPlots:
             )
             for each, colour in zip(self._front, colours, strict=True)
         ]
-        longest = max(len(each.result.accuracies) for each in self._everyone)
+        longest = max(len(each.result.losses) for each in self._everyone)
         return figure(traces, count_axis("Epoch", longest), self._accuracy_axis)
 
     def _variables(self) -> go.Figure | None:
