@@ -22,6 +22,7 @@ from tests.support import servers
 from tests.support.proxy import HANG_UP, Reply, error
 
 MEGABYTE = b"0" * 10**6
+STATE = keys.state("uid", "ArchitectureSearch")
 XML = {"Content-Type": "application/xml"}
 
 
@@ -56,35 +57,37 @@ def peak_memory(call):
 
 def test_a_huge_state_is_refused_unread(s3):
     s3.interfere = lambda _: Reply(200, itertools.repeat(MEGABYTE, 1100), {"Content-Length": 1100 * 10**6})
-    refusal, memory = peak_memory(lambda: failure(S3Store(s3.settings).read, "state.json"))
+    refusal, memory = peak_memory(lambda: failure(S3Store(s3.settings).read, STATE))
     assert (refusal.reason, isinstance(refusal, CorruptError)) == ("ObjectTooLarge", True)
-    assert "state.json is over the limit of 150,000,000 bytes" in refusal.message
+    assert f"{STATE} is over the limit of 150,000,000 bytes" in refusal.message
     assert memory < 10**6
 
 
 @pytest.mark.parametrize("compressed", [False, True])
 def test_an_object_that_hides_its_size_is_cut_off(s3, monkeypatch, tmp_path, compressed):
-    monkeypatch.setattr(limits, "DOCUMENT_BYTES", 3 * 10**6)
+    monkeypatch.setattr(limits, "STATE_BYTES", 3 * 10**6)
     monkeypatch.setattr(limits, "FILE_BYTES", 3 * 10**6)
     bomb = Reply(200, gzip.compress(MEGABYTE * 50, 1), {"Content-Encoding": "gzip"})
     s3.interfere = lambda _: bomb if compressed else Reply(200, itertools.repeat(MEGABYTE))
     store = S3Store(s3.settings)
-    refusal, memory = peak_memory(lambda: failure(store.read, "state.json"))
+    refusal, memory = peak_memory(lambda: failure(store.read, STATE))
     assert (refusal.reason, failure(store.fetch, "array", tmp_path).reason) == ("ObjectTooLarge", "ObjectTooLarge")
     assert (memory < 12 * 10**6, list(tmp_path.iterdir())) == (True, [])
 
 
 def test_a_document_that_would_take_gigabytes_to_parse_is_neither_read_nor_written(s3):
-    dense, store = b"[%s0]" % (b"0," * limits.DOCUMENT_VALUES), S3Store(s3.settings)
-    assert (failure(store.write, "state.json", dense).reason, s3.requests) == ("ObjectTooLarge", [])
+    dense, store = b"[%s0]" % (b"0," * 12_000_000), S3Store(s3.settings)
+    assert (failure(store.write, STATE, dense).reason, s3.requests) == ("ObjectTooLarge", [])
     s3.interfere = lambda _: Reply(200, dense)
-    assert "values" in failure(store.read, "state.json").message
+    assert "values" in failure(store.read, STATE).message
 
 
 def test_a_state_of_a_hundred_megabytes_is_read(s3):
     curves = b"[%s0]" % (b"0.1234567," * 10**7)
     s3.interfere = lambda _: Reply(200, curves)
-    assert S3Store(s3.settings).read("state.json") == curves
+    assert S3Store(s3.settings).read(STATE) == curves
+    for other in (keys.result("task"), keys.history("uid"), keys.shelf_page("uid", 0)):
+        assert "30,000,000 bytes" in failure(S3Store(s3.settings).read, other).message
 
 
 @pytest.mark.parametrize("status", [200, 403, 503])
@@ -179,6 +182,16 @@ def test_a_busy_store_does_not_hold_up_a_training(s3, bucket, tmp_path):
     Context(attempt, store, tmp_path, "cpu", threading.Event()).heartbeat()
     assert S3Store(bucket).stat("beat.json") is None
     answered.set()
+
+
+def test_a_task_downloads_an_array_once_and_a_checkpoint_each_time(s3, bucket, tmp_path):
+    context = Context(None, S3Store(s3.settings), tmp_path, "cpu", threading.Event())
+    array, checkpoint = keys.images("digest", "train"), keys.checkpoint("uid", "task")
+    assert context.fetch(array) is None
+    for content in (b"first", b"second"):
+        for key in (array, checkpoint):
+            S3Store(bucket).write(key, content)
+        assert [context.fetch(key).read_bytes() for key in (array, checkpoint)] == [b"first", content]
 
 
 def test_a_dead_store_fails_at_once(s3, archive):

@@ -14,7 +14,7 @@ import tenacity
 
 from mocnn.api.errors import BlockedError, MocnnError
 from mocnn.documents.attempts import Heartbeat
-from mocnn.store import S3Store, Store
+from mocnn.store import S3Store, Store, keys
 from mocnn.tasks.base import Attempt
 
 _HEARTBEAT_SECONDS = 10
@@ -42,6 +42,7 @@ class Context:
     _next_heartbeat: float = 0
     _sender: threading.Thread | None = None
     _downloads: dict[str, Future[Path | None]] = field(default_factory=dict)
+    _unchanging: dict[str, Path] = field(default_factory=dict)
 
     @property
     def checkpoint_key(self) -> str:
@@ -54,8 +55,14 @@ class Context:
         pool.shutdown(wait=False)
 
     def fetch(self, key: str) -> Path | None:
+        """Arrays and assets never change, so each is downloaded only once."""
+        if key in self._unchanging:
+            return self._unchanging[key]
         download = self._downloads.pop(key, None)
-        return download.result() if download else self.with_retries(self.store.fetch, key, self.scratch)
+        path = download.result() if download else self.with_retries(self.store.fetch, key, self.scratch)
+        if path and key.startswith((keys.DATASETS, keys.ASSETS)):
+            self._unchanging[key] = path
+        return path
 
     def heartbeat(self, before_stopping: Callable[[], None] | None = None) -> None:
         """Call after each small piece of work: it shows progress, and is where the task stops when told to."""
