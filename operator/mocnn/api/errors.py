@@ -31,6 +31,7 @@ INPUT_REASONS = {
         "ObjectArchived",
         "SitesDisagree",
         "TimeLimitTooShort",
+        "WeightsUnavailable",
     ),
 }
 """The reasons for which a resource fails through an InputError."""

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import click
-from safetensors import SafetensorError, safe_open
 
 from mocnn.api.errors import InputError
 from mocnn.api.space import BACKBONE_HINT, is_backbone_name
@@ -28,16 +27,7 @@ def upload_weights(backbones: tuple[str, ...], file: Path | None, place: Place) 
     for name in backbones:
         if not is_backbone_name(name):
             raise InputError("InvalidModel", f"{name}: a backbone {BACKBONE_HINT}.")
-    if file:
-        _check_safetensors(file)
     with place.connect() as (_, _, store):
         for name in backbones or DEFAULT_BACKBONES:
             asset = store_weights(name, file or download_weights(name), store)
             say(f"Uploaded {name}, with SHA-256 {asset.digest}.")
-
-
-def _check_safetensors(file: Path) -> None:
-    try:
-        safe_open(file, "numpy")
-    except SafetensorError:
-        raise InputError("InvalidModel", f"{file} is not a whole safetensors file.") from None

@@ -4,6 +4,8 @@ import hashlib
 import os
 from pathlib import Path
 
+from safetensors import SafetensorError, safe_open
+
 from mocnn.api.errors import InputError
 from mocnn.documents.assets import Asset, NamedAsset
 from mocnn.store import keys
@@ -19,6 +21,10 @@ def stored_weights(name: str, store: Store) -> Asset | None:
 
 def store_weights(name: str, file: Path, store: Store) -> Asset:
     """Searches that begin from now on get this file for that name."""
+    try:
+        safe_open(file, "numpy")
+    except SafetensorError:
+        raise InputError("InvalidModel", f"{file} is not a whole safetensors file.") from None
     with file.open("rb") as content:
         digest = hashlib.file_digest(content, "sha256").hexdigest()
     key = keys.asset(digest, keys.WEIGHTS)

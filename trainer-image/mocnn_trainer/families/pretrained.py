@@ -1,7 +1,7 @@
 """The first stages of a timm backbone, with a linear head on their pooled features."""
 
 from pathlib import Path
-from typing import Self
+from typing import Any, Self, cast
 
 import safetensors.torch
 import timm
@@ -11,6 +11,7 @@ from mocnn.api.errors import InputError
 from mocnn.documents.assets import Asset
 from mocnn.families.pretrained import Variant
 from mocnn.store.weights import download_weights, store_weights, stored_weights
+from mocnn.tasks.assets import FetchAssets
 from mocnn_trainer.context import Context
 from mocnn_trainer.families.base import Blueprint
 from mocnn_trainer.transfer.crops import resize
@@ -62,31 +63,30 @@ def load_backbone(name: str, weights: Path | None) -> Backbone:
     config = _config(name)
     try:
         source = {"state_dict": safetensors.torch.load_file(weights), "custom_load": False} if weights else None
-        model = timm.create_model(name, pretrained=bool(weights), pretrained_cfg_overlay=source, num_classes=0)
+        # Built with its own classifier, as timm otherwise lets missing weights pass.
+        model: Any = timm.create_model(name, pretrained=bool(weights), pretrained_cfg_overlay=source)
     except (RuntimeError, safetensors.SafetensorError) as error:
         raise InputError("InvalidModel", f"The stored weights are not those of {name}: {str(error)[:200]}") from None
+    model.reset_classifier(0)
     return Backbone(name, *split_into_stages(name, model), config.mean, config.std)
 
 
 def fetch(name: str, context: Context) -> Asset:
     licence = _config(name).license
-    asset = context.with_retries(stored_weights, name, context.store)
-    if not asset:
-        try:
-            file = download_weights(name)
-        except InputError as error:
-            advice = _advice(context)
-            raise InputError(error.reason, f"{error.message} {advice}") from None
-        asset = context.with_retries(store_weights, name, file, context.store)
+    asset = context.with_retries(stored_weights, name, context.store) or _download(name, context)
     return asset.model_copy(update={"licence": licence})
 
 
-def _advice(context: Context) -> str:
-    names = " ".join(getattr(context.attempt.task, "names", ()))
-    return (
-        f"For a cluster with no internet, run `mocnn upload-weights {names}` on a machine that has it, and apply "
-        "the resource anew. HF_ENDPOINT names a mirror."
-    )
+def _download(name: str, context: Context) -> Asset:
+    try:
+        return context.with_retries(store_weights, name, download_weights(name), context.store)
+    except InputError as error:
+        names = " ".join(cast(FetchAssets, context.attempt.task).names)
+        raise InputError(
+            "WeightsUnavailable",
+            f"{error.message} Set HF_ENDPOINT to a mirror or, for a cluster with no internet, run "
+            f"`mocnn upload-weights {names}` on a machine that has it.",
+        ) from None
 
 
 def _config(name: str) -> timm.models.PretrainedCfg:

@@ -9,7 +9,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from mocnn.api.training import Augmentation
+from mocnn.api.training import Augmentation, kinds_of
+from mocnn_trainer.training.augmentation import Draws, augment, draw
 from mocnn_trainer.training.data import Images
 
 _INFERENCE_BATCH = 32
@@ -50,13 +51,16 @@ class Crops:
         order = self.rows[np.random.default_rng([self.seed, epoch]).permutation(len(self.rows))]
         for step in range(start, self.steps):
             batch = order[step * self.batch_size : (step + 1) * self.batch_size]
-            pixels = self.images.pixels(batch)
-            if self.augmentation != "none":
-                pixels = _crop(pixels, np.random.default_rng([self.seed, epoch, step + 1]))
-            inputs = _as_input(pixels, self.side)
-            if self.augmentation == "cropFlip":
-                inputs[::2] = inputs[::2].flip(3)
+            rng = np.random.default_rng([self.seed, epoch, step + 1])
+            inputs = _as_input(self._augment(self.images.pixels(batch), rng), self.side)
             yield inputs, batch.to(inputs.device, non_blocking=True)
+
+    def _augment(self, pixels: Tensor, rng: np.random.Generator) -> Tensor:
+        """A resized crop takes the place of the other recipes' shift."""
+        _, *draws = draw(self.augmentation, len(pixels), pixels.shape[1], rng)
+        flips, centres = (None if each is None else each.to(pixels.device, non_blocking=True) for each in draws)
+        pixels = augment(pixels, Draws(shifts=None, flips=flips, erased_centres=centres), slice(None))
+        return _crop(pixels, rng) if "crop" in kinds_of(self.augmentation) else pixels
 
 
 def _crop(pixels: Tensor, rng: np.random.Generator) -> Tensor:

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from numpy.polynomial import polynomial
 from torch import Tensor
 
 from mocnn.api.errors import InputError
@@ -43,7 +44,7 @@ _FINE_TUNING_GAIN = 0.65
 """The share of the way from its probe to the best that can be hoped for, which a network goes when fine-tuned."""
 _HOPED_ERROR = 0.8
 """The best that can be hoped for, as a share of the best probe's error."""
-_OWN_DEPTH_WEIGHT = 0.25
+_OWN_DEPTH_WEIGHT = 0.4
 """A probe underrates narrow, early stages. So the score of the backbone's best depth makes up the rest."""
 
 
@@ -87,9 +88,12 @@ class Profile:
         return sorted({min(self.costs, key=lambda side: abs(side - wanted)) for wanted in _PROBED_SIDES})
 
     def scores_at(self, side: int) -> list[float]:
-        probed = sorted(self.scores)
-        by_depth = zip(*(self.scores[each] for each in probed), strict=True)
-        return [float(np.interp(math.log(side), np.log(probed), scores)) for scores in by_depth]
+        """From a curve through the probes, which evens out their noise. It is level beyond the sides probed."""
+        probed = list(self.scores)
+        degree = min(2, len(probed) // 2)
+        curves = polynomial.polyfit(np.log(probed), list(self.scores.values()), degree)
+        scores: list[float] = polynomial.polyval(math.log(np.clip(side, min(probed), max(probed))), curves).tolist()
+        return [min(max(score, 0), 1) for score in scores]
 
 
 class Screen:
