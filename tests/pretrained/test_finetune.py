@@ -49,7 +49,7 @@ def same_weights(one, other):
 def test_a_candidate_learns_from_training_labels_alone(stocked, settings):
     store, dataset, _ = stocked
     store.delete(keys.images(dataset.digest, "test"))
-    first = fit(stocked, task := task_for(stocked, epochs=8, **settings))
+    first = fit(stocked, task := task_for(stocked, epochs=5, **settings))
     assert first.accuracy > 0.8
 
     labels = store.fetch(keys.labels(dataset.digest, "validation"), store.scratch)
@@ -91,7 +91,7 @@ def test_a_frozen_model_reuses_its_candidates_features(stocked, monkeypatch):
 
 @pytest.mark.parametrize("fine_tune", [False, True])
 def test_with_no_time_there_is_still_a_network(stocked, fine_tune):
-    store, dataset, _ = stocked
+    store = stocked[0]
     fitted = fit(stocked, task_for(stocked, fine_tune=fine_tune, epochs=1000, seconds=0.001))
     assert len(fitted.losses) == 1
     assert fitted.accuracy > 0.5
@@ -100,7 +100,7 @@ def test_with_no_time_there_is_still_a_network(stocked, fine_tune):
 
 @pytest.mark.parametrize("fine_tune", [False, True])
 def test_a_model_is_exported_with_its_provenance(stocked, fine_tune):
-    task = task_for(stocked, final=True, fine_tune=fine_tune, taught=fine_tune, epochs=8)
+    task = task_for(stocked, final=True, fine_tune=fine_tune, taught=fine_tune, epochs=5)
     card = train_model(task, context_for(task, stocked[0]))
     assert card.test_accuracy > 0.8
     assert card.asset == stocked[2][EFFICIENTNET]

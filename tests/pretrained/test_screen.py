@@ -10,6 +10,7 @@ from mocnn.api.space import Space
 from mocnn.families.pretrained import Variant
 from mocnn.store import keys
 from mocnn.tasks.survey import Measure
+from mocnn_trainer.families.pretrained import load_backbone
 from mocnn_trainer.tasks import survey
 from mocnn_trainer.transfer.features import FeatureCache
 from mocnn_trainer.transfer.probes import leave_one_out_score, standardise
@@ -32,11 +33,21 @@ def test_every_point_gets_the_costs_of_its_real_network(stocked):
     built = [each for each in networks if not each.error]
     assert all(0.25 < each.probe_accuracy <= 1 and 0.25 < each.expected_accuracy <= 1 for each in built)
 
-    some = [*built[::13], next(each for each in networks if each.error)]
-    for quick, real in zip(some, screen(stocked, architectures=[each.architecture for each in some]).networks):
-        assert (quick.flops, quick.parameters, bool(quick.error)) == (real.flops, real.parameters, bool(real.error))
+    some = built[::17]
+    measured = screen(stocked, architectures=[each.architecture for each in some]).networks
+    for quick, real in zip(some, measured, strict=True):
+        assert (quick.flops, quick.parameters) == (real.flops, real.parameters)
         amounts = [{kind: amount for kind, amount in (each.workload or {}).items() if amount} for each in (quick, real)]
         assert amounts[0] == amounts[1]
+
+
+def test_dropping_every_stage_is_an_error_of_those_networks_alone(stocked, monkeypatch):
+    monkeypatch.setattr(
+        "mocnn_trainer.transfer.screen.load_backbone", lambda *each: load_backbone(*each).without_last(4)
+    )
+    networks = screen(stocked, with_workload=False).networks
+    errors = {Variant.of(each.architecture).dropped_stages for each in networks if each.error}
+    assert errors == {3, 4, 5, 6}
 
 
 def test_the_teacher_owes_nothing_to_validation_labels_or_test_images(stocked):

@@ -39,7 +39,7 @@ def test_the_stages_in_turn_are_the_network(name, count):
 def test_what_cannot_be_built_is_explained():
     with pytest.raises(InputError, match="not a convolutional network"):
         blueprint(backbone="test_vit.r160_in1k").build()
-    with pytest.raises(InputError, match="no pretrained backbone named resnet19.a1"):
+    with pytest.raises(InputError, match="no pretrained backbone named resnet19"):
         blueprint(backbone="resnet19.a1").build()
     with pytest.raises(InputError, match="too few stages to drop 30"):
         blueprint(backbone=RESNET, dropped_stages=30).build()

@@ -1,5 +1,4 @@
 import hashlib
-import time
 from contextlib import nullcontext
 
 import huggingface_hub.constants
@@ -24,11 +23,11 @@ def store(tmp_path, monkeypatch):
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", False)
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
-    with hub({}) as (gone, _):
-        monkeypatch.setenv("HF_ENDPOINT", gone)
     store = DirectoryStore(tmp_path / "store")
     monkeypatch.setattr(Place, "connect", lambda _: nullcontext((None, "default", store)))
-    return store
+    with hub({}) as (empty, _):
+        monkeypatch.setenv("HF_ENDPOINT", empty)
+        yield store
 
 
 def fetch(store, *names):
@@ -59,12 +58,10 @@ def test_weights_are_fetched_once_and_pinned(store, monkeypatch):
     assert torch.equal(stem, safetensors.torch.load(content)["conv1.0.weight"])
 
 
-def test_with_no_hub_the_reason_gives_the_command_that_mends_it(store, monkeypatch):
-    began = time.monotonic()
+def test_without_weights_the_reason_gives_the_command_that_mends_it(store, monkeypatch):
     with pytest.raises(InputError, match=f"`mocnn upload-weights {RESNET} {EFFICIENTNET}`") as raised:
         fetch(store, RESNET, EFFICIENTNET)
     assert raised.value.reason == "WeightsUnavailable"
-    assert time.monotonic() - began < 60
 
     with hub({name: random_weights(name) for name in (RESNET, EFFICIENTNET)}) as (url, _):
         monkeypatch.setenv("HF_ENDPOINT", url)

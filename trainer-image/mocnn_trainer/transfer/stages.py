@@ -101,7 +101,10 @@ def _children(module: nn.Module) -> Iterator[nn.Module]:
 
 
 def _holds_a_sequence(module: nn.Module) -> bool:
-    return any(isinstance(each, nn.Sequential | nn.ModuleList) for each in (module, *module.children()))
+    """Or a row of like blocks. Any other module is a block itself, and stays whole."""
+    has_like_children = len({type(child) for child in module.children()}) == 1
+    parts = module, *module.children()
+    return has_like_children or any(isinstance(each, nn.Sequential | nn.ModuleList) for each in parts)
 
 
 def _is_map(value: object) -> bool:
