@@ -33,8 +33,9 @@ from mocnn_trainer.transfer.probes import leave_one_out_score
 log = logging.getLogger(__name__)
 
 _DEFAULT_SECONDS = 600
-_PROBE_SHARE = 0.4
+_PROBE_SHARE = 0.35
 """Of the time. The rest is for the teacher."""
+_LATEST_PROBE_SHARE = 0.7
 _PROBED_SIDES = 48, 72, 112, 160, 224
 _FEWEST_IMAGES, _MOST_IMAGES = 256, 2048
 
@@ -49,11 +50,11 @@ _OWN_DEPTH_WEIGHT = 0.4
 
 
 class Probe(NamedTuple):
-    """A frozen network's score, and its features of the sample."""
+    """A frozen network's features of the sample."""
 
     variant: Variant
-    score: float
     features: Tensor
+    seconds_per_image: float
 
 
 class Profile:
@@ -96,14 +97,19 @@ class Profile:
         return [min(max(score, 0), 1) for score in scores]
 
 
+Pass = tuple[Profile, int]
+"""A backbone, and the side of the images that go through it."""
+
+
 class Screen:
     """Spends a Measure task's time on the probes, and then on the teacher."""
 
     def __init__(self, task: Measure, context: Context) -> None:
         self._task, self._context, self._allowed = task, context, task.seconds or _DEFAULT_SECONDS
-        self._deadline = time.monotonic() + self._allowed
+        self._began = time.monotonic()
         device = open_device(context.device)
-        self._cores = torch.get_num_threads() if device.type == "cpu" else 1
+        self._speed_up = math.sqrt(torch.get_num_threads()) if device.type == "cpu" else 1
+        """Over one core. A cautious guess, until a probe has been timed."""
         self._dataset = load_dataset(task.dataset_digest, context)
         self._images = Images.load(task.dataset_digest, ["train", "validation"], context, device)
         self._training_images = sum(self._dataset.counts["train"])
@@ -111,55 +117,71 @@ class Screen:
         self._sample = shuffled_rows(self._training_images, seed=0)[: self._sample_size()]
 
     def run(self) -> Survey:
-        probes = list(self._probe())
+        probes = list(self._probe_all())
         teacher = self._prepare_teacher(probes)
-        hoped = 1 - _HOPED_ERROR * (1 - max(probe.score for probe in probes))
+        hoped = 1 - _HOPED_ERROR * (1 - max(map(self._score, probes)))
         space = self._task.space
         points = product(*(range(len(values)) for values in space.choices.values()))
         networks = [self._measurement(Variant.of(space.architecture(point)), hoped, teacher) for point in points]
         return Survey(networks=networks, teacher=teacher and teacher.architecture)
 
-    def _seconds(self, profile: Profile, side: int, images: int, dropped: int = 0) -> float:
-        return images * profile.frozen_pace.seconds(side, dropped) / self._cores
+    def _seconds(self, profile: Profile, side: int, images: int) -> float:
+        return images * profile.frozen_pace.seconds(side) / self._speed_up
+
+    def _fits(self, seconds: float, share: float) -> bool:
+        return time.monotonic() + seconds <= self._began + share * self._allowed
+
+    def _score(self, probe: Probe) -> float:
+        variant = probe.variant
+        return self._profiles[variant.backbone].scores_at(variant.resolution or 0)[variant.dropped_stages]
+
+    def _passes(self) -> tuple[list[Pass], list[Pass]]:
+        """Those that are planned for, and those at each backbone's largest side, which cost as much again."""
+        planned, extra = [], []
+        for profile in self._profiles.values():
+            passes = [(profile, side) for side in profile.sides_to_probe]
+            if len(passes) > 1:
+                extra.append(passes.pop())
+            planned += passes
+        planned, extra = (sorted(each, key=lambda one: self._seconds(*one, images=1)) for each in (planned, extra))
+        return planned, extra
 
     def _sample_size(self) -> int:
-        """As many as there is time to probe at every side but the largest, which is the dearest by far."""
-        per_image = sum(
-            self._seconds(profile, side, images=1)
-            for profile in self._profiles.values()
-            for side in profile.sides_to_probe[:-1] or profile.sides_to_probe
-        )
+        per_image = sum(self._seconds(profile, side, images=1) for profile, side in self._passes()[0])
         return min(max(int(_PROBE_SHARE * self._allowed / per_image), _FEWEST_IMAGES), _MOST_IMAGES)
 
-    def _probe(self) -> Iterator[Probe]:
+    def _probe_all(self) -> Iterator[Probe]:
         """The quickest first, while time lasts. Every backbone is probed at least once."""
-        count, labels = len(self._sample), self._images.labels[self._sample]
-        passes = [(each, side) for each in self._profiles.values() for side in each.sides_to_probe]
-        deadline = time.monotonic() + _PROBE_SHARE * self._allowed
-        for profile, side in sorted(passes, key=lambda each: self._seconds(*each, count)):
-            if profile.scores and time.monotonic() + self._seconds(profile, side, count) / 2 > deadline:
-                continue
-            by_depth = profile.extractor.by_depth(self._images, self._sample, side, profile.depths)
-            scores = profile.scores[side] = [leave_one_out_score(each, labels, self._task.metric) for each in by_depth]
-            log.info("probed %s at %d pixels on %d images: %.3f at best", profile.name, side, count, max(scores))
-            for dropped, (score, features) in enumerate(zip(scores, by_depth, strict=True)):
-                variant = Variant(backbone=profile.name, dropped_stages=dropped, resolution=side, fine_tune=False)
-                yield Probe(variant, score, features)
+        for passes, share in zip(self._passes(), (_LATEST_PROBE_SHARE, _PROBE_SHARE), strict=True):
+            for profile, side in passes:
+                if not profile.scores or self._fits(self._seconds(profile, side, len(self._sample)), share):
+                    yield from self._probe(profile, side)
+
+    def _probe(self, profile: Profile, side: int) -> Iterator[Probe]:
+        count, labels, began = len(self._sample), self._images.labels[self._sample], time.monotonic()
+        by_depth = profile.extractor.by_depth(self._images, self._sample, side, profile.depths)
+        seconds_per_image = (time.monotonic() - began) / count
+        self._speed_up = profile.frozen_pace.seconds(side) / seconds_per_image
+        scores = profile.scores[side] = [leave_one_out_score(each, labels, self._task.metric) for each in by_depth]
+        log.info("probed %s at %d pixels on %d images: %.3f at best", profile.name, side, count, max(scores))
+        for dropped, features in enumerate(by_depth):
+            variant = Variant(backbone=profile.name, dropped_stages=dropped, resolution=side, fine_tune=False)
+            yield Probe(variant, features, seconds_per_image)
 
     def _prepare_teacher(self, probes: list[Probe]) -> Variant | None:
         """Stores the features of the best network for which the other images fit in the time that is left."""
         others = torch.from_numpy(np.setdiff1d(np.arange(len(self._images)), self._sample))
-        for variant, score, sampled in sorted(probes, key=lambda probe: probe.score, reverse=True):
-            profile, side, dropped = self._profiles[variant.backbone], variant.resolution or 0, variant.dropped_stages
-            if time.monotonic() + self._seconds(profile, side, len(others)) > self._deadline:
-                continue
-            log.info("the teacher is %s, whose probe scored %.3f", variant.architecture, score)
-            features = sampled.new_empty(len(self._images), sampled.shape[1])
-            features[self._sample] = sampled
-            features[others] = profile.extractor.without_last(dropped).last(self._images, others, side)
-            FeatureCache(variant, self._task.assets[variant.backbone], self._dataset, self._context).save(features)
-            return variant
-        return None
+        affordable = [probe for probe in probes if self._fits(probe.seconds_per_image * len(others), share=1)]
+        if not affordable:
+            return None
+        variant, sampled, _ = max(affordable, key=self._score)
+        log.info("the teacher is %s", variant.architecture)
+        extractor = self._profiles[variant.backbone].extractor.without_last(variant.dropped_stages)
+        features = sampled.new_empty(len(self._images), sampled.shape[1])
+        features[self._sample] = sampled
+        features[others] = extractor.last(self._images, others, variant.resolution or 0)
+        FeatureCache(variant, self._task.assets[variant.backbone], self._dataset, self._context).save(features)
+        return variant
 
     def _measurement(self, variant: Variant, hoped: float, teacher: Variant | None) -> Measurement:
         profile, side, dropped = self._profiles[variant.backbone], variant.resolution or 0, variant.dropped_stages
