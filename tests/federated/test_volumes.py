@@ -38,7 +38,7 @@ def save(path, values, affine=None):
 @pytest.mark.parametrize(
     ("spoil", "words"),
     [
-        (lambda label: label.unlink(), "no partner.*imagesTr/case1"),
+        (lambda label: label.unlink(), "imagesTr/case1.*no partner"),
         (lambda label: label.write_bytes(label.read_bytes()[:300]), "case1.nii.gz is not a usable NIfTI"),
         (lambda label: label.write_bytes(b"text"), "case1.nii.gz is not a usable NIfTI"),
         (lambda label: save(label, np.zeros((32, 32, 32, 2, 2))), "5 dimensions"),

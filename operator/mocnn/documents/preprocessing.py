@@ -41,6 +41,8 @@ class VolumePreprocessing(Model):
     """The steps from a NIfTI file to patches."""
 
     spacing: list[float]
+    unit: Literal["mm"] | None = None
+    """Of the spacing. None means the way of release 0.1.0, which takes each header's numbers as they are."""
     patch_size: list[int]
     steps: str = "Turn to RAS, resample to the spacing (trilinear), standardise each channel over the whole volume."
     input: str = "float32 patches shaped N×C×X×Y×Z. Cover a volume with a sliding window."

@@ -21,6 +21,7 @@ def agree(offers: dict[str, DataSchema], network: Network) -> DataSchema:
     if not network.segments:
         return DataSchema(classes=classes, shape=max(offer.shape for offer in offers.values()))
 
+    _check_labels_meet(offers)
     spacings = np.array([offer.spacing for offer in offers.values()])
     spacing = np.median(spacings, axis=0)
     typical = np.median([offer.shape[1:] for offer in offers.values()] * spacings, axis=0) / spacing
@@ -28,8 +29,19 @@ def agree(offers: dict[str, DataSchema], network: Network) -> DataSchema:
     return DataSchema(
         classes=sorted({"0", *classes}, key=int),
         shape=[*channels, *(network.patch_size or patch)],
-        spacing=spacing.round(4).tolist(),
+        spacing=[float(f"{step:.5g}") for step in spacing],
     )
+
+
+def _check_labels_meet(offers: dict[str, DataSchema]) -> None:
+    """Sites that share no label, not even through a third, most likely mark one thing with different numbers."""
+    marks = {site: found for site, offer in offers.items() if (found := set(offer.classes) - {"0"})}
+    reached = set(next(iter(marks.values()), ()))
+    for _ in marks:
+        reached = reached.union(*(found for found in marks.values() if found & reached))
+    if apart := [site for site, found in marks.items() if not found & reached]:
+        first, other = (f"{site} marks {some(sorted(marks[site], key=int))}" for site in (next(iter(marks)), apart[0]))
+        raise disagreement(f"The sites share no label: {first}, and {other}. Give each class one number everywhere.")
 
 
 def check_fit(offer: DataSchema, terms: DataSchema) -> None:

@@ -59,7 +59,7 @@ def _earlier_model(task: Coordinate, context: Context) -> tuple[Record, Weights]
 
 def _preprocessing(plan: Plan, terms: DataSchema) -> Preprocessing | VolumePreprocessing:
     if terms.spacing:
-        return VolumePreprocessing(spacing=terms.spacing, patch_size=terms.shape[1:])
+        return VolumePreprocessing(spacing=terms.spacing, unit="mm" if plan.method else None, patch_size=terms.shape[1:])
     return Preprocessing.of(terms.shape[-1], plan.network.fit)
 
 

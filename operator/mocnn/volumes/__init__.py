@@ -1,0 +1,1 @@
+"""NIfTI volumes, without torch: the one way to read, resample, segment and score them."""

@@ -1,0 +1,45 @@
+"""Splits a site's volumes, so that a patient stays on one side and every split has healthy and labelled scans."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from mocnn.api.dataset import DatasetSpec
+from mocnn.api.errors import InputError
+from mocnn.datasets.collection import Sample
+from mocnn.datasets.split import assign_splits
+from mocnn.documents.dataset import SPLITS, Split
+
+_HASH_BYTES = 16
+
+
+class Entry(NamedTuple):
+    """What the split needs to know of one volume."""
+
+    digest: str
+    group: str
+    is_healthy: bool
+
+
+def split_volumes(entries: Sequence[Entry], spec: DatasetSpec) -> dict[Split, list[str]]:
+    """The digests in each split."""
+    hashes = [bytes.fromhex(each.digest)[:_HASH_BYTES] for each in entries]
+    fractions: dict[Split, float] = {"test": spec.test_fraction, "validation": spec.validation_fraction}
+    by_kind = [Sample(each.digest, "healthy" if each.is_healthy else "labelled", group=each.group) for each in entries]
+    # There may be too few of each kind to go round, and still enough of both together.
+    for samples in (by_kind, [sample._replace(label="any") for sample in by_kind]):
+        assigned = set(zip(assign_splits(samples, hashes, fractions, whole=False), entries, strict=True))
+        splits = {split: sorted({each.digest for given, each in assigned if given == split}) for split in SPLITS}
+        if all(splits.values()):
+            return splits
+    need = "A site needs at least three different volumes, of three patients if it has groups: one for each split."
+    raise InputError("InvalidDataset", need, nameless=need)
+
+
+def split_as_first_release(entries: Sequence[Entry], spec: DatasetSpec) -> dict[Split, list[str]]:
+    """By digest alone, for a federation that 0.1.0 began."""
+    digests = sorted({each.digest for each in entries})
+    test = max(1, round(len(digests) * spec.test_fraction))
+    held = test + max(1, round((len(digests) - test) * spec.validation_fraction))
+    if held >= len(digests):  # that release could not train on these at all
+        return split_volumes(entries, spec)
+    return {"test": digests[:test], "validation": digests[test:held], "train": digests[held:]}
