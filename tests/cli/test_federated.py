@@ -4,6 +4,7 @@ import signal
 import nibabel
 import onnxruntime
 
+from tests.support.federation import CUSTOM_MODEL
 from tests.support.pictures import class_files, write_folder
 from tests.support.specs import federation
 from tests.support.volumes import write_cases
@@ -68,3 +69,29 @@ def test_volumes_give_a_unet_that_segments_as_its_card_says_and_none_enters_the_
     for path in stored:
         content = path.read_bytes()
         assert not any(trace in content for trace in traces), path
+
+
+def stored_outside_logs(shell):
+    files = (path for path in (shell.folder / "out").rglob("*") if path.is_file() and "logs" not in path.parts)
+    return b"".join(path.read_bytes() for path in files)
+
+
+def test_no_name_below_a_class_leaves_a_site_and_a_custom_model_trains_on_for_more_rounds(shell):
+    files = {name.replace("/", "/MARKER-folder/MARKER-"): content for name, content in class_files(count=60).items()}
+    write_folder(shell.folder / "north", files | {"cat/MARKER-broken.png": b"?"})
+    write_folder(shell.folder / "south", {f"{label}/MARKER/MARKER.png": b"?" for label in ("cat", "dog")})
+    (shell.folder / "nets.py").write_text(CUSTOM_MODEL)
+    sites = [{"name": name, "dataset": {"source": name}} for name in ("north", "south")]
+    model = {"family": "custom", "model": "nets.py:build", "variables": {"width": 8}}
+    for rounds in (2, 4):
+        shell.save(federation(sites=sites, model=model, minSites=1, rounds=rounds))
+        outcome = shell.run()
+        assert (outcome["round"], "MARKER" in json.dumps(outcome) + shell.said) == (rounds, False)
+    north, south = outcome["sites"]
+    assert (north["skipped"], south["problem"]["reason"]) == (1, "InvalidDataset")
+    shell.mocnn("report", "out", "--output", "out/page.html")
+    assert b"MARKER" not in stored_outside_logs(shell)
+    logs = {path.stem: path.read_text() for path in shell.folder.glob("out/resources/*/logs/*")}
+    assert "MARKER-broken.png" in logs["at-north-1"]
+    assert "MARKER" in logs["at-south-1"]
+    assert "resumed after round 2" in logs["coordinator-2"]

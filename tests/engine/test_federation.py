@@ -1,7 +1,10 @@
+import json
+
 from mocnn.api.status import Cause
-from mocnn.documents.exchange import History, Quorum, Round
+from mocnn.documents.exchange import Call, Departure, Ending, History, Quorum, Round
 from mocnn.engine import AttemptStatus
 from mocnn.engine.prune import prunable
+from mocnn.kinds.federation.state import FederationState
 from mocnn.kube.jobs.manifest import TrainerImage, build_job
 from mocnn.store import keys
 from tests.support.specs import blocks
@@ -115,3 +118,72 @@ def test_pruning_takes_the_exchange_of_an_ended_federation_and_keeps_its_model()
     world.complete("coordinator-1")
     world.step()
     assert [entry.key for entry in prunable(world.store, (), lambda _: True)] == [keys.call("uid"), keys.quorum("uid")]
+
+
+def test_an_empty_setting_of_a_site_clears_the_federations_unless_the_first_release_wrote_it():
+    sites = [{"name": "a", "dataset": {"source": "pvc://a"}, "trainer": {"nodeSelector": {}}}]
+    world = Federation(sites=sites, trainer={"nodeSelector": {"gpu": "yes"}, "labels": {"team": "x"}})
+    world.step()
+    task = world.tasks["at-a-1"].task
+    assert (task.pod(world.spec).node_selector, task.pod(world.spec).labels) == ({}, {"team": "x"})
+    assert task.model_copy(update={"method": None}).pod(world.spec).node_selector == {"gpu": "yes"}
+
+
+def test_the_end_of_a_crashed_sites_log_is_stored_nowhere():
+    world = Federation(sites=SITES)
+    for attempt in (1, 2, 3):
+        world.step()
+        world.end(f"at-a-{attempt}", Cause(reason="TrainerCrashed", message="It exited with code 139.\nJo.png"))
+    assert world.step().message == "Site a: It exited with code 139."
+    assert not any(b"Jo.png" in world.store.read(entry.key) for entry in world.store.entries(""))
+
+
+def test_external_sites_hear_of_a_failure_until_it_is_mended():
+    world = Federation(sites=SITES)
+    world.step()
+    world.end("at-a-1", BROKEN)
+    world.step()
+    assert world.store.load(keys.ending("uid"), Ending).reason == "OutOfMemory"
+    world.spec.min_sites = 2
+    world.step()
+    assert world.store.read(keys.ending("uid")) == b""
+
+
+def test_raising_the_rounds_of_a_finished_run_reopens_it_on_the_same_checkpoint():
+    world = Federation()
+    world.step()
+    first = world.tasks["coordinator-1"]
+    world.store.write(first.checkpoint_key, b"kept")
+    world.store.save(keys.call("uid"), Call(kind="finish", round=3, network={"family": "vgg9"}, seed=0, local={}))
+    world.store.save(world.tasks["at-site-1-1"].result_key, Departure(round=3))
+    world.end("at-site-1-1")
+    world.complete("coordinator-1")
+    assert world.step().phase == "Succeeded"
+
+    assert not world.spec.may_become(world.spec.model_copy(update={"rounds": 2}))
+    world.spec.rounds = 5
+    world.step()
+    second = world.tasks["coordinator-2"]
+    assert sorted(world.running) == ["at-site-1-2", "at-site-2-2", "coordinator-2"]
+    assert (second.task.rounds, world.store.read(second.checkpoint_key)) == (5, b"kept")
+    assert (world.store.read(keys.call("uid")), list(world.state.ready_models())) == (b"", ["test"])
+
+    world.spec.rounds = 6
+    for _ in range(3):
+        world.step()
+    assert (world.tasks["coordinator-3"].task.rounds, "coordinator-2" in world.running) == (6, False)
+
+
+def test_the_running_tasks_of_the_first_release_are_left_alone():
+    world = Federation()
+    world.step()
+    stored = world.state.plain()
+    for record in (stored["coordination"], *stored["sites"].values()):
+        order = record["launch"]["task"]["order"]
+        order.get("plan", order).pop("method")
+    plan = stored["coordination"]["launch"]["task"]["order"]["plan"]
+    del stored["firstRounds"], stored["network"]["fit"], plan["network"]["fit"], plan["tuning"]["mixes"]
+    world.store.write(keys.state("uid", FederationState.kind), json.dumps(stored | {"format": 1}).encode())
+    for _ in range(2):
+        world.step()
+    assert sorted(world.running) == ["at-site-1-1", "at-site-2-1", "coordinator-1"]

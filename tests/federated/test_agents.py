@@ -84,3 +84,17 @@ def test_equal_scores_give_fedavgs_weights():
     tuner = Tuner(plan_for(FederatedTraining.model_validate(federation()).spec))
     shares = tuner.shares(Trial(1, {"site-1": 2, "site-2": 2}), {"site-1": 30, "site-2": 10})
     assert shares == pytest.approx({"site-1": 0.75, "site-2": 0.25})
+
+
+@pytest.mark.parametrize("sites", [3, 4, 5, 8])
+def test_no_site_can_solve_a_rounds_trials_for_anothers_update(sites):
+    sizes = {f"s{number}": 10 + number for number in range(sites)}
+    manifest = federation(sites=[{"name": name, "external": True} for name in sizes])
+    tuner = Tuner(plan_for(FederatedTraining.model_validate(manifest).spec))
+    mixes = [list(tuner.shares(trial, sizes).values()) for trial in tuner.trials(1, sites)]
+    own, *others = torch.eye(sites).tolist()
+
+    def rank(*rows):
+        return torch.linalg.matrix_rank(torch.tensor(rows, dtype=torch.double))
+
+    assert all(rank(*mixes, own, other) > rank(*mixes, own) for other in others)

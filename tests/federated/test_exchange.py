@@ -9,12 +9,14 @@ import pytest
 
 from mocnn.api.errors import InputError
 from mocnn.api.federation import FederatedTraining
-from mocnn.documents.exchange import Quorum
+from mocnn.documents.cards import WEIGHTS
+from mocnn.documents.exchange import Call, History, Quorum
 from mocnn.kinds.federation.advance import participations
 from mocnn.store import DirectoryStore, keys
 from mocnn.tasks.coordinator import Coordinate
 from mocnn_trainer.federated import transport
-from mocnn_trainer.federated.serialization import digest_of, pack
+from mocnn_trainer.federated.sealing import Recipient, seal
+from mocnn_trainer.federated.serialization import digest_of, pack, unpack
 from mocnn_trainer.tasks.coordinator import coordinate
 from mocnn_trainer.tasks.site import participate
 from tests.support.federation import plan_for, simulate
@@ -72,4 +74,47 @@ def test_sites_that_disagreed_are_heard_afresh_once_that_is_mended(tmp_path):
     (south / "Cat").rename(south / "cat")
     second = replace(first, attempt=first.attempt.model_copy(update={"name": "task-2"}))
     with taking_part(participations(spec, 2), store):
-        assert coordinate(task, second).classes == ["cat", "dog"]
+        card = coordinate(task, second)
+    assert card.classes == ["cat", "dog"]
+    sealed = store.read(keys.update("uid", "north"))
+    assert (unpack(sealed), b"network." in sealed) == ([], False)
+
+    # With the checkpoint gone, more rounds go on from the model.
+    store.delete(second.checkpoint_key)
+    store.write(keys.call("uid"), b"")
+    weights = keys.model_file(second.attempt.result_key, card.weights_digest, WEIGHTS)
+    longer = Coordinate(plan=task.plan, raised_rounds=2, earlier_weights=weights)
+    before = store.load(keys.history("uid"), History).rounds
+    with taking_part(participations(spec, 2), store):
+        coordinate(longer, context_for(longer, store))
+    first_round, second_round = store.load(keys.history("uid"), History).rounds
+    assert ([first_round], second_round.number) == (before, 2)
+
+
+def test_a_sealed_update_opens_only_for_its_coordinator_call_and_site():
+    recipient = Recipient()
+    call = Call(kind="train", round=1, network={"family": "vgg9"}, seed=0, local={}, recipient=recipient.public_key)
+    sealed = seal(b"update", call, "north")
+    assert recipient.unseal(sealed, call, "north") == b"update"
+    assert not any(
+        [
+            Recipient().unseal(sealed, call, "north"),
+            recipient.unseal(sealed, call, "south"),
+            recipient.unseal(sealed, call.model_copy(update={"round": 2}), "north"),
+            *(recipient.unseal(damaged, call, "north") for damaged in (sealed[:-1], sealed[:9], bytes(99))),
+        ]
+    )
+
+
+def test_a_federation_of_the_first_release_sends_nothing_that_its_pods_would_refuse():
+    known = {"format", "kind", "round", "network", "seed", "local", "terms", "call", "examples", "scores"}
+    sent = []
+
+    def record(call, replies):
+        sent.extend([call, *(reply.answer for reply in replies.values())])
+        return replies
+
+    with simulate(record, method=None, local={"epochs": 0.1}) as server:
+        server.play_round()
+    assert {name for message in sent for name in message.plain()} == known
+    assert sent[0].network.plain().keys() == {"family", "architecture"}

@@ -11,15 +11,16 @@ import pytest
 
 from mocnn.api.errors import BlockedError
 from mocnn.api.federation import FederatedTraining
-from mocnn.documents.exchange import Call, History, Quorum
+from mocnn.documents.exchange import Call, Ending, History, Quorum
 from mocnn.store import S3Store, keys
 from mocnn.store.site_keys import create_site_key
 from mocnn.tasks.base import Attempt
 from mocnn.tasks.coordinator import Coordinate
 from mocnn_trainer.context import Context
+from mocnn_trainer.families import custom
 from mocnn_trainer.tasks.coordinator import coordinate
 from tests.support import servers
-from tests.support.federation import assert_no_images_in, plan_for
+from tests.support.federation import CUSTOM_MODEL, assert_no_images_in, plan_for
 from tests.support.pictures import class_files, write_folder
 from tests.support.specs import federation
 
@@ -30,9 +31,9 @@ def store(tmp_path_factory):
         yield S3Store(settings)
 
 
-def join(store, uid, name, data):
+def join(store, uid, name, data, *options):
     env = create_site_key(store, uid, name, days=1).as_environment() | {"MOCNN_SITE": f"{uid}/{name}"}
-    command = [sys.executable, "-m", "mocnn", "site", data, "--cpu"]
+    command = [sys.executable, "-m", "mocnn", "site", data, "--cpu", *options]
     return subprocess.Popen(command, env=os.environ | env, stderr=subprocess.PIPE, text=True)
 
 
@@ -94,3 +95,34 @@ def test_bad_data_is_reported_at_the_site_and_not_in_the_bucket(store, tmp_path)
     said = site.communicate(timeout=120)[1]
     assert (site.returncode, "Jo's scan.png" in said, "Traceback" in said) == (2, True, False)
     assert [entry.key for entry in store.entries(keys.resource("bad"))] == [keys.call("bad")]
+
+
+def test_a_site_that_waits_hears_that_the_run_failed(store, tmp_path):
+    store.save(keys.ending("failed"), Ending(reason="SitesDisagree"))
+    site = join(store, "failed", "north", tmp_path)
+    assert "failed with SitesDisagree" in site.communicate(timeout=120)[1]
+    assert site.returncode == 1
+
+
+def test_a_site_trains_a_custom_model_only_from_its_own_copy_of_the_code(store, tmp_path):
+    (tmp_path / "nets.py").write_text(CUSTOM_MODEL)
+    (tmp_path / "other").mkdir()
+    (tmp_path / "other/nets.py").write_text(CUSTOM_MODEL.replace("ReLU", "GELU"))
+    model = {"family": "custom", "model": f"{tmp_path}/nets.py:build", "variables": {"width": 8}}
+    spec = FederatedTraining.model_validate(federation(sites=[{"name": "north", "external": True}], model=model)).spec
+    task = Coordinate(plan=plan_for(spec))
+    context = Context(Attempt(owner="own", name="coordinator-1", task=task), store, tmp_path, "cpu", threading.Event())
+    task.plan.network.asset = custom.fetch(model["model"], context)
+    store.save(keys.quorum("own"), Quorum(min_sites=1, timeout_seconds=1, failed=[]))
+    data = write_folder(tmp_path / "data", class_files())
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            card = pool.submit(coordinate, task, context)
+            refused = join(store, "own", "north", data, "--model", f"{tmp_path}/other/nets.py:build")
+            assert "only its own copy" in refused.communicate(timeout=120)[1]
+            site = join(store, "own", "north", data, "--model", model["model"])
+            assert "The run is over" in site.communicate(timeout=200)[1]
+            assert card.result(timeout=30).asset.name == "nets.py:build"
+        finally:
+            context.stopping.set()
+    assert store.read(keys.global_asset("own")) is None

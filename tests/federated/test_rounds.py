@@ -197,3 +197,36 @@ def test_shares_cover_the_data_once(sites, alpha, seed):
     for split, each in labels.items():
         assert sorted(np.concatenate([share[split] for share in shares])) == list(range(len(each)))
     assert all(len(share["train"]) >= 2 and len(share["validation"]) for share in shares)
+
+
+def rates_over(rounds, rate, **settings):
+    with simulate(local={"learningRate": rate, "epochs": 0.5}, rounds=20, **settings) as server:
+        played = [server.play_round() for _ in range(rounds)]
+        return played, server.record.rate_search.factor
+
+
+def test_the_range_of_the_rate_moves_toward_one_that_works():
+    assert rates_over(3, 0.001)[1] >= 9
+    played, factor = rates_over(2, 30)
+    assert ([each.undone for each in played], factor) == ([True, True], pytest.approx(1 / 9))
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"method": None}, {"tuning": {"agentLearningRate": 0}}, {"tuning": {"learningRate": {"min": 1e-4, "max": 1e-3}}}],
+)
+def test_it_stays_if_it_was_given_or_nothing_learns_or_the_first_release_began_the_run(settings):
+    assert rates_over(1, 0.001, **settings)[1] == 1
+
+
+@pytest.mark.parametrize("damage", [torch.nan, 1000])
+def test_rounds_that_diverge_after_a_good_one_are_undone_and_never_fatal(damage):
+    def spoil(call, replies):
+        for _, update in replies.values() if call.kind == "train" and call.round > 1 else ():
+            update[[*update][-1]][0] = damage
+        return replies
+
+    with simulate(spoil, local={"epochs": 0.2}) as server:
+        first, kept = server.play_round(), server.state
+        assert [server.play_round().undone for _ in range(3)] == [True] * 3
+        assert (server.state is kept, server.record.best is first) == (True, True)

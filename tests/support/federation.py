@@ -21,6 +21,14 @@ from tests.support.specs import federation
 from tests.support.tasks import context_for
 
 CPU = torch.device("cpu")
+CUSTOM_MODEL = """
+from torch import nn
+
+def build(*, classes, image_size, width):
+    twice = nn.Linear(width, width)
+    pixels = nn.Linear(3 * image_size**2, width)
+    return nn.Sequential(nn.Flatten(), pixels, twice, nn.ReLU(), twice, nn.Linear(width, classes))
+"""
 
 
 def plan_for(spec, method=2, asset=None):

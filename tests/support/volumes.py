@@ -18,3 +18,16 @@ def write_cases(root, count=4, seed=0, spacing=1.0, flip=False, gain=1, suffix="
             image = nibabel.Nifti1Image(values, np.diag([spacing] * 3 + [1]))
             nibabel.save(image.slicer[::-1] if flip else image, root / folder / f"case{case}{suffix}")
     return root
+
+
+def write_scan(root, name, *, seed=0, label=1, unit="mm", step=1.0, channel=""):
+    """A small scan with a bright cube, or without one if the label is 0."""
+    cube = np.zeros((16, 16, 16), np.float32)
+    cube[4:10, 5:11, 6:12] = bool(label)
+    voxels = cube + np.random.default_rng(seed).normal(0, 0.05, cube.shape).astype(np.float32)
+    for path, values in ((f"imagesTr/{name}{channel}", voxels), (f"labelsTr/{name}", label * cube)):
+        image = nibabel.Nifti1Image(values, np.diag([step] * 3 + [1]))
+        image.header.set_xyzt_units(unit)
+        (root / path).parent.mkdir(parents=True, exist_ok=True)
+        nibabel.save(image, root / f"{path}.nii.gz")
+    return root

@@ -76,7 +76,8 @@ class ModelSpec(NetworkSection):
     from_search: FromSearch | None = None
     """Take the network from a finished search."""
     image_size: int | None = Field(default=None, ge=4, le=512)
-    """The side that every site fits its images to. By default the search's, or the largest that a site arrives at."""
+    """The side that every site fits its images to. By default the search's, a pretrained network's resolution or
+    else 128, or the largest that a site arrives at."""
     patch_size: list[PatchSide] | None = Field(default=None, min_length=3, max_length=3)
     """For a unet: three multiples of 16. By default what fits a typical volume, from 32 to 96."""
 
@@ -121,11 +122,12 @@ class ModelSpec(NetworkSection):
 
 class LocalTraining(Spec):
     learning_rate: float = Field(default=0.05, gt=0)
-    """Of Nesterov SGD with momentum 0.9. An agent starts from it."""
+    """Of Nesterov SGD with momentum 0.9. An agent starts from it. A pretrained network uses Adam, at a tenth of this for
+    its head and a hundredth for its backbone."""
     epochs: float = Field(default=2, gt=0, le=1000)
     """Passes over a site's training data in each round. For a unet, a pass takes one patch of each volume."""
     batch_size: int | None = Field(default=None, ge=2, le=65_536)
-    """By default 64 images, or 2 patches."""
+    """By default 64 images, 32 for a pretrained network, or 2 patches."""
     augmentation: Augmentation = "none"
     """For images: crop shifts each by up to an eighth of its side; cropFlip also mirrors half of them."""
     proximal: float = Field(default=0, ge=0)

@@ -93,7 +93,9 @@ def _scans_by_mask(paths: Sequence[Path], output: Path, channels: int) -> dict[P
     if not scans:
         raise InputError("InvalidImage", "No NIfTI files (.nii or .nii.gz) found.")
     if taken := next((target for target in scans if target.exists() and not is_own_mask(target)), None):
-        raise InputError("OutputUnusable", f"{taken} exists, and is not a mask that mocnn wrote. Give another --output.")
+        raise InputError(
+            "OutputUnusable", f"{taken} exists, and is not a mask that mocnn wrote. Give another --output."
+        )
     return {target: [files[stem] for stem in sorted(files)] for target, files in scans.items()}
 
 

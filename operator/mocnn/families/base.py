@@ -36,6 +36,10 @@ class Family:
     """MODULE:FUNCTION in the trainer that replaces the plain Measure task, to probe accuracy too."""
     recipe: str | None = None
     """The trainer's module that takes the place of `mocnn_trainer.recipes.fast`."""
+    site_recipe = "mocnn_trainer.federated.recipes:SiteRecipe"
+    """MODULE:CLASS in the trainer that says how a federation's sites train it."""
+    site_image_size: int | None = None
+    """The side of a federation's images, unless its spec gives one. By default the sites agree on it."""
     runs_users_code = False
 
     def fill_defaults(self, space: Space) -> None:

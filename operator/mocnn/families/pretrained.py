@@ -51,6 +51,8 @@ class Pretrained(Family):
     fetch = "mocnn_trainer.families.pretrained:fetch"
     survey = "mocnn_trainer.transfer.screen:screen"
     recipe = "mocnn_trainer.recipes.finetune"
+    site_recipe = "mocnn_trainer.federated.recipes:FineTuning"
+    site_image_size = 128
     space_fields = ("backbones", "resolution")
     required_fields = ()
     glossary = {

@@ -8,7 +8,7 @@ from mocnn.api.dataset import DatasetSpec
 from mocnn.datasets.files import Files
 from mocnn.volumes.cases import Case
 
-_SUBJECT = re.compile(r"(?<![a-z])(sub|subj|subject|patient|pat|pt)(-[a-z0-9]+|[_ ]?\d+)")
+_SUBJECT = re.compile(r"(?<![a-z])(sub|subj|subject|patient|pat|pt)(-[a-z]*\d[a-z0-9]*|[_ ]?\d+)")
 
 
 def find_groups(cases: Sequence[Case], files: Files[Any], spec: DatasetSpec) -> list[str]:

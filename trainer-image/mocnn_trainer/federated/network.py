@@ -1,6 +1,7 @@
 """The network that a federation trains, and its weights as they travel."""
 
 from pathlib import Path
+from pkgutil import resolve_name
 
 import torch
 from torch import nn
@@ -8,6 +9,7 @@ from torch import nn
 from mocnn.documents.exchange import DataSchema, Network
 from mocnn.registry import FAMILIES
 from mocnn_trainer.families.base import Blueprint, Classifier
+from mocnn_trainer.federated.recipes import SiteRecipe
 from mocnn_trainer.training.tensors import Weights
 
 
@@ -22,6 +24,11 @@ def build(network: Network, terms: DataSchema, asset_file: Path | None = None) -
     if network.architecture:
         FAMILIES[network.family].outline(network.architecture, blueprint.image_size)  # refuses one that is too deep
     return blueprint.build() if network.segments else Classifier(blueprint)
+
+
+def recipe_for(network: Network, model: nn.Module) -> SiteRecipe:
+    recipe: SiteRecipe = resolve_name(FAMILIES[network.family].site_recipe)(model)
+    return recipe
 
 
 def weights_of(model: nn.Module) -> Weights:

@@ -13,7 +13,7 @@ from mocnn.registry import FAMILIES
 from mocnn_trainer.context import PermanentError
 from mocnn_trainer.families.checks import check_export, checked_classifier
 from mocnn_trainer.federated.aggregation import GlobalState, aggregate, reason_to_reject
-from mocnn_trainer.federated.network import blueprint_of, build, weights_of
+from mocnn_trainer.federated.network import blueprint_of, build, recipe_for, weights_of
 from mocnn_trainer.federated.rate_search import STEP_LENGTHS, Probes, RateSearch
 from mocnn_trainer.federated.schema import agree
 from mocnn_trainer.federated.tuner import Trial, Tuner
@@ -74,6 +74,7 @@ class Server:
             check_export(blueprint)
         torch.manual_seed(plan.seed)
         self.model, self.tuner = build(plan.network, self.terms, asset_file), Tuner(plan)
+        recipe_for(plan.network, self.model).initialise()
         self._trainable = {name for name, _ in self.model.named_parameters(remove_duplicate=False)}
         self.state = GlobalState(weights_of(self.model), {}, {})
         self.best = self.state.weights

@@ -15,11 +15,10 @@ from mocnn.api.federation import LocalTraining
 from mocnn.documents.dataset import Split
 from mocnn.documents.exchange import Answer, Call, DataSchema, Findings, Network, Score
 from mocnn.registry import FAMILIES
-from mocnn_trainer.federated.network import build, load, weights_of
+from mocnn_trainer.federated.network import build, load, recipe_for, weights_of
 from mocnn_trainer.federated.schema import check_fit
 from mocnn_trainer.federated.server import Reply
 from mocnn_trainer.training.data import Batch
-from mocnn_trainer.training.device import half_precision
 from mocnn_trainer.training.loop import Loop
 from mocnn_trainer.training.tensors import Weights
 
@@ -62,38 +61,44 @@ class Site:
     ) -> None:
         self._name, self._dataset, self._device, self._heartbeat = name, dataset, device, heartbeat
         self._network, self._asset_file = network, asset_file
-        self._model: nn.Module | None = None
-        # float16 would need loss scaling, which spends the first steps of each short round finding its scale.
-        self._precision = torch.bfloat16 if half_precision(device) is torch.bfloat16 else None
+        self._has_adopted = False
 
     def reply(self, call: Call, variants: Sequence[Weights]) -> Reply:
         dataset = self._dataset
         if not call.terms:
             return Reply(Answer(call=call.id, examples=0, terms=dataset.offer))
-        if not self._model:
-            check_fit(dataset.offer, call.terms)
-            dataset.adopt(call.terms)
-            layout = torch.channels_last_3d if self._network.segments else torch.channels_last
-            self._model = build(self._network, call.terms, self._asset_file).to(self._device, memory_format=layout)  # type: ignore[call-overload]
-        assert self._model
+        if not self._has_adopted:
+            self._adopt(call.terms)
+        local = call.local.model_copy(update={"batch_size": call.local.batch_size or self._recipe.batch_size})
         if call.kind == "train":
-            update = self._train(self._model, call, variants[0])
-            return Reply(Answer(call=call.id, examples=dataset.size("train")), update)
+            # Seed, round and site decide every draw, so a site that is restarted gives the same update.
+            seed = int(digest(call.seed, call.round, self._name)[:8], 16)
+            return Reply(Answer(call=call.id, examples=dataset.size("train")), self._train(variants[0], local, seed))
         split: Split = "test" if call.kind == "test" else "validation"
-        scores = [self._score(self._model, weights, split, call.local) for weights in variants if dataset.size(split)]
+        scores = [self._score(weights, split, local) for weights in variants if dataset.size(split)]
         findings = dataset.findings if call.method else None
         return Reply(Answer(call=call.id, examples=dataset.size(split), scores=scores, findings=findings))
 
-    def _train(self, model: nn.Module, call: Call, start: Weights) -> Weights:
-        """Seed, round and site decide every draw, so a site that is restarted gives the same update."""
-        local, seed = call.local, int(digest(call.seed, call.round, self._name)[:8], 16)
+    def _adopt(self, terms: DataSchema) -> None:
+        check_fit(self._dataset.offer, terms)
+        self._dataset.adopt(terms)
+        layout = torch.channels_last_3d if self._network.segments else torch.channels_last
+        self._model = build(self._network, terms, self._asset_file)
+        self._model.to(self._device, memory_format=layout)  # type: ignore[call-overload]
+        self._recipe = recipe_for(self._network, self._model)
+        self._precision = self._recipe.precision(self._device)
+        self._has_adopted = True
+
+    def _train(self, start: Weights, local: LocalTraining, seed: int) -> Weights:
+        model = self._model
         torch.manual_seed(seed)
-        load(model.train(), start)
+        load(model, start)
+        optimizer = self._recipe.begin_round(local.learning_rate)
         anchors = [(parameter, parameter.detach().clone()) for parameter in model.parameters() if local.proximal]
-        optimizer = torch.optim.SGD(model.parameters(), local.learning_rate, momentum=0.9, nesterov=True, foreach=True)
         batches = (batch for number in itertools.count() for batch in self._dataset.epoch(local, seed, number))
         # Rounded by chance, so that the work is in proportion to the epochs even where an epoch is one step.
-        steps = int(local.epochs * self._dataset.steps(local) + np.random.default_rng(seed).random())
+        steps = max(1, int(local.epochs * self._dataset.steps(local) + np.random.default_rng(seed).random()))
+        warm_up_steps = max(1, self._recipe.warm_up * steps)
         max_norm = FAMILIES[self._network.family].max_gradient_norm
 
         def adjust_gradients() -> None:
@@ -104,19 +109,19 @@ class Site:
                 nn.utils.clip_grad_norm_(model.parameters(), max_norm)
 
         loop = Loop(model, [optimizer], self._dataset.loss, self._precision, adjust_gradients)
-        for inputs, labels in itertools.islice(batches, max(1, steps)):
+        for step, (inputs, labels) in enumerate(itertools.islice(batches, steps), start=1):
             self._heartbeat()
-            loop.step(inputs, labels)
+            loop.step(inputs, labels, min(1, step / warm_up_steps))
         return {name: value - start[name] for name, value in weights_of(model).items()}
 
     @torch.no_grad()
-    def _score(self, model: nn.Module, weights: Weights, split: Split, local: LocalTraining) -> Score | None:
+    def _score(self, weights: Weights, split: Split, local: LocalTraining) -> Score | None:
         def forward(inputs: Tensor) -> Tensor:
             self._heartbeat()
             with torch.autocast(self._device.type, self._precision, enabled=self._precision is not None):
-                logits: Tensor = model(inputs)
+                logits: Tensor = self._model(inputs)
             return logits.float()
 
-        load(model.eval(), weights)
+        load(self._model.eval(), weights)
         loss, metric = self._dataset.score(forward, split, local)
         return Score(loss=loss, metric=metric) if math.isfinite(loss) else None

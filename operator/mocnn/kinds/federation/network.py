@@ -22,12 +22,14 @@ def find_network(model: ModelSpec, method: Method, supervisor: Supervisor) -> Ne
 
 
 def given_network(model: ModelSpec) -> Network:
+    family = FAMILIES[model.family_name]
+    own_size = family.site_image_size and family.input_size(model.architecture, family.site_image_size)
     return Network(
-        family=model.family_name,
+        family=family.name,
         architecture=model.architecture,
-        image_size=model.image_size,
+        image_size=model.image_size or own_size,
         patch_size=model.patch_size,
-        fit="pad",
+        fit=family.fit,
     )
 
 
