@@ -458,8 +458,8 @@ spec:
                         has(self.maxLatency) || has(self.minAccuracy))'
                     description: Take the network from a finished search.
                   imageSize:
-                    description: The side that every site fits its images to. By default the search's, or the largest that
-                      a site arrives at.
+                    description: The side that every site fits its images to. By default the search's, a pretrained network's
+                      resolution or else 128, or the largest that a site arrives at.
                     maximum: 512
                     minimum: 4
                     type: integer
@@ -523,7 +523,8 @@ spec:
                 properties:
                   learningRate:
                     default: 0.05
-                    description: Of Nesterov SGD with momentum 0.9. An agent starts from it.
+                    description: Of Nesterov SGD with momentum 0.9. An agent starts from it. A pretrained network uses Adam,
+                      at a tenth of this for its head and a hundredth for its backbone.
                     exclusiveMinimum: true
                     type: number
                     minimum: 0
@@ -536,7 +537,7 @@ spec:
                     type: number
                     minimum: 0
                   batchSize:
-                    description: By default 64 images, or 2 patches.
+                    description: By default 64 images, 32 for a pretrained network, or 2 patches.
                     maximum: 65536
                     minimum: 2
                     type: integer
