@@ -57,7 +57,7 @@ class Pace:
 
     def __init__(self, stages: nn.Sequential, precision: torch.dtype | None) -> None:
         self._stages, self._device = stages, next(stages.parameters()).device
-        with torch.no_grad(), _one_thread(), autocast(self._device, precision):
+        with torch.no_grad(), one_thread(), autocast(self._device, precision):
             self._small, self._large = (np.minimum(self._time(side), self._time(side)) for side in _TIMED_SIDES)
 
     def seconds(self, side: int, dropped: int = 0) -> float:
@@ -84,7 +84,7 @@ class Pace:
 
 
 @contextmanager
-def _one_thread() -> Iterator[None]:
+def one_thread() -> Iterator[None]:
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:

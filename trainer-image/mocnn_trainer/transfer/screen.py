@@ -26,7 +26,7 @@ from mocnn_trainer.families.pretrained import load_backbone
 from mocnn_trainer.tasks.assets import asset_file
 from mocnn_trainer.training.data import Images, load_dataset
 from mocnn_trainer.training.device import open_device
-from mocnn_trainer.transfer.costs import Costs, Pace, costs_by_depth, training_precision
+from mocnn_trainer.transfer.costs import Costs, Pace, costs_by_depth, one_thread, training_precision
 from mocnn_trainer.transfer.features import Extractor, FeatureCache, inference_precision, shuffled_rows
 from mocnn_trainer.transfer.probes import leave_one_out_score
 
@@ -63,6 +63,7 @@ class Profile:
     def __init__(self, name: str, task: Measure, dataset: Dataset, context: Context) -> None:
         assert task.space.resolution
         self.name, self.sides = name, task.space.resolution.values
+        log.info("measuring %s at %d resolutions", name, len(self.sides))
         backbone = load_backbone(name, asset_file(task.assets[name], context))
         self.depths = min(len(DROPPED_STAGES), len(backbone.stages))
         self.costs: dict[int, list[Costs]] = {}
@@ -113,7 +114,8 @@ class Screen:
         self._dataset = load_dataset(task.dataset_digest, context)
         self._images = Images.load(task.dataset_digest, ["train", "validation"], context, device)
         self._training_images = sum(self._dataset.counts["train"])
-        self._profiles = {name: Profile(name, task, self._dataset, context) for name in task.space.backbones or ()}
+        with one_thread():  # single images gain nothing from more, and on a busy machine threads wait for each other
+            self._profiles = {name: Profile(name, task, self._dataset, context) for name in task.space.backbones or ()}
         self._sample = shuffled_rows(self._training_images, seed=0)[: self._sample_size()]
 
     def run(self) -> Survey:
