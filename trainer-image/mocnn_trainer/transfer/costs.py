@@ -67,7 +67,7 @@ class Pace:
         per_pixel = min(max((large - small) / (many - few), small / many), small / few)
         return small + per_pixel * (side**2 - few)
 
-    def _time(self, side: int) -> np.ndarray:
+    def _time(self, side: int) -> list[float]:
         """From the input to the end of each stage."""
         count = _TIMED_BATCH[self._device.type]
         maps = torch.rand(count, 3, side, side, device=self._device).contiguous(memory_format=torch.channels_last)
@@ -75,7 +75,7 @@ class Pace:
         for stage in self._stages:
             maps = stage(maps)
             times.append(self._clock() - began)
-        return np.array(times) / count
+        return [seconds / count for seconds in times]
 
     def _clock(self) -> float:
         if self._device.type == "cuda":

@@ -16,6 +16,7 @@ from mocnn_trainer.training.data import Images
 _INFERENCE_BATCH = 32
 _MIN_AREA = 0.7
 _MAX_ASPECT = 1.2
+_ERASED_SHARE = 0.25
 
 
 def resize(images: Tensor, side: int) -> Tensor:
@@ -57,7 +58,7 @@ class Crops:
 
     def _augment(self, pixels: Tensor, rng: np.random.Generator) -> Tensor:
         """A resized crop takes the place of the other recipes' shift."""
-        _, *draws = draw(self.augmentation, len(pixels), pixels.shape[1], rng)
+        _, *draws = draw(self.augmentation, len(pixels), pixels.shape[1], rng, _ERASED_SHARE)
         flips, centres = (None if each is None else each.to(pixels.device, non_blocking=True) for each in draws)
         pixels = augment(pixels, Draws(shifts=None, flips=flips, erased_centres=centres), slice(None))
         return _crop(pixels, rng) if "crop" in kinds_of(self.augmentation) else pixels

@@ -55,13 +55,13 @@ def fit_head(head: Head, features: Tensor, labels: Tensor, metric: Metric) -> fl
 
     def objective() -> Tensor:
         optimizer.zero_grad()
-        loss = criterion(linear(inputs), labels) + penalty * linear.weight.square().sum()
+        loss: Tensor = criterion(linear(inputs), labels) + penalty * linear.weight.square().sum()
         loss.backward()  # type: ignore[no-untyped-call]
         return loss
 
-    optimizer.step(objective)  # type: ignore[no-untyped-call]
+    optimizer.step(objective)
     optimizer.zero_grad()
-    return criterion(linear(inputs), labels).item()
+    return float(criterion(linear(inputs), labels).item())
 
 
 def _variance(features: Tensor) -> Tensor:

@@ -94,8 +94,8 @@ class Profile:
         probed = list(self.scores)
         degree = min(2, len(probed) // 2)
         curves = polynomial.polyfit(np.log(probed), list(self.scores.values()), degree)
-        scores: list[float] = polynomial.polyval(math.log(np.clip(side, min(probed), max(probed))), curves).tolist()
-        return [min(max(score, 0), 1) for score in scores]
+        at = math.log(np.clip(side, min(probed), max(probed)))
+        return [float(np.clip(polynomial.polyval(at, curve), 0, 1)) for curve in curves.T]
 
 
 Pass = tuple[Profile, int]
@@ -145,7 +145,7 @@ class Screen:
             if len(passes) > 1:
                 extra.append(passes.pop())
             planned += passes
-        planned, extra = (sorted(each, key=lambda one: self._seconds(*one, images=1)) for each in (planned, extra))
+        planned, extra = (sorted(each, key=lambda one: self._seconds(*one, 1)) for each in (planned, extra))
         return planned, extra
 
     def _sample_size(self) -> int:
