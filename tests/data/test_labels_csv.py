@@ -31,6 +31,8 @@ def table(header="file,label", row='{file},"{label}"', end="\n", rows=ROWS):
         table(row='C:\\Users\\me\\images\\{name},"{label}"'),
         table(row='{stem},"{label}"'),
         table(rows=ROWS[::-1] + ROWS[:1]),
+        table("photo,species"),
+        table(""),
     ],
     ids=[
         "plain",
@@ -44,6 +46,8 @@ def table(header="file,label", row='{file},"{label}"', end="\n", rows=ROWS):
         "windows paths",
         "no extension",
         "reordered, repeated",
+        "other names",
+        "no header",
     ],
 )
 def test_a_table_as_people_save_it_equals_class_folders(prepare, text):
@@ -57,7 +61,6 @@ def test_a_table_as_people_save_it_equals_class_folders(prepare, text):
     [
         (table().encode("cp1252"), "CSV UTF-8"),
         (table().encode("utf-16"), "CSV UTF-8"),
-        (table("a,b").encode(), "header row with the columns"),
         (b"", "header row with the columns"),
         (table("file,label,label").encode(), "more than one `label`"),
         (table(row="{file},{label}").encode(), "line 92: there are more cells"),

@@ -138,16 +138,9 @@ def test_up_to_one_percent_may_be_damaged(prepare):
         prepare(files | {"stray.png": CLEAN["cat/000.png"]})
 
 
-def test_files_left_out_and_contradicting_labels_are_reported(prepare):
-    left_out, contradiction = prepare(CLEAN | {"cat/x.jpg_large": b"", "dog/copy.png": CLEAN["cat/000.png"]}).notes
-    assert "cat/x.jpg_large" in left_out
-    assert "another class: dog/copy.png and cat/000.png" in contradiction
-
-
-def test_copies_across_given_splits_are_reported(prepare):
-    (note,) = prepare(class_files(prefix="train/") | class_files(count=3, start=19, prefix="test/")).notes
-    assert note.startswith("2 images are copies")
-    assert "train/cat/019.png and test/cat/019.png" in note
+def test_files_that_are_no_images_are_reported(prepare):
+    (note,) = prepare(CLEAN | {"cat/x.jpg_large": b""}).notes
+    assert "cat/x.jpg_large" in note
 
 
 @pytest.mark.parametrize(
@@ -159,11 +152,10 @@ def test_copies_across_given_splits_are_reported(prepare):
         (CLEAN | {"bird/1.png": encode(digits(4)[0]), "bird/2.png": encode(digits(4)[1])}, "too small to split: bird"),
         (CLEAN | {f"bird/{n}.png": encode(digits(4)[0]) for n in range(9)}, "too small to split: bird"),
         (class_files(prefix="train/") | class_files(["fox"], prefix="test/"), r"no training images: fox \(in test\)"),
-        (class_files(prefix="train/") | {"test/1.png": b""}, "test/ has no class folders"),
         (class_files(prefix="val/") | class_files(prefix="test/"), "no train/ folder"),
         (class_files(prefix="train/") | class_files(prefix="extra/"), "images in extra/"),
         ({"1.png": b"", "2.png": b""}, "no class folders"),
-        (class_files(prefix="training_set/") | class_files(prefix="test_set/"), "unclear whether the classes"),
+        (class_files(prefix="monday/") | class_files(prefix="tuesday/"), "unclear whether the classes"),
         ({"notes.txt": b""}, "no class folders"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

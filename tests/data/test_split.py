@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from mocnn.datasets.collection import Sample
 from mocnn.datasets.split import assign_splits
+from mocnn.documents.dataset import SPLITS
 
 FRACTIONS = {"test": 0.1, "validation": 0.2}
 randoms = st.randoms(use_true_random=True)
@@ -60,4 +61,4 @@ def test_large_groups_are_held_out_no_more_often_than_small_ones():
 def test_patients_who_each_show_every_class():
     samples = [Sample("", label, group=f"patient {patient}") for patient in range(3) for label in "ab" * 20]
     splits = assign_splits(samples, [bytes([number]) for number in range(120)], FRACTIONS)
-    assert splits == ["test"] * 40 + ["validation"] * 40 + ["train"] * 40
+    assert sorted(splits[start : start + 40] for start in (0, 40, 80)) == [[split] * 40 for split in sorted(SPLITS)]

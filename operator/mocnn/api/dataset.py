@@ -1,5 +1,7 @@
 """Where labelled images come from, and how they are split."""
 
+from typing import Annotated, Literal
+
 from pydantic import Field
 
 from mocnn.api.base import Rule, Spec
@@ -16,7 +18,12 @@ REMOTE_SOURCE = (
 SOURCE_FORMS = f"s3://BUCKET/PATH, pvc://CLAIM/PATH or builtin:{'|'.join(BUILTIN_DATASETS)}"
 
 
+Text = Annotated[str, Field(min_length=1, max_length=256)]
+
+
 class DatasetSpec(Spec):
+    """A source of labelled images, with the settings that say how to read and split it."""
+
     source: str = Field(min_length=1, max_length=1024)
     """s3://BUCKET/PATH, pvc://CLAIM/PATH, builtin:digits|cifar10|cifar100|fashion-mnist or, for `mocnn run`, a path
     relative to the manifest. It names a folder, or a zip or tar file."""
@@ -28,8 +35,40 @@ class DatasetSpec(Spec):
     """The share, of what the test split leaves, that scores candidates. Unused if the data has a validation split."""
     test_fraction: float = Field(default=0.1, gt=0, le=0.5)
     """The share held out to score final models. Unused if the data has a test split."""
+    table: Text | None = None
+    """The table that holds the labels, or a pattern such as `*/meta.csv` for several. By default it is found."""
+    file_column: Text | None = None
+    """The table's column that names the image."""
+    label_column: Text | None = None
+    """The table's column that holds the class."""
+    group_column: Text | None = None
+    """Images that share a value in this column, such as a patient's, stay on one side of each split."""
+    class_from_name: Text | None = None
+    """A regular expression whose first group finds the class in a file's name."""
+    class_folder: int | None = Field(default=None, ge=1, le=100)
+    """The level of the folders that name the classes. Those directly in the source are at 1."""
+    exclude: list[Text] | None = Field(default=None, max_length=1000)
+    """Patterns, such as `*.png` or `extra/`, of files and folders to leave out."""
+    exclude_labels: list[Text] | None = Field(default=None, max_length=1000)
+    """Classes to leave out."""
+    group_by_folder: bool | None = None
+    """Whether the images in each subfolder stay on one side of each split. By default they do in a class that has
+    three subfolders or more."""
+
+    @property
+    def fractions(self) -> dict[Literal["train", "validation", "test"], float]:
+        """In the order in which the splits are held out."""
+        return {"test": self.test_fraction, "validation": self.validation_fraction}
 
     rules = (
+        Rule(
+            "table",
+            "give at most one of table, classFromName and classFolder",
+            "[has(self.table), has(self.classFromName), has(self.classFolder)].filter(given, given).size() <= 1",
+            holds=lambda spec: (
+                len([each for each in (spec.table, spec.class_from_name, spec.class_folder) if each]) <= 1
+            ),
+        ),
         # A path is fine for `mocnn run`, which checks the other forms when it resolves the source.
         Rule("source", f"must be {SOURCE_FORMS}", f"self.source.matches('{REMOTE_SOURCE}')"),
     )

@@ -7,7 +7,7 @@ import click
 
 from mocnn import __version__
 from mocnn.api.errors import InputError, MocnnError
-from mocnn.cli import backup, fetch, front, predict, report, run, sites, storage, upload, weights
+from mocnn.cli import backup, fetch, front, inspect, predict, report, run, sites, storage, upload, weights
 from mocnn.cli.console import say
 
 
@@ -34,6 +34,8 @@ class _Mocnn(click.Group):
         report.report,
         predict.predict,
         *sites.COMMANDS,
+        inspect.inspect,
+        inspect.files,
         upload.upload,
         weights.upload_weights,
         *storage.COMMANDS,

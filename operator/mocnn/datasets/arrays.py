@@ -1,77 +1,95 @@
 """Writes decoded pixels as the npy files of a dataset, in an order that follows their content."""
 
 import hashlib
-import os
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
 
 import numpy as np
-from numpy.typing import NDArray
+from PIL import Image
 
 from mocnn.datasets.collection import Sample
-from mocnn.datasets.listing import Listed, write_listing
+from mocnn.datasets.scratch import Squares
 from mocnn.datasets.workspace import Workspace
 from mocnn.documents.dataset import SPLITS, Dataset, Split
+from mocnn.documents.preprocessing import Fit, Window
 from mocnn.store import Store, keys
 
 _CHUNK = 64
 
 
+@dataclass
+class Arrangement:
+    """Which of the decoded images make each split's array, and in which order."""
+
+    samples: Sequence[Sample]
+    hashes: Sequence[bytes]
+    rows: dict[Split, list[int]]
+
+    @classmethod
+    def of(cls, samples: Sequence[Sample], hashes: Sequence[bytes], splits: dict[int, Split]) -> "Arrangement":
+        rows: dict[Split, list[int]] = {split: [] for split in SPLITS}
+        for row in sorted(splits, key=lambda row: hashes[row] + samples[row].label.encode()):
+            rows[splits[row]].append(row)
+        return cls(samples, hashes, rows)
+
+
 def store_arrays(
-    pixels: BinaryIO,
-    size: int,
+    arrangement: Arrangement,
     classes: list[str],
-    samples: list[Sample],
-    hashes: list[bytes],
-    splits: list[Split],
+    squares: Squares,
     workspace: Workspace,
     store: Store,
+    *,
+    fit: Fit | None = None,
+    window: Window | None = None,
 ) -> Dataset:
+    samples, rows = arrangement.samples, arrangement.rows
     numbers = {name: number for number, name in enumerate(classes)}
-    labels = np.array([numbers[sample.label] for sample in samples], dtype=np.int64)
-    rows: dict[Split, list[int]] = {split: [] for split in SPLITS}
-    for row in sorted(range(len(samples)), key=lambda row: (hashes[row], samples[row].label)):
-        rows[splits[row]].append(row)
+    labels = {split: np.array([numbers[samples[row].label] for row in rows[split]], "<i8") for split in SPLITS}
 
-    digest, file = _digest(classes, rows, hashes, labels), workspace.scratch / "array.npy"
-    moments = {}
+    content = hashlib.sha256("\0".join(classes).encode())
     for split in SPLITS:
-        moments[split] = _write_images(file, pixels, rows[split], size, workspace)
+        content.update(f"\0{split}\0{len(rows[split])}\0".encode())
+        content.update(b"".join(arrangement.hashes[row] for row in rows[split]))
+        content.update(labels[split].tobytes())
+    if fit:  # release 0.1.0 has none, and hashes the fitted pixels
+        content.update(f"\0{squares.size}\0{fit}\0{window}".encode())
+    digest = content.hexdigest()[:32]
+
+    file, moments = workspace.scratch / "array.npy", {}
+    for split in SPLITS:
+        moments[split] = _write_images(file, squares, rows[split], workspace)
         workspace.with_retries(store.upload, keys.images(digest, split), file)
-        np.save(file, labels[rows[split]])
+        np.save(file, labels[split])
         workspace.with_retries(store.upload, keys.labels(digest, split), file)
-    counts = {split: np.bincount(labels[rows[split]], minlength=len(classes)).tolist() for split in SPLITS}
+    counts = {split: np.bincount(labels[split], minlength=len(classes)).tolist() for split in SPLITS}
     mean, std = moments["train"]
-    files = [Listed(samples[row].path, samples[row].label, split) for split in SPLITS for row in rows[split]]
-    listing = workspace.with_retries(write_listing, store, digest, files)
-    return Dataset(digest=digest, listing=listing, classes=classes, image_size=size, counts=counts, mean=mean, std=std)
-
-
-def _digest(classes: list[str], rows: dict[Split, list[int]], hashes: list[bytes], labels: NDArray[np.int64]) -> str:
-    digest = hashlib.sha256("\0".join(classes).encode())
-    for split in SPLITS:
-        digest.update(f"\0{split}\0{len(rows[split])}\0".encode())
-        digest.update(b"".join(hashes[row] for row in rows[split]))
-        digest.update(labels[rows[split]].astype("<i8").tobytes())
-    return digest.hexdigest()[:32]
+    return Dataset(
+        digest=digest,
+        classes=classes,
+        image_size=squares.size,
+        fit=fit,
+        window=window,
+        counts=counts,
+        mean=mean,
+        std=std,
+    )
 
 
 def _write_images(
-    path: Path, pixels: BinaryIO, rows: list[int], size: int, workspace: Workspace
+    path: Path, squares: Squares, rows: list[int], workspace: Workspace
 ) -> tuple[list[float], list[float]]:
     """Copies the rows into an npy file, and returns each channel's mean and deviation."""
-    length = size * size * 3
-    histogram = np.zeros((3, 256))
+    size, histogram = squares.size, np.zeros((3, 256))
     with path.open("wb") as file:
         header = {"descr": "|u1", "fortran_order": False, "shape": (len(rows), size, size, 3)}
         np.lib.format.write_array_header_1_0(file, header)
         for start in range(0, len(rows), _CHUNK):
             workspace.heartbeat()
-            chunk = b"".join(os.pread(pixels.fileno(), length, row * length) for row in rows[start : start + _CHUNK])
-            file.write(chunk)
-            histogram += [
-                np.bincount(channel, minlength=256) for channel in np.frombuffer(chunk, np.uint8).reshape(-1, 3).T
-            ]
+            chunk = rows[start : start + _CHUNK]
+            file.write(pixels := squares.read(chunk))
+            histogram += np.reshape(Image.frombytes("RGB", (size, size * len(chunk)), pixels).histogram(), (3, 256))
     shares, levels = histogram / max(1, histogram[0].sum()), np.linspace(0, 1, 256)
     mean = shares @ levels
     deviation = np.sqrt(np.maximum(shares @ levels**2 - mean**2, 1e-4))

@@ -1,27 +1,23 @@
+"""Labelled files, and the words in which a dataset is refused."""
+
+import json
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from mocnn.api.errors import InputError
 from mocnn.documents.dataset import Split
 
-SPLIT_NAMES: dict[str, Split] = {
-    "train": "train",
-    "training": "train",
-    "val": "validation",
-    "valid": "validation",
-    "validation": "validation",
-    "test": "test",
-    "testing": "test",
-}
-
 
 class Sample(NamedTuple):
+    """A file, with what its source says of it."""
+
     path: str
     label: str
     split: Split = "train"
     group: str = ""
+    """Samples that share one stay on one side of a split."""
 
 
 @dataclass
@@ -32,10 +28,47 @@ class Collection:
     read: Callable[[str], bytes]
     skipped: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    caveats: list[str] = field(default_factory=list)
+    tables: list[str] = field(default_factory=list)
+    """The files that the labels came from."""
+    groups_are_declared: bool = True
+    """Otherwise they were inferred, and give way in a class that has too few of them to split by."""
+
+    def note(self, text: str, examples: Sequence[str]) -> None:
+        """Says `text` of the examples, if there are any. {} stands for their number."""
+        if examples:
+            self.notes.append(f"{_counted(text, examples)}: {some(examples, 3)}.")
+
+    def caveat(self, text: str, examples: Sequence[str]) -> None:
+        """A note that bears on the test figure. A model's card repeats it, without the examples."""
+        self.note(text, examples)
+        if examples:
+            self.caveats.append(f"{_counted(text, examples)}.")
+
+    def exclude_labels(self, labels: Sequence[str]) -> None:
+        unwanted = set(labels)
+        dropped = [sample for sample in self.samples if sample.label in unwanted]
+        if unknown := sorted(unwanted - {sample.label for sample in dropped}):
+            self.notes.append(f"No image has these excluded labels: {some(unknown)}.")
+        self.note("{} images have an excluded label", [sample.path for sample in dropped])
+        self.samples = [sample for sample in self.samples if sample.label not in unwanted]
+
+
+def _counted(text: str, examples: Sequence[str]) -> str:
+    return text.replace("{}", f"{len(examples):,}", 1)
 
 
 def invalid(message: str) -> InputError:
     return InputError("InvalidDataset", message)
+
+
+def ambiguous(doubt: str, readings: Mapping[str, Mapping[str, object]]) -> InputError:
+    """A refusal that shows, for each reading, the settings that choose it."""
+    lines = [f"{doubt} Say which under `dataset`:"]
+    for meaning, settings in readings.items():
+        lines.append(f"  # {meaning}")
+        lines += (f"  {name}: {json.dumps(value, ensure_ascii=False)}" for name, value in settings.items())
+    return invalid("\n".join(lines))
 
 
 def case_twins(classes: list[str]) -> str | None:
@@ -46,6 +79,6 @@ def case_twins(classes: list[str]) -> str | None:
     return None
 
 
-def some(names: list[str], most: int = 5) -> str:
+def some(names: Sequence[str], most: int = 5) -> str:
     more = f", and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(name[:200] for name in names[:most]) + more

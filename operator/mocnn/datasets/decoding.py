@@ -1,4 +1,4 @@
-"""Decodes every file of a collection, and keeps count of those that can't be."""
+"""Decodes every file of a collection into scratch files, and keeps count of those that can't be."""
 
 import hashlib
 import logging
@@ -6,90 +6,160 @@ import math
 import os
 import statistics
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from typing import BinaryIO
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import NamedTuple, TypeVar
+
+import numpy as np
 
 from mocnn.datasets.collection import Collection, Sample, invalid, some
+from mocnn.datasets.scratch import Squares
+from mocnn.datasets.thumbnails import Thumbnail, Thumbnails
+from mocnn.datasets.window import Span, span_of
 from mocnn.datasets.workspace import Workspace
-from mocnn.documents.preprocessing import Preprocessing
-from mocnn.images import UnusableImageError, preprocess, size_of
+from mocnn.documents.preprocessing import Fit
+from mocnn.images import UnusableImageError, size_of
+from mocnn.images.picture import read_picture
+from mocnn.images.square import to_square
 
 log = logging.getLogger(__name__)
 
 DEFAULT_SIZE = 64
 MAX_SKIPPED_SHARE = 0.01
 SKIPPED_KEPT = 1000
+_SIZES_SAMPLED = 500
+_ELONGATED = 8
 _CHUNK = 32
 
+T = TypeVar("T")
 
-def own_size(collection: Collection, workspace: Workspace) -> int:
-    shared = None
-    for sample in collection.samples:
+
+@dataclass
+class Decoded:
+    """What is known of the usable images, by their row in the collection."""
+
+    squares: Squares
+    thumbnails: Thumbnails
+    hashes: list[bytes] = field(default_factory=list)
+    """Of the upright pixels, at their own size and depth."""
+    spans: dict[int, Span] = field(default_factory=dict)
+    """Of the images of more than 8 bits."""
+
+
+class _Reading(NamedTuple):
+    square: bytes
+    thumbnail: Thumbnail
+    hash: bytes
+    span: Span | None
+    has_more_pages: bool
+    size: tuple[int, int]
+
+
+def choose_size(collection: Collection, largest: int | None, workspace: Workspace) -> int:
+    """The images' typical long side, up to `largest`. Without that, the size that they share, or the default."""
+    step = math.ceil(len(collection.samples) / _SIZES_SAMPLED)
+    sizes = list(sizes_of(collection.samples[::step], collection, workspace))
+    if largest and sizes:
+        return min(largest, statistics.median_low(long for _, long in sizes))
+    return min(DEFAULT_SIZE, sizes[0][1]) if len(set(sizes)) == 1 else DEFAULT_SIZE
+
+
+def sizes_of(samples: Sequence[Sample], collection: Collection, workspace: Workspace) -> Iterator[tuple[int, int]]:
+    for sample in samples:
         workspace.heartbeat()
         with suppress(UnusableImageError):
-            size = size_of(collection.read(sample.path))
-            if size[1] > DEFAULT_SIZE or size != (shared := shared or size):
-                return DEFAULT_SIZE
-    return shared[1] if shared else DEFAULT_SIZE
+            yield size_of(collection.read(sample.path))
 
 
-def typical_size(collection: Collection, largest: int, workspace: Workspace) -> int:
-    sides = []
-    for sample in collection.samples[:: math.ceil(len(collection.samples) / 500)]:
-        workspace.heartbeat()
-        with suppress(UnusableImageError):
-            sides.append(size_of(collection.read(sample.path))[1])
-    return min(largest, statistics.median_low(sides or [largest]))
+def decode_all(collection: Collection, decoded: Decoded, fit: Fit, workspace: Workspace) -> None:
+    size = decoded.squares.size
+    paged, elongated = [], []
+    for row, (sample, reading) in enumerate(usable(collection, lambda content: _read(content, size, fit), workspace)):
+        decoded.squares.write(row, reading.square)
+        decoded.thumbnails.append(reading.thumbnail)
+        decoded.hashes.append(reading.hash)
+        if reading.span:
+            decoded.spans[row] = reading.span
+        if reading.has_more_pages:
+            paged.append(sample.path)
+        if max(reading.size) > max(size, _ELONGATED * min(reading.size)):
+            elongated.append(sample.path)
+    collection.note("{} files have several pages or frames. Only the first was read, and the others are lost", paged)
+    collection.note(
+        f"{{}} images are elongated, over {_ELONGATED} times as long as wide. Fitted to a square, they lose most of "
+        "their detail, and may keep only a few rows. Cut them into pieces",
+        elongated,
+    )
 
 
-def decode_all(
-    collection: Collection, preprocessing: Preprocessing, pixels: BinaryIO, workspace: Workspace
-) -> tuple[list[Sample], list[bytes]]:
-    """Writes each usable image to `pixels`, and returns those samples with their hashes."""
+def _read(content: bytes, size: int, fit: Fit) -> _Reading:
+    picture = read_picture(content)
+    if picture.is_blank:
+        raise UnusableImageError("blank, as it is white on transparent and is laid on white")
+    span = span_of(picture.pixels, picture.white) if isinstance(picture.pixels, np.ndarray) else None
+    # One that needs the dataset's window is decoded again, once that is known.
+    image = picture.rgb(span.own_window if span else None)
+    whole = picture.rgb() if span and span.is_in_range else image
+    thumbnail = Thumbnail.of(image, picture.compression_error)
+    digest = hashlib.sha256(b"%d %d " % image.size)
+    digest.update(picture.pixels.tobytes())
+    square = to_square(whole, size, fit).tobytes()
+    return _Reading(square, thumbnail, digest.digest()[:16], span, picture.has_more_pages, image.size)
+
+
+def usable(collection: Collection, decode: Callable[[bytes], T], workspace: Workspace) -> Iterator[tuple[Sample, T]]:
+    """Each sample that decodes. At the end, the collection holds only those, and lists the others as skipped."""
     total = len(collection.samples) + len(collection.skipped)
-    usable, hashes = [], []
-    for count, (sample, image) in enumerate(_decoded(collection, preprocessing), start=1):
-        workspace.heartbeat()
-        if isinstance(image, str):
-            collection.skipped.append(f"{sample.path}: {image}")
+    kept = []
+    for sample, result in decode_each(collection.samples, lambda path: decode(collection.read(path)), workspace):
+        if isinstance(result, UnusableImageError):
+            collection.skipped.append(f"{sample.path}: {result}")
             if len(collection.skipped) >= SKIPPED_KEPT:
                 check_skipped(collection, total)
         else:
-            pixels.write(image)
-            usable.append(sample)
-            hashes.append(hashlib.sha256(image).digest()[:16])
-        if count % 10_000 == 0:
-            log.info("decoded %d of %d images", count, total)
-    pixels.flush()
+            kept.append(sample)
+            yield sample, result
+    collection.samples = kept
     check_skipped(collection, total)
-    return usable, hashes
 
 
 def check_skipped(collection: Collection, total: int) -> None:
     if len(collection.skipped) > MAX_SKIPPED_SHARE * total:
-        raise invalid(
-            f"At least {len(collection.skipped):,} of {total:,} images are unusable, which is over "
-            f"{MAX_SKIPPED_SHARE:.0%}. Repair or remove them: {some(collection.skipped, 20)}."
+        count = f"At least {len(collection.skipped):,} of {total:,} images are unusable"
+        error = invalid(
+            f"{count}, which is over {MAX_SKIPPED_SHARE:.0%}. Repair them, remove them, or list them in "
+            f"dataset.exclude: {some(collection.skipped, 20)}."
         )
+        error.nameless = f"{count}. `mocnn inspect` lists them."
+        raise error
 
 
-def _decoded(collection: Collection, preprocessing: Preprocessing) -> Iterator[tuple[Sample, bytes | str]]:
-    """Each sample with its pixels, or with what is wrong with it. Threads do: decoders release the GIL."""
+def decode_each(
+    samples: Sequence[Sample], decode: Callable[[str], T], workspace: Workspace
+) -> Iterator[tuple[Sample, T | UnusableImageError]]:
+    """In order, and a few chunks ahead. Threads do, as decoders release the GIL."""
 
-    def one(sample: Sample) -> tuple[Sample, bytes | str]:
+    def one(sample: Sample) -> tuple[Sample, T | UnusableImageError]:
         try:
-            return sample, preprocess(collection.read(sample.path), preprocessing).tobytes()
+            return sample, decode(sample.path)
         except UnusableImageError as error:
-            return sample, str(error)
+            return sample, UnusableImageError(str(error))  # without the frames, which hold the file
 
-    threads = max(2, int(os.environ.get("OMP_NUM_THREADS", 2)))
-    window: deque[Future[list[tuple[Sample, bytes | str]]]] = deque()
-    with ThreadPoolExecutor(threads) as pool:
-        for start in range(0, len(collection.samples), _CHUNK):
-            window.append(pool.submit(list, map(one, collection.samples[start : start + _CHUNK])))
-            if len(window) > 2 * threads:
-                yield from window.popleft().result()
-        for future in window:
-            yield from future.result()
+    def chunks() -> Iterator[list[tuple[Sample, T | UnusableImageError]]]:
+        threads = max(2, int(os.environ.get("OMP_NUM_THREADS", 2)))
+        ahead: deque[Future[list[tuple[Sample, T | UnusableImageError]]]] = deque()
+        with ThreadPoolExecutor(threads) as pool:
+            for start in range(0, len(samples), _CHUNK):
+                ahead.append(pool.submit(list, map(one, samples[start : start + _CHUNK])))
+                if len(ahead) > 2 * threads:
+                    yield ahead.popleft().result()
+            yield from (future.result() for future in ahead)
+
+    for count, result in enumerate(chain.from_iterable(chunks()), start=1):
+        workspace.heartbeat()
+        yield result
+        if count % 10_000 == 0:
+            log.info("decoded %d of %d images", count, len(samples))

@@ -1,96 +1,170 @@
-"""Reads classes and splits from the names of folders."""
+"""Chooses how to read a source: as its settings say, by its tables, or by its folders."""
 
-from collections import Counter, defaultdict
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
-from mocnn.datasets.collection import SPLIT_NAMES, Collection, Sample, invalid, some
-from mocnn.datasets.files import Files
-from mocnn.datasets.labels_csv import read_labels
-from mocnn.images import LABELS_FILE, is_image
+from mocnn.api.dataset import DatasetSpec
+from mocnn.api.errors import InputError
+from mocnn.datasets.collection import Collection, ambiguous, invalid, some
+from mocnn.datasets.columns import class_like, which_label
+from mocnn.datasets.companions import check_boxes, check_links, check_masks
+from mocnn.datasets.files import NOT_UTF8, RENAME_TO_UTF8, Files
+from mocnn.datasets.folders import check_site, read_class_folders, read_file_names, read_level
+from mocnn.datasets.groups import group_by_folder
+from mocnn.datasets.labels import read_labels
+from mocnn.datasets.locator import Locator
+from mocnn.datasets.names import file_name, suffix
+from mocnn.datasets.patterns import matcher
+from mocnn.datasets.table_search import LabelTable, asked_for, find_tables, require_table
+from mocnn.datasets.tree import Tree
+from mocnn.documents.dataset import SPLITS
+from mocnn.images import is_image
 
 
-def collect(files: Files[Any], *, whole: bool = True) -> Collection:
-    paths = files.paths
-    if tables := [path for path in paths if path.rpartition("/")[2].casefold() == LABELS_FILE]:
-        if len(tables) > 1:
-            raise invalid(f"There are several tables ({some(tables)}). Merge them into one, with a `split` column.")
-        return read_labels(tables[0], files)
+def collect(files: Files[Any], spec: DatasetSpec, *, whole: bool = False, is_private: bool = False) -> Collection:
+    """A `whole` source must fill each of its class folders. A private one is a site's, which shares its classes."""
+    is_excluded = matcher(spec.exclude or [])
+    locator = Locator(files.paths, is_excluded)
+    layout = _Layout(files, locator, spec, whole, is_private)
+    check_links([link for link in files.dead_links if not is_excluded(link)], layout.tree)
+    collection = layout.read()
 
-    root = _unwrapped(paths)
-    splits = _split_folders(paths, root)
-    if not whole and not splits and root.count("/") > files.is_archive:
-        # A site may have one class, with a folder for each patient, whose names must not go out as classes.
-        raise invalid(
-            f"It is unclear whether {root} is this site's only class or holds its classes. If it holds them, give it "
-            "as the source. If it is a class, add an empty folder beside it, named for another class."
-        )
-    collection = Collection([], files.read)
-    for folder in splits or [root]:
-        split = SPLIT_NAMES[_name(folder).casefold()] if splits else "train"
-        inside = [path for path in paths if path.startswith(folder) and is_image(path)]
-        nested = [path for path in inside if "/" in path.removeprefix(folder)]
-        _check_classes(folder, nested, _folders(paths, folder) if split == "train" and whole else [])
-        collection.samples += (Sample(path, path.removeprefix(folder).partition("/")[0], split) for path in nested)
-        collection.skipped += (f"{path}: not in a class folder" for path in sorted({*inside} - {*nested}))
-
-    depth = root.count("/") + bool(splits)
-    if others := [path for path in paths if path.count("/") > depth and not is_image(path) and path[-1] != "/"]:
-        collection.notes.append(f"{len(others):,} files have no image extension and were left out: {some(others, 3)}.")
+    labels = {sample.label for sample in collection.samples}
+    if garbled := sorted(label for label in labels if NOT_UTF8 in label):
+        raise invalid(f"The names of these classes are not UTF-8: {some(garbled)}. {RENAME_TO_UTF8}")
+    collection.note("{} images were excluded", [path for path in files.paths if is_excluded(path) and is_image(path)])
+    collection.exclude_labels(spec.exclude_labels or [])
+    if spec.group_by_folder is not False:
+        group_by_folder(collection, declared=bool(spec.group_by_folder))
     return collection
 
 
-def _check_classes(parent: str, images: list[str], must_be_filled: list[str]) -> None:
-    below: dict[str, set[str]] = defaultdict(set)  # each class's subfolders; "" if it holds images directly
-    for path in images:
-        label, inner, *deeper = path.removeprefix(parent).split("/")
-        below[f"{parent}{label}/"].add(inner if deeper else "")
-    if not below:
-        raise invalid(
-            f"{parent or 'The source'} has no class folders with images. Put each class's images in a folder of its "
-            f"own, at least two classes in all, or add a {LABELS_FILE}."
-        )
-    if empty := sorted(set(must_be_filled) - below.keys()):
-        raise invalid(f"These class folders hold no images: {some(empty)}. Add some, or remove the folders.")
-    # As in training_set/{cats,dogs} beside test_set/{cats,dogs}.
-    sharing = Counter(name for names in below.values() for name in names if "" not in names)
-    if len(shared := sorted(name for name, count in sharing.items() if count > 1)) > 1:
-        raise invalid(
-            f"It is unclear whether the classes are {some(sorted(below))} or the folders that those share, "
-            f"{some(shared)}. If the outer folders are splits, name them train, val and test. Otherwise give one of "
-            f"them as the source, put the images directly in their class folders, or add a {LABELS_FILE}."
-        )
+@dataclass
+class _Layout:
+    """The ways to read one source."""
+
+    files: Files[Any]
+    locator: Locator
+    spec: DatasetSpec
+    whole: bool
+    is_private: bool
+
+    @cached_property
+    def tree(self) -> Tree:
+        return Tree(self.locator.paths)
+
+    def read(self) -> Collection:
+        spec, collection = self.spec, Collection([], self.files.read)
+        if spec.class_folder:
+            read_level(self.tree, collection, spec.class_folder)
+        elif spec.class_from_name:
+            self._check_masks()
+            read_file_names(self.tree, collection, spec.class_from_name)
+        elif paths := asked_for(self.locator.paths, spec):
+            return self._by_tables([require_table(path, self.files, self.locator, spec) for path in paths], {})
+        else:
+            return self._unprompted()
+        return collection
+
+    def _unprompted(self) -> Collection:
+        tables, unreadable = find_tables(self.files, self.locator, self.spec)
+        if self.spec.label_column or self.spec.file_column or self.spec.group_column:
+            if unreadable or not tables:
+                raise next(iter(unreadable), invalid("The settings name a column, but no table lists these images."))
+            return self._by_tables(tables, {})
+        try:
+            by_folders = self._by_folders()
+        except InputError:
+            if unreadable:
+                raise unreadable[0] from None
+            if tables:
+                return self._by_tables(tables, {})
+            check_boxes(self.locator.paths)
+            raise
+        if len({sample.label for sample in by_folders.samples}) > 1:
+            by_folders.notes += (f"A table was not used. {error.message}" for error in unreadable)
+            return self._reconciled(by_folders, tables) if tables else by_folders
+        if unreadable:
+            raise unreadable[0]
+        if tables:
+            return self._by_tables(tables, {})
+        check_boxes(self.locator.paths)
+        return by_folders
+
+    def _by_tables(self, tables: list[LabelTable], other_readings: dict[str, dict[str, object]]) -> Collection:
+        labelled = [each for each in tables if each.is_labelled]
+        # Only a test split may go without labels, as a competition's does.
+        for each in tables:
+            if not each.is_labelled and (not labelled or each.split in ("train", "validation")):
+                raise which_label(each.table, each.columns, self.spec, other_readings)
+        return read_labels(labelled, self.files, self.locator, self.spec)
+
+    def _by_folders(self) -> Collection:
+        self._check_masks()
+        collection = Collection([], self.files.read)
+        read_class_folders(self.tree, collection, whole=self.whole)
+        if self.is_private:
+            check_site(collection, self.files.archive_name)
+        depth = min(sample.path.count("/") for sample in collection.samples)
+        others = [path for path in self.locator.paths if path.count("/") >= depth and path[-1] != "/"]
+        collection.note("{} files have no image extension and were left out", [p for p in others if not is_image(p)])
+        return collection
+
+    def _reconciled(self, by_folders: Collection, tables: list[LabelTable]) -> Collection:
+        """There are class folders and tables too. If they agree, the tables add their groups and splits."""
+        folders = {sample.path: sample.label for sample in by_folders.samples}
+        names, first = sorted(set(folders.values())), by_folders.samples[0]
+        by_level: dict[str, dict[str, object]] = {
+            f"The folders are the classes: {some(names, 4)}": {
+                "classFolder": first.path.split("/").index(first.label) + 1
+            }
+        }
+        for each in tables:
+            if not each.is_labelled:
+                self._label_as_folders(each, folders)
+        if not any(each.is_labelled or class_like(each.table, each.columns) for each in tables):
+            return by_folders
+        by_tables = self._by_tables(tables, by_level)
+        if not _same_classes({(sample.label, folders.get(sample.path)) for sample in by_tables.samples}):
+            raise ambiguous(
+                f"It is unclear whether the classes are the folders or the labels in {some(by_tables.tables)}.",
+                by_level | {"The labels are": {"table": _pattern_for(tables)}},
+            )
+        listed = {sample.path: sample for sample in by_tables.samples}
+        for row, sample in enumerate(by_folders.samples):
+            if in_table := listed.get(sample.path):
+                split = max(sample.split, in_table.split, key=SPLITS.index)
+                by_folders.samples[row] = sample._replace(split=split, group=in_table.group)
+        unlisted = [path for path in folders if path not in listed]
+        by_folders.note(f"{{}} images are not in {some(by_tables.tables, 3)}, and go by their folders", unlisted)
+        by_folders.note("{} rows name no file", by_tables.skipped)
+        by_folders.tables, by_folders.groups_are_declared = by_tables.tables, by_tables.groups_are_declared
+        return by_folders
+
+    def _label_as_folders(self, source: LabelTable, folders: dict[str, str]) -> None:
+        """Takes for the label any column that sorts the images as the class folders do."""
+        table, columns = source
+        for column in class_like(table, columns):
+            found = ((row, self.locator.find(row.cells[columns.file], table.path)) for row in table.rows())
+            if _same_classes({(row.cells[column], folders.get(paths[0])) for row, paths in found if len(paths) == 1}):
+                columns.labels = [column]
+                return
+
+    def _check_masks(self) -> None:
+        if self.spec.exclude != []:
+            check_masks(self.tree)
 
 
-def _folders(paths: list[str], parent: str) -> list[str]:
-    below = (path.removeprefix(parent).partition("/") for path in paths if path.startswith(parent))
-    return sorted({f"{parent}{name}/" for name, slash, _ in below if slash})
+def _same_classes(pairs: set[tuple[str, str | None]]) -> bool:
+    """Whether each label goes with one folder, and each folder with one label."""
+    labels, folders = {label for label, _ in pairs}, {folder for _, folder in pairs}
+    return None not in folders and len(pairs) == len(labels) == len(folders)
 
 
-def _name(folder: str) -> str:
-    return folder.removesuffix("/").rpartition("/")[2]
-
-
-def _unwrapped(paths: list[str]) -> str:
-    """Descend while there is a single folder that holds further folders."""
-    root = ""
-    while len(folders := _folders(paths, root)) == 1 and _folders(paths, folders[0]):
-        root = folders[0]
-    return root
-
-
-def _split_folders(paths: list[str], root: str) -> list[str]:
-    """A folder named `train` that holds images directly, beside `bus` and `car`, is a class."""
-    folders = _folders(paths, root)
-    named = [folder for folder in folders if _name(folder).casefold() in SPLIT_NAMES]
-    if not named or (named != folders and not any(_folders(paths, folder) for folder in named)):
-        return []
-    strays = [
-        folder
-        for folder in folders
-        if folder not in named and any(path.startswith(folder) and is_image(path) for path in paths)
-    ]
-    if strays:
-        raise invalid(f"Beside the splits {some(named)} there are images in {some(strays)}. Move or remove those.")
-    if not any(SPLIT_NAMES[_name(folder).casefold()] == "train" for folder in named):
-        raise invalid(f"There is {some(named)} but no train/ folder. Add one.")
-    return named
+def _pattern_for(tables: list[LabelTable]) -> str:
+    paths = [each.table.path for each in tables if each.is_labelled]
+    if len(paths) == 1:
+        return paths[0]
+    names = set(map(file_name, paths))
+    return names.pop() if len(names) == 1 else f"*.{suffix(paths[0])}"

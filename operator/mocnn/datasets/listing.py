@@ -6,6 +6,7 @@ import io
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from mocnn.datasets.workspace import Workspace
 from mocnn.documents.dataset import Dataset, Split
 from mocnn.store import Store, keys
 
@@ -19,13 +20,14 @@ class Listed(NamedTuple):
     """A split, or why the file is in none."""
 
 
-def write_listing(store: Store, dataset_digest: str, files: Iterable[Listed]) -> str:
+def write_listing(store: Store, dataset_digest: str, files: Iterable[Listed], workspace: Workspace) -> str:
     """Returns the listing's digest. The same arrays may come from files of other names, so each listing has its own."""
-    text = io.StringIO()
-    csv.writer(text).writerows(files)
-    content = text.getvalue().encode()
-    digest = hashlib.sha256(content).hexdigest()[:16]
-    store.write(keys.listing(dataset_digest, digest), content)
+    path = workspace.scratch / "files.csv"
+    with path.open("w", encoding="utf-8", newline="") as text:
+        csv.writer(text).writerows(files)
+    with path.open("rb") as content:
+        digest = hashlib.file_digest(content, "sha256").hexdigest()[:16]
+    workspace.with_retries(store.upload, keys.listing(dataset_digest, digest), path)
     return digest
 
 

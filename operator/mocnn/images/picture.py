@@ -1,6 +1,7 @@
 """Reads an image file into an upright picture, at the depth that the file has."""
 
 import io
+import math
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,6 +22,7 @@ _ENOUGH_PIXELS = (512, 512)
 _WHITE_16_BIT = 65535
 _NEARLY_WHITE = 250
 _WHITE_IS_ZERO = 0
+_USUAL_COMPRESSION_ERROR = 4
 
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS // 2  # Pillow warns at this number, and refuses at twice it
 warnings.filterwarnings("ignore", module=r"PIL\.")
@@ -40,6 +42,8 @@ class Picture:
     has_more_pages: bool = False
     is_blank: bool = False
     """Nothing shows once it is laid on white."""
+    compression_error: float = 0
+    """In grey levels: how far a lossy format may have moved a pixel's slower changes."""
 
     def rgb(self, window: Window | None = None) -> Image.Image:
         if isinstance(self.pixels, Image.Image):
@@ -70,7 +74,7 @@ def read_picture(content: bytes) -> Picture:
             values = np.asarray(upright, np.float32) * 256 + _low_bytes(content)
             return Picture(values, _WHITE_16_BIT, has_more_pages)
         picture = _picture(upright)
-        picture.has_more_pages = has_more_pages
+        picture.has_more_pages, picture.compression_error = has_more_pages, _compression_error(image)
         # Pillow inverts such a TIFF only up to 8 bits.
         if tags.get(ExifTags.Base.PhotometricInterpretation) == _WHITE_IS_ZERO and _is_deep_grey(image):
             picture.pixels = picture.white - np.asarray(picture.pixels)
@@ -93,6 +97,13 @@ def _picture(image: Image.Image) -> Picture:
     on_white = Image.alpha_composite(Image.new("RGBA", image.size, "white"), layer).convert("RGB")
     is_blank = np.min(layer.getchannel("A").getextrema()) < 255 and np.min(on_white.getextrema()) >= _NEARLY_WHITE
     return Picture(on_white, is_blank=bool(is_blank))
+
+
+def _compression_error(image: Image.Image) -> float:
+    if tables := getattr(image, "quantization", None):
+        steps = min(tables.items())[1]  # a JPEG's, for brightness: 8 × 8, from the slowest wave
+        return float(sum(steps[:3] + steps[8:11] + steps[16:19]) / 9 / math.sqrt(12))
+    return _USUAL_COMPRESSION_ERROR if image.format in ("WEBP", "AVIF", "HEIF", "GIF") else 0
 
 
 def _is_deep_grey(image: Image.Image) -> bool:

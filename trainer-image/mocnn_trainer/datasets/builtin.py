@@ -6,40 +6,16 @@ from contextlib import redirect_stderr
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
-from PIL import Image
 
 from mocnn.api.errors import MocnnError
-from mocnn.datasets.collection import Collection, Sample
+from mocnn.datasets.in_memory import Part, digits
 from mocnn.documents.dataset import Split
 
 _TORCHVISION = {"cifar10": "CIFAR10", "cifar100": "CIFAR100", "fashion-mnist": "FashionMNIST"}
 
-Part = tuple[NDArray[np.uint8], list[str]]
 
-
-def load_builtin(name: str, scratch: Path) -> Collection:
-    parts = _digits() if name == "digits" else _download(name, scratch)
-
-    def read(path: str) -> bytes:
-        split, index = path.split("/")
-        file = io.BytesIO()
-        Image.fromarray(parts[split][0][int(index)]).save(file, "PPM")  # type: ignore[index]
-        return file.getvalue()
-
-    samples = [
-        Sample(f"{split}/{index}", label, split)
-        for split, (_, labels) in parts.items()
-        for index, label in enumerate(labels)
-    ]
-    return Collection(samples, read)
-
-
-def _digits() -> dict[Split, Part]:
-    from sklearn.datasets import load_digits
-
-    digits = load_digits()
-    return {"train": ((digits.images * (255 / 16)).round().astype(np.uint8), [str(label) for label in digits.target])}
+def load_builtin(name: str, scratch: Path) -> dict[Split, Part]:
+    return digits() if name == "digits" else _download(name, scratch)
 
 
 def _download(name: str, scratch: Path) -> dict[Split, Part]:

@@ -1,0 +1,158 @@
+"""mocnn inspect and mocnn files: show how a source is read, and where each of its files went."""
+
+import csv
+import json
+import os
+import sys
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+from pydantic import ValidationError
+
+from mocnn.api.dataset import DatasetSpec
+from mocnn.api.errors import InputError, explain
+from mocnn.api.manifest import load_manifest
+from mocnn.cli.console import print_table, printable, stdout
+from mocnn.cli.target import with_state
+from mocnn.datasets.listing import Listed, read_listing
+from mocnn.documents.dataset import SPLITS, Dataset
+from mocnn.engine.state import State
+from mocnn.local.source import resolve
+from mocnn.store import DirectoryStore, Store
+
+_LAYOUT_OPTIONS = (
+    click.option("--table", metavar="PATTERN", help="The table, or tables, that hold the labels."),
+    click.option("--file-column", metavar="NAME", help="Its column of files."),
+    click.option("--label-column", metavar="NAME", help="Its column of classes."),
+    click.option("--group-column", metavar="NAME", help="Its column of groups, such as patients."),
+    click.option("--class-from-name", metavar="REGEX", help="Finds the class in a file's name."),
+    click.option("--class-folder", metavar="LEVEL", type=int, help="The level of the class folders, from 1."),
+    click.option("--exclude", metavar="PATTERN", multiple=True, help="Files or folders to leave out."),
+    click.option("--exclude-label", "exclude_labels", metavar="CLASS", multiple=True, help="A class to leave out."),
+    click.option("--group-by-folder", type=bool, help="Whether each subfolder's images stay together."),
+)
+_LAYOUT_FIELDS = (
+    *("table", "file_column", "label_column", "group_column", "class_from_name", "class_folder"),
+    *("exclude", "exclude_labels", "group_by_folder"),
+)
+_SKIPPED_SHOWN = 20
+_FORMULA_SIGNS = ("=", "+", "-", "@")
+
+
+def with_layout(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives the command `layout`: the settings of a DatasetSpec that were given as options."""
+
+    @wraps(command)
+    def wrapper(**arguments: Any) -> None:
+        given = {name: value for name in _LAYOUT_FIELDS if (value := arguments.pop(name)) not in (None, ())}
+        # An empty pattern makes `exclude: []`.
+        layout = {name: [*filter(None, value)] if isinstance(value, tuple) else value for name, value in given.items()}
+        _validated({"source": "."} | layout)
+        command(layout=layout, **arguments)
+
+    for option in reversed(_LAYOUT_OPTIONS):
+        option(wrapper)
+    return wrapper
+
+
+@click.command()
+@click.argument("source")
+@click.option("--site", help="Which site's dataset to read, of a federation's manifest.")
+@click.option("--files", "as_files", is_flag=True, help="Print each file's class and split, as CSV.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@with_layout
+def inspect(source: str, site: str | None, as_files: bool, as_json: bool, layout: dict[str, Any]) -> None:
+    """Show the classes and splits of SOURCE, without training. It is a folder, an archive, a URL or a manifest."""
+    # Slow to import, and few commands need them.
+    from mocnn.datasets.prepare import prepare_collection
+    from mocnn.datasets.source import labelled_files
+    from mocnn.datasets.workspace import temporary_workspace
+
+    with temporary_workspace() as workspace:
+        spec, whole = _dataset_of(source, site, workspace.scratch)
+        spec = _validated(spec.given() | layout)
+        store = DirectoryStore(workspace.scratch / "store")
+        with labelled_files(spec, whole=whole, is_private=not whole) as collection:
+            dataset = prepare_collection(collection, spec, workspace, store, whole=whole)
+        if as_files:
+            _print_files(read_listing(store, dataset) or [], as_json)
+        elif as_json:
+            shown = {"classes", "counts", "skipped", "skipped_files", "notes", "window"}
+            click.echo(json.dumps(dataset.model_dump(mode="json", include=shown, exclude_none=True), indent=2))
+        else:
+            _print_dataset(dataset)
+
+
+@click.command()
+@click.option("--json", "as_json", is_flag=True, help="Print a JSON list.")
+@with_state
+def files(store: Store, state: State, as_json: bool) -> None:
+    """List each file of a search's dataset with its class and split, as CSV."""
+    dataset: Dataset | None = getattr(state, "dataset", None)
+    listing = read_listing(store, dataset) if dataset else None
+    if listing is None:
+        raise InputError(
+            "FilesNotListed",
+            f"The store has no file names for {state.name}. It has them once a search has prepared its dataset, and "
+            "until that is pruned, but not for a federation or a search that release 0.1.0 began. For a source, see "
+            "`mocnn inspect --files`.",
+        )
+    _print_files(listing, as_json)
+
+
+def _validated(settings: dict[str, Any]) -> DatasetSpec:
+    try:
+        return DatasetSpec.model_validate(settings)
+    except ValidationError as error:
+        raise InputError("InvalidSpec", explain(error)) from None
+
+
+def _dataset_of(source: str, site: str | None, scratch: Path) -> tuple[DatasetSpec, bool]:
+    """With its path resolved, and whether it is whole, or one site's part."""
+    if not source.casefold().endswith((".yaml", ".yml", ".json")) or os.path.isdir(source):  # noqa: PTH112
+        spec = _validated({"source": source})
+        if "://" in source or source.startswith("builtin:"):
+            resolve(spec, "SOURCE", Path(), scratch)
+        return spec, True
+    manifest = Path(source)
+    if not manifest.is_file():
+        raise InputError("SourceNotFound", f"{manifest} does not exist.")
+    resource = load_manifest(manifest)
+    datasets = resource.spec.datasets()
+    sites = {each.name: each.dataset for each in getattr(resource.spec, "sites", None) or ()}
+    chosen = [(field, spec) for field, spec in datasets.items() if not site or spec is sites.get(site)]
+    if len(chosen) != 1:
+        names = ", ".join(name for name, spec in sites.items() if spec) or "none"
+        raise InputError("InvalidSpec", f"Choose with --site one of the sites that have a dataset: {names}.")
+    ((field, spec),) = chosen
+    resolve(spec, field, manifest, scratch)
+    return spec, not any(spec is each for each in sites.values())
+
+
+def _print_dataset(dataset: Dataset) -> None:
+    counts = [dataset.counts[split] for split in SPLITS]
+    print_table(stdout, ["class", *SPLITS], [*zip(dataset.classes, *counts, strict=True), ("(all)", *map(sum, counts))])
+    lines = [f"Note: {note}" for note in dataset.notes]
+    if dataset.window:
+        lines.append(f"Note: Values from {dataset.window[0]:g} to {dataset.window[1]:g} are scaled to 8 bits.")
+    lines += (f"Skipped {entry}" for entry in dataset.skipped_files[:_SKIPPED_SHOWN])
+    if dataset.skipped > _SKIPPED_SHOWN:
+        lines.append(f"Skipped {dataset.skipped - _SKIPPED_SHOWN:,} more.")
+    for line in lines:
+        click.echo(printable(line))
+
+
+def _print_files(listing: list[Listed], as_json: bool) -> None:
+    listing.sort()
+    if as_json:
+        click.echo(json.dumps([each._asdict() for each in listing], indent=2))
+        return
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(Listed._fields)
+    # The apostrophe keeps a spreadsheet from running a name as a formula.
+    writer.writerows(
+        [f"'{cell}" if cell.startswith(_FORMULA_SIGNS) else cell for cell in map(printable, each)] for each in listing
+    )

@@ -1,0 +1,172 @@
+"""Reads classes, and perhaps groups and splits, from the tables that name a source's images."""
+
+import posixpath
+import re
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from decimal import Decimal
+from typing import Any
+
+from mocnn.api.dataset import DatasetSpec
+from mocnn.datasets.collection import Collection, Sample, ambiguous, invalid, some
+from mocnn.datasets.columns import multi_label
+from mocnn.datasets.files import Files
+from mocnn.datasets.folders import split_in
+from mocnn.datasets.locator import Locator
+from mocnn.datasets.names import common_folder, file_name, folder_of, split_mentioned, split_named, words
+from mocnn.datasets.table_search import LabelTable
+from mocnn.datasets.tables import Row, read_text
+from mocnn.documents.dataset import SPLITS, Split
+from mocnn.images import LABELS_FILE, is_image
+
+_CLASS_LISTS = ("classes.txt", "class_names.txt", "classnames.txt", "labels.txt", "label_names.txt", "synsets.txt")
+
+
+def read_labels(tables: list[LabelTable], files: Files[Any], locator: Locator, spec: DatasetSpec) -> Collection:
+    collection = Collection([], files.read, tables=[each.table.path for each in tables])
+    wrapping = common_folder(collection.tables)
+    samples: dict[str, Sample] = {}
+    origins: dict[str, str] = {}
+    in_two_splits = []
+    for each in tables:
+        table = each.table
+        # Among several tables, each one's name or folder gives its split.
+        home = folder_of(table.path).removeprefix(wrapping).split("/")
+        given = (each.split or next(filter(None, map(split_mentioned, home)), None)) if len(tables) > 1 else None
+        class_names = _class_names(each, files, locator, collection)
+        for row, sample in labelled_rows(each, locator, collection, given):
+            sample = sample._replace(label=class_names.get(sample.label, sample.label))
+            before = samples.setdefault(sample.path, sample)
+            if before.label != sample.label and origins[sample.path] != table.path:
+                raise ambiguous(
+                    f"Two tables give {sample.path} different classes, and it is unclear which to use.",
+                    {
+                        f"The one with {label!r}": {"table": path}
+                        for label, path in ((before.label, origins[sample.path]), (sample.label, table.path))
+                    },
+                )
+            if before.label != sample.label:
+                raise multi_label(f"{table.where(row)}: {sample.path} is listed before with another class")
+            if before.split != sample.split:
+                in_two_splits.append(sample.path)
+            if before != sample:
+                split = max(before.split, sample.split, key=SPLITS.index)
+                samples[sample.path] = Sample(sample.path, sample.label, split, before.group or sample.group)
+            origins[sample.path] = table.path
+        if unused := [table.header[column] for column in each.columns.unused(table)]:
+            collection.notes.append(f"{file_name(table.path)} has columns that were not used: {some(unused)}.")
+    _note_guessed_group(tables[0], spec, collection)
+    collection.notes = list(dict.fromkeys(collection.notes))
+    collection.samples = list(samples.values())
+    collection.caveat("{} images are listed in two splits, and were kept only in the held-out one", in_two_splits)
+    unlisted = [path for path in locator.paths if is_image(path) and path not in samples]
+    collection.note(
+        f"{{}} images have no label in {some([each.table.path for each in tables], 3)} and were left out", unlisted
+    )
+    labels = sorted({sample.label for sample in collection.samples} - {*(spec.exclude_labels or ())})
+    _check_numbers(labels)
+    if not spec.label_column:
+        _check_combinations(labels)
+    return collection
+
+
+def labelled_rows(
+    source: LabelTable,
+    locator: Locator,
+    collection: Collection,
+    given: Split | None = None,
+    split_of: Callable[[str], Split | None] = split_named,
+) -> Iterator[tuple[Row, Sample]]:
+    """A row's split is in its column, or else is `given`, or else is named by a folder on the way from the table."""
+    table, columns = source
+    for row in table.rows():
+        cell, label = row.cells[columns.file], columns.label(table, row)
+        group = "" if columns.group is None else row.cells[columns.group]
+        if "\n" in cell + label + group:
+            raise invalid(f"{table.where(row)}: a cell spans lines. Is a quote left open?")
+        if not cell or (not label and len(columns.labels) == 1):
+            raise invalid(
+                f"{table.where(row)}: the {'label' if cell else 'file'} is empty. Fill it in or remove the row."
+            )
+        is_inside = columns.file == table.image_column
+        matches = [cell] if is_inside else locator.find(cell, table.path)
+        if len(matches) > 1:
+            raise invalid(f"{table.where(row)}: {cell} could be {some(sorted(matches))}. Give its path.")
+        if locator.is_excluded(matches[0] if matches else cell):
+            continue
+        if not matches:
+            collection.skipped.append(f"{cell}: not found ({table.where(row)})")
+            continue
+        (path,) = matches
+        label = label if columns.labels else file_name(folder_of(path))
+        if columns.split is not None:
+            if not (split := split_of(row.cells[columns.split])):
+                raise invalid(f"{table.where(row)}: the split is {row.cells[columns.split]!r}. Use train, val or test.")
+        else:
+            way = [] if is_inside else posixpath.relpath(f"/{path}", f"/{folder_of(table.path)}").split("/")[:-1]
+            split = given or split_in(way, label, split_of) or "train"
+        if label:  # a one-hot row may mark nothing
+            yield row, Sample(path, sys.intern(label), split, group)
+
+
+def _note_guessed_group(source: LabelTable, spec: DatasetSpec, collection: Collection) -> None:
+    table, columns = source
+    if columns.group is not None and not spec.group_column and "group" not in words(table.header[columns.group]):
+        collection.groups_are_declared = False
+        collection.notes.append(f"Images with the same {table.header[columns.group]} stay on one side of each split.")
+
+
+def _class_names(source: LabelTable, files: Files[Any], locator: Locator, collection: Collection) -> dict[str, str]:
+    """What each number stands for, by a classes.txt beside a list, or above it."""
+    table, columns = source
+    lists = [
+        path
+        for path in locator.paths
+        if file_name(path).casefold() in _CLASS_LISTS and table.path.startswith(folder_of(path)) and path != table.path
+    ]
+    if not lists or len(columns.labels) != 1 or file_name(table.path).casefold() == LABELS_FILE:
+        return {}
+    numbers = {row.cells[columns.labels[0]] for row in table.rows()} - {""}
+    if not all(number.isdecimal() for number in numbers):
+        return {}
+    path = max(lists, key=lambda path: (path.count("/"), -_CLASS_LISTS.index(file_name(path).casefold())))
+    lines = [line.strip() for line in read_text(path, files).splitlines() if line.strip()]
+    if all(numbered := [re.fullmatch(r"(\d+)[\s,;:]+(.+)", line) for line in lines]):
+        names = {int(match[1]): match[2] for match in numbered if match}
+    else:
+        names = dict(enumerate(lines))
+    if unknown := sorted(number for number in numbers if int(number) not in names):
+        raise invalid(
+            f"{table.path} has the class {unknown[0]}, which {path} lacks: its {len(lines)} lines count from 0. "
+            "To count otherwise, begin each line with its number."
+        )
+    if len(lines) > len(numbers) and "0" not in numbers and source.split == "train" and not all(numbered):
+        raise invalid(
+            f"{table.path} never uses the class 0, so it is unclear whether the lines of {path} count from 0. "
+            "Begin each line with its number."
+        )
+    if path not in collection.tables:
+        collection.tables.append(path)
+    return {number: names[int(number)] for number in numbers}
+
+
+def _check_numbers(labels: list[str]) -> None:
+    spellings = defaultdict(list)
+    for label in labels:
+        if re.fullmatch(r"[-+]?\d+([.,]\d+)?", label):
+            spellings[Decimal(label.replace(",", "."))].append(label)
+    if twins := [label for same in spellings.values() if len(same) > 1 for label in same]:
+        raise invalid(f"These classes differ only in how a number is written: {some(twins)}. Spell them alike.")
+
+
+def _check_combinations(labels: list[str]) -> None:
+    """Refuses `cat|dog` beside `cat` and `dog`. With a space it takes two, as `orange juice` may be a third class."""
+    known = set(labels)
+    for separator, fewest in (("|", 1), (";", 1), (",", 1), (" ", 2)):
+        parts = {label: [part.strip(" []'\"") for part in label.split(separator)] for label in labels}
+        combined = [label for label in labels if len(parts[label]) > 1 and known.issuperset(parts[label])]
+        if separator == "|":
+            combined = [label for label in labels if len(parts[label]) > 1]
+        if len(combined) >= fewest:
+            raise multi_label(f"Some labels combine others, as {combined[0]!r} does")

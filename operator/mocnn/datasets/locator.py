@@ -1,0 +1,52 @@
+"""Finds the image that a table's cell means."""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Callable
+from functools import cached_property
+
+from mocnn.datasets.names import file_name, folder_of, split_mentioned, stem
+from mocnn.images import is_image
+
+
+class Locator:
+    """Goes by the path from the table, or else by the name, with or without the extension."""
+
+    def __init__(self, paths: list[str], is_excluded: Callable[[str], bool] = lambda _: False) -> None:
+        self._all, self.is_excluded = paths, is_excluded
+        self.paths = [path for path in paths if not is_excluded(path)]
+
+    def find(self, cell: str, table: str) -> list[str]:
+        """Every file that it could be. An excluded one only if there is no other."""
+        cell, home = cell.replace("\\", "/"), folder_of(table)
+        if (exact := posixpath.normpath(home + cell)) in self._known:
+            return [exact]
+        wanted, _, name = posixpath.normpath(f"/{cell}").lstrip("/").casefold().rpartition("/")
+        matches = [path for path in self._by_name.get(name, ()) if _lies_in(path.removeprefix(home), wanted)]
+        if len(matches) < 2:
+            return matches
+        matches = [path for path in matches if not self.is_excluded(path)] or matches[:1]
+        matches = [path for path in matches if path.startswith(home)] or matches
+        if split := split_mentioned(stem(file_name(table))):  # train.csv means train/7.jpg, and not test/7.jpg
+            folders = {path: path.removeprefix(home).split("/")[:-1] for path in matches}
+            return [path for path in matches if split in map(split_mentioned, folders[path])] or matches
+        return matches
+
+    @cached_property
+    def _known(self) -> set[str]:
+        return set(self._all)
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        by_name = defaultdict(list)
+        for path in filter(is_image, self._all):
+            name = file_name(path).casefold()
+            by_name[name].append(path)
+            by_name[stem(name)].append(path)
+        return by_name
+
+
+def _lies_in(path: str, wanted: str) -> bool:
+    """Either may leave out leading folders: tables hold bare names, and paths on the machine that made them."""
+    actual = path.casefold().rpartition("/")[0]
+    return not wanted or not actual or f"/{actual}".endswith(f"/{wanted}") or f"/{wanted}".endswith(f"/{actual}")
