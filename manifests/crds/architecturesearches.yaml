@@ -92,6 +92,7 @@ spec:
             description: What to do, and how.
             properties:
               dataset:
+                description: The labelled images. Cannot be changed.
                 properties:
                   source:
                     description: s3://BUCKET/PATH, pvc://CLAIM/PATH, builtin:digits|cifar10|cifar100|fashion-mnist or, for
@@ -125,14 +126,68 @@ spec:
                     maximum: 0.5
                     type: number
                     minimum: 0
+                  table:
+                    description: The table that holds the labels, or a pattern such as `*/meta.csv` for several. By default
+                      it is found.
+                    maxLength: 256
+                    minLength: 1
+                    type: string
+                  fileColumn:
+                    description: The table's column that names the image.
+                    maxLength: 256
+                    minLength: 1
+                    type: string
+                  labelColumn:
+                    description: The table's column that holds the class.
+                    maxLength: 256
+                    minLength: 1
+                    type: string
+                  groupColumn:
+                    description: Images that share a value in this column, such as a patient's, stay on one side of each split.
+                    maxLength: 256
+                    minLength: 1
+                    type: string
+                  classFromName:
+                    description: A regular expression whose first group finds the class in a file's name.
+                    maxLength: 256
+                    minLength: 1
+                    type: string
+                  classFolder:
+                    description: The level of the folders that name the classes. Those directly in the source are at 1.
+                    maximum: 100
+                    minimum: 1
+                    type: integer
+                  exclude:
+                    description: Patterns, such as `*.png` or `extra/`, of files and folders to leave out.
+                    items:
+                      maxLength: 256
+                      minLength: 1
+                      type: string
+                    maxItems: 1000
+                    type: array
+                  excludeLabels:
+                    description: Classes to leave out.
+                    items:
+                      maxLength: 256
+                      minLength: 1
+                      type: string
+                    maxItems: 1000
+                    type: array
+                  groupByFolder:
+                    description: Whether the images in each subfolder stay on one side of each split. By default they do in
+                      a class that has three subfolders or more.
+                    type: boolean
                 required:
                 - source
                 type: object
                 x-kubernetes-validations:
+                - fieldPath: .table
+                  message: give at most one of table, classFromName and classFolder
+                  rule: '[has(self.table), has(self.classFromName), has(self.classFolder)].filter(given, given).size() <=
+                    1'
                 - fieldPath: .source
                   message: must be s3://BUCKET/PATH, pvc://CLAIM/PATH or builtin:digits|cifar10|cifar100|fashion-mnist
                   rule: self.source.matches('^(builtin:(digits|cifar10|cifar100|fashion-mnist)|s3://[a-z0-9][-.a-z0-9]+(/.*)?|pvc://[a-z0-9][-.a-z0-9]*(/.*)?)$')
-                description: The labelled images. Cannot be changed.
               space:
                 description: The networks to choose among. Cannot be changed.
                 properties:

@@ -86,6 +86,8 @@ spec:
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                       type: string
                     dataset:
+                      description: Its own data, which only its own pod reads. For a unet, NIfTI volumes in imagesTr/ and
+                        labelsTr/.
                       properties:
                         source:
                           description: s3://BUCKET/PATH, pvc://CLAIM/PATH, builtin:digits|cifar10|cifar100|fashion-mnist or,
@@ -119,15 +121,70 @@ spec:
                           maximum: 0.5
                           type: number
                           minimum: 0
+                        table:
+                          description: The table that holds the labels, or a pattern such as `*/meta.csv` for several. By
+                            default it is found.
+                          maxLength: 256
+                          minLength: 1
+                          type: string
+                        fileColumn:
+                          description: The table's column that names the image.
+                          maxLength: 256
+                          minLength: 1
+                          type: string
+                        labelColumn:
+                          description: The table's column that holds the class.
+                          maxLength: 256
+                          minLength: 1
+                          type: string
+                        groupColumn:
+                          description: Images that share a value in this column, such as a patient's, stay on one side of
+                            each split.
+                          maxLength: 256
+                          minLength: 1
+                          type: string
+                        classFromName:
+                          description: A regular expression whose first group finds the class in a file's name.
+                          maxLength: 256
+                          minLength: 1
+                          type: string
+                        classFolder:
+                          description: The level of the folders that name the classes. Those directly in the source are at
+                            1.
+                          maximum: 100
+                          minimum: 1
+                          type: integer
+                        exclude:
+                          description: Patterns, such as `*.png` or `extra/`, of files and folders to leave out.
+                          items:
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          maxItems: 1000
+                          type: array
+                        excludeLabels:
+                          description: Classes to leave out.
+                          items:
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          maxItems: 1000
+                          type: array
+                        groupByFolder:
+                          description: Whether the images in each subfolder stay on one side of each split. By default they
+                            do in a class that has three subfolders or more.
+                          type: boolean
                       required:
                       - source
                       type: object
                       x-kubernetes-validations:
+                      - fieldPath: .table
+                        message: give at most one of table, classFromName and classFolder
+                        rule: '[has(self.table), has(self.classFromName), has(self.classFolder)].filter(given, given).size()
+                          <= 1'
                       - fieldPath: .source
                         message: must be s3://BUCKET/PATH, pvc://CLAIM/PATH or builtin:digits|cifar10|cifar100|fashion-mnist
                         rule: self.source.matches('^(builtin:(digits|cifar10|cifar100|fashion-mnist)|s3://[a-z0-9][-.a-z0-9]+(/.*)?|pvc://[a-z0-9][-.a-z0-9]*(/.*)?)$')
-                      description: Its own data, which only its own pod reads. For a unet, NIfTI volumes in imagesTr/ and
-                        labelsTr/.
                     external:
                       default: false
                       description: It gets no Job, and joins from outside the cluster with `mocnn site`.
@@ -284,6 +341,7 @@ spec:
               simulation:
                 properties:
                   dataset:
+                    description: The data to deal out. Every site reads all of it, and keeps its share.
                     properties:
                       source:
                         description: s3://BUCKET/PATH, pvc://CLAIM/PATH, builtin:digits|cifar10|cifar100|fashion-mnist or,
@@ -317,14 +375,69 @@ spec:
                         maximum: 0.5
                         type: number
                         minimum: 0
+                      table:
+                        description: The table that holds the labels, or a pattern such as `*/meta.csv` for several. By default
+                          it is found.
+                        maxLength: 256
+                        minLength: 1
+                        type: string
+                      fileColumn:
+                        description: The table's column that names the image.
+                        maxLength: 256
+                        minLength: 1
+                        type: string
+                      labelColumn:
+                        description: The table's column that holds the class.
+                        maxLength: 256
+                        minLength: 1
+                        type: string
+                      groupColumn:
+                        description: Images that share a value in this column, such as a patient's, stay on one side of each
+                          split.
+                        maxLength: 256
+                        minLength: 1
+                        type: string
+                      classFromName:
+                        description: A regular expression whose first group finds the class in a file's name.
+                        maxLength: 256
+                        minLength: 1
+                        type: string
+                      classFolder:
+                        description: The level of the folders that name the classes. Those directly in the source are at 1.
+                        maximum: 100
+                        minimum: 1
+                        type: integer
+                      exclude:
+                        description: Patterns, such as `*.png` or `extra/`, of files and folders to leave out.
+                        items:
+                          maxLength: 256
+                          minLength: 1
+                          type: string
+                        maxItems: 1000
+                        type: array
+                      excludeLabels:
+                        description: Classes to leave out.
+                        items:
+                          maxLength: 256
+                          minLength: 1
+                          type: string
+                        maxItems: 1000
+                        type: array
+                      groupByFolder:
+                        description: Whether the images in each subfolder stay on one side of each split. By default they
+                          do in a class that has three subfolders or more.
+                        type: boolean
                     required:
                     - source
                     type: object
                     x-kubernetes-validations:
+                    - fieldPath: .table
+                      message: give at most one of table, classFromName and classFolder
+                      rule: '[has(self.table), has(self.classFromName), has(self.classFolder)].filter(given, given).size()
+                        <= 1'
                     - fieldPath: .source
                       message: must be s3://BUCKET/PATH, pvc://CLAIM/PATH or builtin:digits|cifar10|cifar100|fashion-mnist
                       rule: self.source.matches('^(builtin:(digits|cifar10|cifar100|fashion-mnist)|s3://[a-z0-9][-.a-z0-9]+(/.*)?|pvc://[a-z0-9][-.a-z0-9]*(/.*)?)$')
-                    description: The data to deal out. Every site reads all of it, and keeps its share.
                   sites:
                     default: 8
                     description: How many sites, named site-1 and so on.
