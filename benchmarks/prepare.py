@@ -36,19 +36,20 @@ def write_zip(path: Path, count: int) -> Path:
     return path
 
 
-def measure(source: Path, store: DirectoryStore) -> tuple[int, float, float]:
-    """Images, seconds and peak megabytes of the real prepare task, in a process of its own."""
+def measure(source: Path, store: DirectoryStore) -> tuple[int, float, float, float]:
+    """Images, seconds, CPU seconds and peak megabytes of the real prepare task, in a process of its own."""
     attempt = Attempt(owner="benchmark", name=source.name, task=Prepare(dataset=DatasetSpec(source=str(source))))
     store.save(attempt.key, attempt)
     command = [sys.executable, "-m", "mocnn_trainer", attempt.key, "--directory", store.root]
     began = time.monotonic()
     process = subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL)
     _, _, usage = os.wait4(process.pid, 0)
-    return store.load(attempt.result_key, Dataset).images, time.monotonic() - began, usage.ru_maxrss / 1024
+    seconds, cpu_seconds = time.monotonic() - began, usage.ru_utime + usage.ru_stime
+    return store.load(attempt.result_key, Dataset).images, seconds, cpu_seconds, usage.ru_maxrss / 1024
 
 
 def main() -> None:
-    print("| source | images | seconds | µs per image | peak MB |\n" + "|---" * 5 + "|")
+    print("| source | images | seconds | CPU seconds | peak MB |\n" + "|---" * 5 + "|")
     for count in (60_000, 600_000):
         with tempfile.TemporaryDirectory() as scratch:
             archive, folder = Path(scratch, "zip"), Path(scratch, "folder")
@@ -57,9 +58,9 @@ def main() -> None:
             subprocess.run([sys.executable, "-c", write], check=True)
             subprocess.run([sys.executable, "-m", "zipfile", "-e", archive, folder], check=True)
             for source in (folder, archive):
-                images, seconds, peak = measure(source, DirectoryStore(Path(scratch, "store")))
+                images, seconds, cpu_seconds, peak = measure(source, DirectoryStore(Path(scratch, "store")))
                 print(
-                    f"| {source.name} | {images:,} | {seconds:.0f} | {seconds / images * 1e6:.0f} | {peak:.0f} |",
+                    f"| {source.name} | {images:,} | {seconds:.0f} | {cpu_seconds:.0f} | {peak:.0f} |",
                     flush=True,
                 )
 

@@ -1,7 +1,11 @@
 import itertools
+import re
 
 import pytest
+import yaml
 
+from mocnn.api.errors import InputError
+from mocnn.datasets.listing import read_listing
 from mocnn.store import DirectoryStore
 from tests.support.pictures import write_folder
 from tests.support.tasks import prepare_source
@@ -23,3 +27,22 @@ def prepare(store, tmp_path):
         )
 
     return prepare
+
+
+@pytest.fixture
+def where(store):
+    """Each file of a dataset, with its split or the reason that it has none."""
+    return lambda dataset: {each.file: each.split for each in read_listing(store, dataset)}
+
+
+@pytest.fixture
+def readings(prepare):
+    """The message that refuses some files, and the settings that it offers for each reading."""
+
+    def readings(source, **settings):
+        with pytest.raises(InputError, match="Say which") as refusal:
+            prepare(source, **settings)
+        message, *offers = re.split(r"\n  # .*", refusal.value.message)
+        return message, [yaml.safe_load(offer) for offer in offers]
+
+    return readings

@@ -78,3 +78,9 @@ def messy_files():
         "My photos/TRAIN/.ipynb_checkpoints/a.png": encode(digits(0)[1]),
         "__MACOSX/My photos/TRAIN/007/._n° 0.PNG": b"\0",
     }
+
+
+def photo(seed, size=(64, 48)):
+    """A smooth picture in colour, with no symmetry. Each seed gives another."""
+    coarse = np.random.default_rng(seed).integers(0, 256, (6, 6, 3), np.uint8)
+    return Image.fromarray(coarse).resize(size, Image.Resampling.BICUBIC)

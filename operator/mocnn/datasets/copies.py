@@ -19,7 +19,7 @@ MOST_COPIES = 16
 """More images than this that look the same are a fixed camera's pictures, and no copies."""
 
 _SIGNATURE_RADIUS = 0.05
-_STANDS_OUT = 2  # a copy is this many times nearer than the images that merely resemble it
+_STANDS_OUT = 3  # a copy is this many times nearer than the images that merely resemble it
 _ROUNDING = 0.002
 _CHUNK = 1024
 

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from mocnn.api.errors import InputError
 from mocnn.datasets.collection import Collection, Sample, ambiguous, invalid, some
 from mocnn.datasets.names import (
+    SPLIT_WORDS,
     common_folder,
     file_name,
     is_generic,
@@ -163,8 +164,10 @@ def _split_folders(tree: Tree, root: str) -> dict[str, Split]:
 
 def _undoubled(tree: Tree, folder: str) -> str:
     """Sees through training_set/training_set/ and train/images/."""
-    while len(inner := tree.filled(folder)) == 1 and not tree.images_in(folder) and tree.filled(inner[0]):
-        if not is_generic(file_name(inner[0])) and file_name(inner[0]) != file_name(folder):
+    while len(inner := tree.filled(folder)) == 1 and not tree.images_in(folder):
+        name = file_name(inner[0])
+        may_be_class = not is_generic(name) or (name.casefold() in SPLIT_WORDS and not tree.filled(inner[0]))
+        if may_be_class and name != file_name(folder):
             break
         folder = inner[0]
     return folder

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from mocnn.datasets.collection import Collection, Sample
 from mocnn.datasets.names import common_folder, file_name, folder_of, split_named, stem
+from mocnn.documents.dataset import SPLITS
 
 _FEWEST_FOLDERS = 3  # one for each split
 _MOST_VARIANTS = 50  # any more are different images of one name
@@ -26,40 +27,46 @@ def group_by_folder(collection: Collection, *, declared: bool) -> None:
     samples = collection.samples
     if any(sample.group for sample in samples):
         return
+    # For each class and split: its folders, each with the parts of its path that name neither.
     by_class: dict[tuple[str, str], dict[str, list[str]]] = defaultdict(dict)
     for folder, label, split in {(folder_of(each.path), each.label, each.split) for each in samples}:
         parts = folder.split("/")[:-1]
         if declared or label in parts:
             by_class[label, split][folder] = [part for part in parts if part != label and not split_named(part)]
+    names = {key: (_innermost if declared else _first_level_with_enough)(each) for key, each in by_class.items()}
 
-    groups: dict[tuple[str, str, str], str] = {}
-    splits_of: dict[tuple[str, str], set[str]] = defaultdict(set)
-    too_few = []
-    for (label, split), folders in by_class.items():
-        names = _innermost(folders) if declared else _first_level_with_enough(folders)
-        if not names and split == "train" and len(folders) > 1:
-            too_few.append(label)
-        for folder, name in names.items():
-            groups[folder, label, split] = sys.intern(name if declared else f"{split}/{name}")
-            splits_of[label, name].add(split)
-    collection.groups_are_declared = declared
-    for row, sample in enumerate(samples if groups else ()):
-        samples[row] = sample._replace(group=groups.get((folder_of(sample.path), sample.label, sample.split), ""))
-
-    if declared or all(any(sample.split == split for sample in samples) for split in ("validation", "test")):
-        too_few = []
-    elif grouped := sorted({folder for folder, _, split in groups if split == "train"}):
+    if any(names.values()):
+        collection.groups_are_declared = declared
+        for row, sample in enumerate(samples):
+            if name := names.get((sample.label, sample.split), {}).get(folder_of(sample.path)):
+                samples[row] = sample._replace(group=sys.intern(name if declared else f"{sample.split}/{name}"))
+    if declared:
+        return
+    training = {label: names[label, split] for label, split in sorted(names) if split == "train"}
+    if len({sample.split for sample in samples}) < len(SPLITS):  # a split is yet to be held out
+        grouped = [f"{label}/{name}/" for label, groups in training.items() for name in sorted({*groups.values()})]
         collection.note("The images in each of {} subfolders stay on one side of each split", grouped)
-    collection.caveat(
-        "{} classes have too few subfolders to split by, so one subfolder's images are in several splits",
-        sorted(too_few),
-    )
-    if not declared:
         collection.caveat(
-            "{} subfolders have namesakes in another of the given splits. If they show the same subjects, the test "
-            "figure is flattered: set dataset.groupByFolder",
-            sorted(f"{label}/{name}" for (label, name), splits in splits_of.items() if len(splits) > 1),
+            "{} classes have too few subfolders to split by, so one subfolder's images are in several splits",
+            [label for label, groups in training.items() if not groups and len(by_class[label, "train"]) > 1],
         )
+    held_out = {
+        (label, part)
+        for (label, split), folders in by_class.items()
+        if split != "train"
+        for parts in folders.values()
+        for part in parts
+    }
+    collection.caveat(
+        "{} training subfolders have namesakes in a held-out split. If they show the same subjects, scores are "
+        "flattered, and dataset.groupByFolder should be true",
+        [
+            f"{label}/{name}/"
+            for label, groups in training.items()
+            for name in sorted({*groups.values()})
+            if (label, name) in held_out
+        ],
+    )
 
 
 def _innermost(folders: dict[str, list[str]]) -> dict[str, str]:

@@ -1,0 +1,77 @@
+"""The commands that read a source without training."""
+
+import csv
+import io
+import json
+import zipfile
+
+import pytest
+from click.testing import CliRunner
+
+from mocnn.api.dataset import DatasetSpec
+from mocnn.cli import main
+from mocnn.cli.upload import check_layout, pack
+from tests.support.pictures import class_files, write_folder
+
+NESTED = class_files(count=10, prefix="monday/") | class_files(count=10, start=10, prefix="tuesday/")
+
+
+def mocnn(*arguments, code=0):
+    result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == code, result.output
+    return result
+
+
+def test_inspect_counts_what_is_left(tmp_path):
+    files = class_files(prefix="train/") | class_files(count=6, start=15, prefix="test/")
+    shown = json.loads(mocnn("inspect", write_folder(tmp_path, files), "--json").stdout)
+    assert (shown["classes"], shown["skipped"]) == (["cat", "dog"], 0)
+    assert shown["counts"] == {"train": [12, 12], "validation": [3, 3], "test": [6, 6]}
+    assert shown["notes"][0].startswith("10 images were left out of training")
+    assert shown["notes"][0] in mocnn("inspect", tmp_path).stdout
+
+
+def test_a_refusal_is_settled_by_an_option_or_a_manifest(tmp_path):
+    folder = write_folder(tmp_path / "pets", NESTED)
+    assert "\n  classFolder: 2" in mocnn("inspect", folder, code=2).stderr
+    manifest = tmp_path / "search.yaml"
+    manifest.write_text(
+        "{apiVersion: mocnn.io/v1alpha1, kind: ArchitectureSearch, metadata: {name: pets},"
+        " spec: {dataset: {source: pets, classFolder: 2}}}"
+    )
+    for arguments in ([folder, "--class-folder", 2], [manifest]):
+        assert json.loads(mocnn("inspect", *arguments, "--json").stdout)["classes"] == ["cat", "dog"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--class-from-name", "("], "not a regular expression"),
+        (["--class-from-name", "x"], "needs brackets"),
+        (["--class-folder", "9"], "outside the folders at level 9"),
+        (["--class-folder", "1", "--table", "a.csv"], "at most one of"),
+        (["--table", "a.csv"], "matches no file"),
+        (["--label-column", "breed"], "no table lists"),
+        (["--exclude", "*"], "no class folders"),
+    ],
+)
+def test_a_wrong_setting_is_explained(tmp_path, options, message):
+    assert message in mocnn("inspect", write_folder(tmp_path, class_files(count=3)), *options, code=2).stderr
+
+
+def test_listed_names_stay_text_in_a_spreadsheet(tmp_path):
+    printed = mocnn("inspect", write_folder(tmp_path, class_files(["=1+1", "dog"], 3)), "--files").stdout
+    rows = [row for row in csv.DictReader(io.StringIO(printed)) if row["label"] == "'=1+1"]
+    assert sorted(row["split"] for row in rows) == ["test", "train", "validation"]
+
+
+def test_upload_refuses_a_layout_before_it_connects(tmp_path):
+    assert "classFolder" in mocnn("upload", write_folder(tmp_path, NESTED), "--context", "none", code=2).stderr
+
+
+def test_an_upload_holds_the_tables_that_are_read_and_no_others(tmp_path):
+    images = {f"{number}.png": content for number, content in enumerate(class_files(count=3).values())}
+    tables = {"train.txt": "".join(f"{n}.png {n // 3}\n" for n in range(6)).encode(), "classes.txt": b"cat\ndog"}
+    folder = write_folder(tmp_path / "pets", images | tables | {"owners.csv": b"name,phone\nAda,1"})
+    archive = pack(folder, tmp_path, check_layout(DatasetSpec(source=str(folder))))
+    assert set(zipfile.ZipFile(archive).namelist()) == {*images, *tables}
