@@ -4,6 +4,7 @@ import shlex
 import subprocess
 import sys
 
+from mocnn.store import keys
 from tests.cluster.kit import GPU_ON_CPU, Federation, Search, bucket, claim, kubectl, mocnn, signal_container
 from tests.support.federation import assert_no_images_in
 from tests.support.pictures import class_files, write_folder
@@ -81,3 +82,27 @@ def test_a_site_outside_the_cluster_joins_with_its_own_key(tmp_path):
         assert env["AWS_ACCESS_KEY_ID"] != store.settings.access_key
         subprocess.run([sys.executable, "-m", "mocnn", "site", data, "--cpu"], env=env, check=True, timeout=200)
     assert training.ends()["sites"][0]["round"] == 3
+
+
+def test_a_failing_site_names_no_file_a_site_clears_a_selector_and_the_rounds_are_raised():
+    claim("sound", class_files(CLASSES, count=30))
+    claim("broken", {f"{label}/MARKER/MARKER.png": b"?" for label in CLASSES})
+    sites = [
+        {"name": name, "dataset": {"source": f"pvc://{name}"}, "trainer": {"nodeSelector": {}}}
+        for name in ("sound", "broken")
+    ]
+    trainer = SMALL | {"nodeSelector": {"kubernetes.io/os": "linux"}}
+    training = Federation.apply("discreet", sites=sites, minSites=1, rounds=2, trainer=trainer)
+    pod = training.training_pod("waiting for the coordinator")
+    assert not pod["spec"].get("nodeSelector")
+    status = training.wait(lambda status: any(site.get("problem") for site in status["sites"]))
+    assert status["sites"][0]["problem"]["reason"] == "InvalidDataset"
+    assert "MARKER" not in kubectl("get", "fedtrain,pods,events", "-o", "json")
+    training.ends()
+
+    training.patch(rounds=4)
+    training.training_pod("resumed after round 2")
+    assert training.ends()["round"] == 4
+    with bucket() as store:
+        entries = store.entries(keys.resource(training.resource()["metadata"]["uid"]))
+        assert not any(b"MARKER" in store.read(entry.key) for entry in entries)

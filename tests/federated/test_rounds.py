@@ -5,6 +5,7 @@ import torch
 from flwr.server.strategy.aggregate import aggregate as flowers_average
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 from mocnn.api.errors import InputError, MocnnError
 from mocnn.tasks.site import Share
@@ -230,3 +231,14 @@ def test_rounds_that_diverge_after_a_good_one_are_undone_and_never_fatal(damage)
         first, kept = server.play_round(), server.state
         assert [server.play_round().undone for _ in range(3)] == [True] * 3
         assert (server.state is kept, server.record.best is first) == (True, True)
+
+
+def test_sites_with_dim_sixteen_bit_images_share_one_window(tmp_path):
+    def dim(gain):
+        pictures = {f"{label}/{row}.png": digits(label)[row].convert("L") for label in (0, 1) for row in range(10)}
+        return {name: encode(Image.fromarray(np.array(each, np.uint16) * gain)) for name, each in pictures.items()}
+
+    calls = {}
+    with simulate(recording(calls), sites=sites_with(tmp_path, north=dim(4), south=dim(16))) as server:
+        north, south = (reply.answer.terms.window for reply in calls["join"].values())
+    assert north[1] < south[1] == server.terms.window[1]

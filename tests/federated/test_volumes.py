@@ -163,6 +163,18 @@ def test_a_patients_scans_stay_on_one_side(tmp_path, name):
     assert [site.size(split) for split in SPLITS] == [3, 3, 3]
 
 
+@pytest.mark.parametrize("file", ["C{}", "./imagesTr/c{}.nii.gz"])
+def test_a_table_says_whose_each_scan_is(tmp_path, file):
+    root = scans(tmp_path / "a", [f"c{number}" for number in range(9)])
+    rows = ["File,Patient", *(f"{file.format(number)},p{number % 3}" for number in range(9))]
+    (root / "labels.csv").write_text("\n".join(rows))
+    site = adopted(root)
+    assert [site.size(split) for split in SPLITS] == [3, 3, 3]
+    (root / "labels.csv").write_text("\n".join(rows[:-1]))
+    with pytest.raises(InputError, match=r"c8.* no row"):
+        opened(root)
+
+
 def test_three_volumes_give_one_to_each_split_and_two_are_refused(tmp_path):
     site = adopted(scans(tmp_path / "a", "xyz"), testFraction=0.5, validationFraction=0.5)
     assert [site.size(split) for split in SPLITS] == [1, 1, 1]

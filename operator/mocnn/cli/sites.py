@@ -6,6 +6,7 @@ import shlex
 import signal
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -13,6 +14,7 @@ from mocnn.api.dataset import DatasetSpec
 from mocnn.api.errors import InputError, MocnnError
 from mocnn.api.trainer import Trainer
 from mocnn.cli.console import say
+from mocnn.cli.inspect import with_layout
 from mocnn.cli.target import Place, with_place
 from mocnn.local.site import take_part
 from mocnn.local.source import resolve_code
@@ -57,7 +59,10 @@ def site_key(federation: str, site: str, endpoint: str | None, days: int, policy
 @click.option("--test-fraction", default=0.1, type=_FRACTION, show_default=True)
 @click.option("--model", metavar="FILE.py:FUNCTION", help="For a custom model: your own copy of its code.")
 @click.option("--cpu", is_flag=True, help="Leave any GPU idle.")
-def site(data: Path, validation_fraction: float, test_fraction: float, model: str | None, cpu: bool) -> None:
+@with_layout
+def site(
+    data: Path, validation_fraction: float, test_fraction: float, model: str | None, cpu: bool, layout: dict[str, Any]
+) -> None:
     """Take part in a federation with DATA, a folder, zip or tar that never leaves this machine.
 
     The environment must hold what `mocnn site-key` printed.
@@ -65,7 +70,9 @@ def site(data: Path, validation_fraction: float, test_fraction: float, model: st
     uid, _, name = os.environ.get("MOCNN_SITE", "").strip().partition("/")
     if not name:
         raise InputError("NoSuchSite", "MOCNN_SITE is not set. Load the file that `mocnn site-key` wrote.")
-    dataset = DatasetSpec(source=str(data), validation_fraction=validation_fraction, test_fraction=test_fraction)
+    dataset = DatasetSpec(
+        source=str(data), validation_fraction=validation_fraction, test_fraction=test_fraction, **layout
+    )
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         code = resolve_code(model, "--model", Path()) if model else None

@@ -9,7 +9,7 @@ from mocnn.api.federation import LocalTraining, ServerTraining, Tuning
 from mocnn.api.network import Architecture
 from mocnn.documents.assets import Asset
 from mocnn.documents.base import Message, Stored
-from mocnn.documents.preprocessing import Fit
+from mocnn.documents.preprocessing import Fit, Window
 from mocnn.documents.results import Fraction
 from mocnn.registry import FAMILIES
 
@@ -55,6 +55,8 @@ class DataSchema(Model):
     """Channels, then the sides of an image or a patch."""
     spacing: list[float] | None = Field(default=None, min_length=3, max_length=3)
     """Millimetres per voxel."""
+    window: Window | None = None
+    """The values that become black and white, in images of more than 8 bits."""
 
 
 class Call(Message):

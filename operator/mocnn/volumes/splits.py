@@ -23,11 +23,10 @@ class Entry(NamedTuple):
 def split_volumes(entries: Sequence[Entry], spec: DatasetSpec) -> dict[Split, list[str]]:
     """The digests in each split."""
     hashes = [bytes.fromhex(each.digest)[:_HASH_BYTES] for each in entries]
-    fractions: dict[Split, float] = {"test": spec.test_fraction, "validation": spec.validation_fraction}
     by_kind = [Sample(each.digest, "healthy" if each.is_healthy else "labelled", group=each.group) for each in entries]
     # There may be too few of each kind to go round, and still enough of both together.
     for samples in (by_kind, [sample._replace(label="any") for sample in by_kind]):
-        assigned = set(zip(assign_splits(samples, hashes, fractions, whole=False), entries, strict=True))
+        assigned = set(zip(assign_splits(samples, hashes, spec.fractions, whole=False), entries, strict=True))
         splits = {split: sorted({each.digest for given, each in assigned if given == split}) for split in SPLITS}
         if all(splits.values()):
             return splits

@@ -12,6 +12,7 @@ from mocnn.api.errors import InputError
 from mocnn.api.federation import LocalTraining
 from mocnn.documents.dataset import SPLITS, Dataset, Split
 from mocnn.documents.exchange import Call, DataSchema, Findings
+from mocnn.documents.preprocessing import Window
 from mocnn.store import DirectoryStore, keys
 from mocnn.tasks.site import Participate
 from mocnn_trainer.context import Context
@@ -41,11 +42,12 @@ class SiteImages:
             need = "A site needs at least three different images of one class, to train and to validate."
             raise InputError("InvalidDataset", need, nameless=need)
         size = self._dataset.image_size
-        self.offer = DataSchema(classes=self._dataset.classes, shape=[3, size, size])
+        self.offer = DataSchema(classes=self._dataset.classes, shape=[3, size, size], window=self._dataset.window)
 
     def adopt(self, terms: DataSchema) -> None:
-        if terms.shape != self.offer.shape:
-            self._dataset = self._prepare(terms.shape[-1])
+        window = terms.window if self.offer.window else None  # images that fill their range need none
+        if (terms.shape, window) != (self.offer.shape, self.offer.window):
+            self._dataset = self._prepare(terms.shape[-1], window)
         root, digest = self._arrays.root, self._dataset.digest
         places = {name: place for place, name in enumerate(terms.classes)}
         numbers = np.array([places[name] for name in self._dataset.classes])
@@ -75,12 +77,13 @@ class SiteImages:
         logits = torch.cat([forward(inputs) for inputs, _ in images.in_order(2 * (local.batch_size or _BATCH))])
         return self.loss(logits, images.labels).item(), (logits.argmax(dim=1) == images.labels).double().mean().item()
 
-    def _prepare(self, image_size: int | None) -> Dataset:
+    def _prepare(self, image_size: int | None, window: Window | None = None) -> Dataset:
         return prepare(
             self.task.dataset.model_copy(update={"image_size": image_size}),
             self._context,
             self._arrays,
             whole=bool(self.task.share),
             fit=self._call.network.fit,
+            window=window,
             method=None if self._call.method else 1,
         )

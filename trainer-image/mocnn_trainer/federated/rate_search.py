@@ -10,7 +10,8 @@ from mocnn.api.base import Model
 
 _MOVE = 3
 _REACH = _MOVE**5
-_PATIENCE_ROUNDS = 5
+_PATIENCE_ROUNDS = 8
+_BLOW_UP = 8
 
 
 class Probes(NamedTuple):
@@ -21,7 +22,15 @@ class Probes(NamedTuple):
     long: float
 
 
-STEP_LENGTHS = Probes(short=0.25, plain=1, long=4)
+def overshoots(losses: Probes, *, has_batch_norm: bool) -> bool:
+    """Whether a first step was much too long. That can kill a network's units while its loss still looks plausible.
+
+    Batch-norm statistics are still far off after one round, which can favour the short step at any rate.
+    """
+    return losses.short < losses.plain and (not has_batch_norm or losses.long > _BLOW_UP * losses.plain)
+
+
+STEP_LENGTHS = Probes(short=1 / _MOVE, plain=1, long=_MOVE)
 
 
 class RateSearch(Model):
@@ -42,8 +51,8 @@ class RateSearch(Model):
         if self.can_lower:
             self.factor, self.still_rounds = self.factor / _MOVE, 0
 
-    def observe(self, rewards: Probes) -> None:
-        if rewards.long > max(rewards.plain, rewards.short) and self.factor * _MOVE <= _REACH:
+    def observe(self, losses: Probes) -> None:
+        if losses.long < min(losses.plain, losses.short) and self.factor * _MOVE <= _REACH:
             self.factor, self.still_rounds = self.factor * _MOVE, 0
         else:
             self.still_rounds += 1

@@ -19,7 +19,9 @@ def agree(offers: dict[str, DataSchema], network: Network) -> DataSchema:
         counts = ", ".join(f"{name} has {offer.shape[0]}" for name, offer in offers.items())
         raise disagreement(f"The sites' volumes differ in their number of channels: {counts}.")
     if not network.segments:
-        return DataSchema(classes=classes, shape=max(offer.shape for offer in offers.values()))
+        windows = [offer.window for offer in offers.values() if offer.window]
+        widest = (min(low for low, _ in windows), max(high for _, high in windows)) if windows else None
+        return DataSchema(classes=classes, shape=max(offer.shape for offer in offers.values()), window=widest)
 
     _check_labels_meet(offers)
     spacings = np.array([offer.spacing for offer in offers.values()])

@@ -1,5 +1,6 @@
 """The coordinator's side of a round."""
 
+import math
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from statistics import fmean
@@ -14,7 +15,7 @@ from mocnn_trainer.context import PermanentError
 from mocnn_trainer.families.checks import check_export, checked_classifier
 from mocnn_trainer.federated.aggregation import GlobalState, aggregate, reason_to_reject
 from mocnn_trainer.federated.network import blueprint_of, build, recipe_for, weights_of
-from mocnn_trainer.federated.rate_search import STEP_LENGTHS, Probes, RateSearch
+from mocnn_trainer.federated.rate_search import STEP_LENGTHS, Probes, RateSearch, overshoots
 from mocnn_trainer.federated.schema import agree
 from mocnn_trainer.federated.tuner import Trial, Tuner
 from mocnn_trainer.training.tensors import Weights, nest, unnest
@@ -93,10 +94,10 @@ class Server:
 
         trials = self.tuner.trials(number, len(accepted))
         outcomes = self._try(number, trials + self._probes(trials[0]), accepted, replies.keys())
-        tried, probed = outcomes[: len(trials)], [each.reward for each in outcomes[len(trials) :]]
+        tried, probed = outcomes[: len(trials)], outcomes[len(trials) :]
         self.tuner.reward([each.reward for each in tried])
         best = max(tried, key=lambda each: (len(each.scores), each.reward))
-        probes = Probes(*probed) if probed else None
+        probes = Probes(*map(self._loss_of, probed)) if probed else None
 
         undone = self._has_diverged(best) or self._is_false_start(number, probes)
         if undone:
@@ -192,6 +193,9 @@ class Server:
         before, after = (_overall({name: each[name] for name in both}).loss for each in (self.record.scores, scores))
         return before, after
 
+    def _loss_of(self, outcome: Outcome) -> float:
+        return self._losses(outcome.scores)[1] if outcome.scores else math.inf
+
     def _reward(self, scores: Scores) -> float:
         """The relative fall in the loss."""
         if not scores:
@@ -215,9 +219,9 @@ class Server:
         return after > max(2 * before, self.record.untrained_loss / 2)  # a loss near zero may double by chance
 
     def _is_false_start(self, number: int, probes: Probes | None) -> bool:
-        """A first step that is much too long can kill a network's units while its loss still looks plausible."""
         may_start_again = not self.record.best and number <= min(_FALSE_STARTS, self._plan.rounds / 4)
-        return may_start_again and probes is not None and probes.short > probes.plain
+        has_batch_norm = not self._trainable.issuperset(self.state.weights)
+        return may_start_again and probes is not None and overshoots(probes, has_batch_norm=has_batch_norm)
 
     def _keep(self, outcome: Outcome, probes: Probes | None) -> None:
         self.state, self.record.void_rounds = outcome.state, 0
@@ -233,7 +237,8 @@ class Server:
             named = "".join(f" Site {name}: {reason}." for name, reason in list(rejections.items())[:3] if reason)
             message = f"{self.record.void_rounds} rounds in a row gave no usable weights. Lower the learning rates."
             raise PermanentError("Diverged", message + named)
-        if self._can_lower_the_rate:
+        is_first_slip = self.record.best and self.record.void_rounds == 1  # that may have been an unlucky draw
+        if self._can_lower_the_rate and not is_first_slip:
             self.record.rate_search.lower()
 
 

@@ -18,6 +18,7 @@ from torch import Tensor
 from mocnn.api.errors import InputError
 from mocnn.api.federation import LocalTraining
 from mocnn.datasets.files import open_files
+from mocnn.datasets.patterns import matcher
 from mocnn.documents.dataset import Split
 from mocnn.documents.exchange import Call, DataSchema, Findings
 from mocnn.tasks.site import Participate
@@ -59,7 +60,9 @@ class SiteVolumes:
         entries, shapes, label_sets = [], [], []
         with ExitStack() as stack:
             files = open_files(task.dataset, context, stack)
-            cases = find_cases(files.paths, in_subfolders=not self._is_first_release)
+            is_excluded = matcher(task.dataset.exclude or [])
+            paths = [path for path in files.paths if not is_excluded(path)]
+            cases = find_cases(paths, in_subfolders=not self._is_first_release)
             groups = [""] * len(cases) if self._is_first_release else find_groups(cases, files, task.dataset)
             for case, group in zip(cases, groups, strict=True):
                 context.heartbeat()

@@ -59,8 +59,10 @@ def _earlier_model(task: Coordinate, context: Context) -> tuple[Record, Weights]
 
 def _preprocessing(plan: Plan, terms: DataSchema) -> Preprocessing | VolumePreprocessing:
     if terms.spacing:
-        return VolumePreprocessing(spacing=terms.spacing, unit="mm" if plan.method else None, patch_size=terms.shape[1:])
-    return Preprocessing.of(terms.shape[-1], plan.network.fit)
+        return VolumePreprocessing(
+            spacing=terms.spacing, unit="mm" if plan.method else None, patch_size=terms.shape[1:]
+        )
+    return Preprocessing.of(terms.shape[-1], plan.network.fit, terms.window)
 
 
 def _conclude(plan: Plan, server: Server, context: Context) -> FederatedCard:
