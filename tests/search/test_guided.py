@@ -13,7 +13,7 @@ from benchmarks.contenders import even_in_log_cost, ours
 from benchmarks.tables import Table
 from mocnn.api.space import Space
 from mocnn.search import IntegerSpace, create_strategy
-from mocnn.search.surrogate import expected_excess
+from mocnn.search.surrogate import expected_improvement
 from tests.support.specs import cost_of
 
 
@@ -98,6 +98,22 @@ def test_flat_results_and_odd_costs_are_no_trouble(accuracy, cost):
 
 
 @pytest.mark.parametrize(("mean", "deviation", "level"), [(0, 1, 0), (1, 0.3, 0.2), (-1, 2, 3)])
-def test_expected_excess_is_the_integral(mean, deviation, level):
+def test_expected_improvement_is_the_integral(mean, deviation, level):
     integral, _ = quad(lambda value: (value - level) * norm.pdf(value, mean, deviation), level, np.inf)
-    assert expected_excess(mean, deviation, level) == pytest.approx(integral)
+    assert expected_improvement(mean, deviation, level) == pytest.approx(integral)
+
+
+def test_told_the_seconds_it_spends_fewer_and_a_restart_keeps_them(table):
+    def seconds_spent(*, tells_seconds, restarts=False):
+        strategy, train, spent = create_strategy("guided", table.space, budget=25), table.trainer(0), 0
+        while point := strategy.ask():
+            spent += (seconds := table.space.cost(point))
+            strategy.tell(point, train(point), seconds if tells_seconds else None)
+            if restarts:
+                state = json.loads(json.dumps(strategy.state()))
+                strategy = create_strategy("guided", table.space, budget=25, state=state)
+        return spent
+
+    timed = seconds_spent(tells_seconds=True)
+    assert timed < 0.9 * seconds_spent(tells_seconds=False)
+    assert seconds_spent(tells_seconds=True, restarts=True) == timed

@@ -116,6 +116,19 @@ def test_a_finished_search_goes_on_with_a_larger_budget(name):
 
 
 @each_strategy
+def test_finished_only_reads_and_is_true_as_soon_as_nothing_is_left(name):
+    strategy = create_strategy(name, IntegerSpace([(0, 2)] * 2, cost), budget=40, population=4)
+    while True:
+        before = strategy.state()
+        finished = strategy.finished
+        assert strategy.state() == before
+        if finished:
+            break
+        strategy.tell(strategy.ask(), 0.5)
+    assert strategy.ask() is None
+
+
+@each_strategy
 def test_misuse_names_the_argument(name):
     space = IntegerSpace([(0, 9)], cost)
     strategy = create_strategy(name, space, budget=5)
@@ -126,6 +139,7 @@ def test_misuse_names_the_argument(name):
         "max_cost": lambda: IntegerSpace([(0, 9)], cost, max_cost=49),
         "point": lambda: strategy.tell((77,), 0.5),
         "accuracy": lambda: strategy.tell(strategy.ask(), 93.5),
+        "seconds": lambda: strategy.tell(strategy.ask(), 0.5, math.nan),
         "cost": lambda: create_strategy(name, IntegerSpace([(0, 9)], lambda _: math.inf), budget=2).ask(),
     }.items():
         with pytest.raises(ValueError, match=f"^{argument} "):

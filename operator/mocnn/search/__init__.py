@@ -1,17 +1,18 @@
-"""Search strategies over any integer box whose cost is free to compute. Pure maths: no I/O and no clock."""
+"""Search strategies and pruners over any integer box whose cost is free to compute. No I/O and no clock."""
 
 from collections.abc import Mapping
 from typing import Any
 
 from mocnn.search.guided import Guided
 from mocnn.search.omopso import Omopso
+from mocnn.search.pruning import FrontPruner, Pruner, Trial
 from mocnn.search.sampling import RandomSearch
 from mocnn.search.space import IntegerSpace, Point
 from mocnn.search.strategy import Strategy
 
 _STRATEGIES: dict[str, type[Strategy]] = {"omopso": Omopso, "guided": Guided, "random": RandomSearch}
 
-__all__ = ["IntegerSpace", "Point", "Strategy", "create_strategy"]
+__all__ = ["FrontPruner", "IntegerSpace", "Point", "Pruner", "Strategy", "Trial", "create_strategy"]
 
 
 def create_strategy(
@@ -29,4 +30,5 @@ def create_strategy(
     strategy = _STRATEGIES[name](space=space, budget=budget, seed=seed, population=population)
     if state is not None:
         strategy.restore(state)
+    strategy.look_ahead()
     return strategy

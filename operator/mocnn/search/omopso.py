@@ -72,7 +72,7 @@ class Omopso(Generational):
     def _fly(self, size: int) -> None:
         crowding = pareto.crowding_distances([value for leader in self.leaders if (value := self._objectives(leader))])
         for index, position in enumerate(self.positions[:size]):
-            rivals = self._draw(len(crowding)), self._draw(len(crowding))
+            rivals = self._random_index(len(crowding)), self._random_index(len(crowding))
             leader = self.leaders[max(rivals, key=lambda rival: crowding[rival])]
             # A particle whose every training failed has no personal best to return to.
             best = self.bests[index] if self._objectives(self.bests[index]) else position
@@ -89,13 +89,13 @@ class Omopso(Generational):
 
     def _mutate(self, index: int, position: Array) -> Array:
         """A third of the swarm mutates less as time passes, a third steadily, and a third not at all."""
-        chance, coin, draw = self._rng.random((3, self.space.dimensions))
+        chance, direction, size = self._rng.random((3, self.space.dimensions))
         if index % 3 == 0:
             time_left = 1 - self.generation / math.ceil(self.budget / self.population)
-            step = (coin.round() - position) * (1 - draw ** math.sqrt(time_left))
+            step = (direction.round() - position) * (1 - size ** math.sqrt(time_left))
         elif index % 3 == 1:
-            step = (draw - 0.5) / 2
+            step = (size - 0.5) / 2
         else:
             return position
-        mutated: Array = (position + step * (chance < 1 / self.space.dimensions)).clip(0, 1)
+        mutated: Array = np.where(chance < 1 / self.space.dimensions, position + step, position).clip(0, 1)
         return mutated

@@ -12,6 +12,7 @@ Objectives = tuple[float, float]
 
 
 def dominates(a: Objectives, b: Objectives) -> bool:
+    """Whether `a` is as good as `b` in both, and better in one."""
     return a[0] <= b[0] and a[1] <= b[1] and a != b
 
 
@@ -24,6 +25,7 @@ def front(points: Sequence[Objectives]) -> list[int]:
 
 
 def crowding_distances(ordered_front: Sequence[Objectives]) -> Array:
+    """How far apart each point's two neighbours are. The ends count as infinitely far."""
     distances = np.full(len(ordered_front), np.inf)
     if len(ordered_front) > 2:
         values = np.array(ordered_front)

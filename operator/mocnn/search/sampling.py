@@ -3,7 +3,7 @@
 from mocnn.search.space import Point
 from mocnn.search.strategy import Generational
 
-_DRAWS = 20
+_MAX_DRAWS = 20
 
 
 class RandomSearch(Generational):
@@ -19,13 +19,14 @@ class RandomSearch(Generational):
 
     def _new_point(self, taken: set[Point]) -> Point | None:
         before = self._rng.bit_generator.state
-        for _ in range(_DRAWS):
+        for _ in range(_MAX_DRAWS):
             point = self.space.decode(self.space.pull_within_cap(self._rng.random(self.space.dimensions)))
             if point not in taken:
                 return point
+        # The space is nearly used up, so walk it instead.
         ordered = sorted(taken)
-        start = self._draw(len(ordered))
-        if beside := self.space.beside(ordered[start:] + ordered[:start]):
-            return beside
+        start = self._random_index(len(ordered))
+        if neighbour := self.space.untaken_neighbour(ordered[start:] + ordered[:start]):
+            return neighbour
         self._rng.bit_generator.state = before  # asking an exhausted search changes nothing
         return None

@@ -12,10 +12,12 @@ Array = NDArray[np.float64]
 
 _BISECTIONS = 20
 _EDGE_SAMPLE = 32
-_TOOTH = 8  # latency is saw-toothed in width, so the fastest network need not be the narrowest
+_LOW_VALUES_TRIED = 8  # latency is saw-toothed in width, so the fastest network need not be the narrowest
 
 
 class IntegerSpace:
+    """The points that a strategy may propose, and what each costs."""
+
     def __init__(
         self,
         bounds: Sequence[tuple[int, int]],
@@ -49,7 +51,7 @@ class IntegerSpace:
 
     @cached_property
     def cheapest(self) -> Point:
-        return self._corner(min, _TOOTH, self._allowed)
+        return self._corner(min, _LOW_VALUES_TRIED, self._allowed)
 
     @cached_property
     def costliest(self) -> Point:
@@ -97,7 +99,7 @@ class IntegerSpace:
                 if low <= value <= high:
                     yield _replace(point, axis, value)
 
-    def beside(self, taken: Sequence[Point]) -> Point | None:
+    def untaken_neighbour(self, taken: Sequence[Point]) -> Point | None:
         """A point next to those taken. This finds the last ones of a space, or shows that there are none."""
         known = set(taken)
         around = (point for each in taken for point in self.neighbours(each))

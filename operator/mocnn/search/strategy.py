@@ -1,5 +1,6 @@
 """The contract that all strategies share."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any, ClassVar
@@ -10,7 +11,10 @@ from mocnn.search.space import IntegerSpace, Point
 
 
 class Strategy(ABC):
-    """Proposes points, never the same one twice."""
+    """Proposes points, never the same one twice.
+
+    Whenever no result is awaited, the next points are already queued. So an empty queue then means the end.
+    """
 
     quick_asks: ClassVar[int] = 2000
     """About how many calls of `ask` fit into a few seconds."""
@@ -27,6 +31,7 @@ class Strategy(ABC):
         self._queue: list[Point] = []
         self._pending: set[Point] = set()
         self._results: dict[Point, float | None] = {}
+        self._seconds: dict[Point, float] = {}
 
     def ask(self) -> Point | None:
         """A new point, or None: either results are needed first, or the strategy is `finished`."""
@@ -37,22 +42,29 @@ class Strategy(ABC):
         self._pending.add(point)
         return point
 
-    def tell(self, point: Point, accuracy: float | None) -> None:
-        """Report a point's accuracy as a fraction, or None if its training failed."""
+    def tell(self, point: Point, accuracy: float | None, seconds: float | None = None) -> None:
+        """Report a point's accuracy as a fraction, or None if its training failed, and optionally how long it took."""
         point = tuple(point)
         if point not in self._pending:
             raise ValueError(f"point {point} was not asked for, or was told already")
         if accuracy is not None and not 0 <= accuracy <= 1:
             raise ValueError(f"accuracy must be from 0 to 1, or None for a failed training, not {accuracy}")
+        if seconds is not None and not 0 <= seconds < math.inf:
+            raise ValueError(f"seconds must be finite and not negative, not {seconds}")
         self._pending.remove(point)
         self._results[point] = None if accuracy is None else float(accuracy)
+        if accuracy is not None and seconds is not None:
+            self._seconds[point] = float(seconds)
+        self.look_ahead()
+
+    def look_ahead(self) -> None:
+        """Queue the next points if no result is awaited. `create_strategy` and `tell` do this."""
+        if not self._pending:
+            self._refill()
 
     @property
     def finished(self) -> bool:
-        if self._pending:
-            return False
-        self._refill()
-        return not self._queue
+        return not self._pending and not self._queue
 
     @property
     def remaining(self) -> int:
@@ -88,7 +100,7 @@ class Strategy(ABC):
     def _refill(self) -> None:
         """If the queue is empty, put in what can be proposed for now."""
 
-    def _draw(self, count: int) -> int:
+    def _random_index(self, count: int) -> int:
         """An index below `count`. Unlike `integers`, `random` keeps no spare bits that `state` would have to save."""
         return int(self._rng.random() * count)
 

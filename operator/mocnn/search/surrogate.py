@@ -14,8 +14,8 @@ from threadpoolctl import ThreadpoolController
 
 from mocnn.search.space import Array
 
-_ITERATIONS = 25
-_IGNORED = 1e5  # as a length scale
+_MAX_EVALUATIONS = 25
+_ENDLESS_LENGTH_SCALE = 1e5  # which makes a kernel ignore a feature
 
 # These matrices are small, and more threads would only take cores from the trainers.
 _one_thread: ContextDecorator = ThreadpoolController().wrap(limits=1)
@@ -25,11 +25,11 @@ class Surrogate:
     """The sum of a trend along cost, a part that depends on every feature, and noise."""
 
     def __init__(self, features: int, settings: list[float] | None = None) -> None:
-        trend = ConstantKernel(1.0) * Matern([_IGNORED] * (features - 1) + [0.5], "fixed", nu=2.5)
+        trend = ConstantKernel(1.0) * Matern([_ENDLESS_LENGTH_SCALE] * (features - 1) + [0.5], "fixed", nu=2.5)
         detail = ConstantKernel(1.0) * Matern([2 * np.sqrt(features)] * features, (0.05, 100), nu=2.5)
         self._kernel = trend + detail + WhiteKernel(0.01, (1e-6, 10))
-        self._expected: Array = self._kernel.theta
-        self._spread = np.array([1.5, 1.5, *[0.75] * features, 2.0])
+        self._prior_mean: Array = self._kernel.theta
+        self._prior_deviation = np.array([1.5, 1.5, *[0.75] * features, 2.0])
         if settings:
             self._kernel.theta = np.array(settings)
 
@@ -37,17 +37,19 @@ class Surrogate:
     def tune(self, features: Array, values: Array) -> list[float]:
         """Fit the kernel's settings. A prior on each keeps a few results from ruling a variable out."""
 
-        def most_probable(misfit: Callable[..., Any], start: Array, bounds: Array) -> tuple[Array, float]:
+        def maximise_posterior(
+            negative_log_likelihood: Callable[..., Any], start: Array, bounds: Array
+        ) -> tuple[Array, float]:
             def objective(theta: Array) -> tuple[float, Array]:
-                loss, gradient = misfit(theta)
-                surprise = (theta - self._expected) / self._spread
-                return loss + (surprise**2).sum() / 2, gradient + surprise / self._spread
+                loss, gradient = negative_log_likelihood(theta)
+                z = (theta - self._prior_mean) / self._prior_deviation
+                return loss + (z**2).sum() / 2, gradient + z / self._prior_deviation
 
-            found = minimize(objective, start, jac=True, bounds=bounds, options={"maxfun": _ITERATIONS})
+            found = minimize(objective, start, jac=True, bounds=bounds, options={"maxfun": _MAX_EVALUATIONS})
             return found.x, found.fun
 
         with warnings.catch_warnings(action="ignore"):  # that a setting is at its bound
-            fitted = GaussianProcessRegressor(self._kernel, optimizer=most_probable).fit(features, values)
+            fitted = GaussianProcessRegressor(self._kernel, optimizer=maximise_posterior).fit(features, values)
         self._kernel = fitted.kernel_
         return list(self._kernel.theta.tolist())
 
@@ -64,7 +66,8 @@ class Surrogate:
         return mean, np.maximum(deviation, 1e-9)
 
 
-def expected_excess(mean: Array, deviation: Array, level: Array) -> Array:
+def expected_improvement(mean: Array, deviation: Array, level: Array) -> Array:
+    """The mean of max(0, value - level), for a normal value."""
     z = (mean - level) / deviation
-    excess: Array = deviation * (z * ndtr(z) + np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi))
-    return excess
+    improvement: Array = deviation * (z * ndtr(z) + np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi))
+    return improvement
