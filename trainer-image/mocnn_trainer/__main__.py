@@ -8,6 +8,7 @@ import errno
 import gc
 import logging
 import os
+import re
 import signal
 import tempfile
 import threading
@@ -25,9 +26,17 @@ from mocnn_trainer.context import Context, PermanentError
 
 log = logging.getLogger("mocnn_trainer")
 
+SPIN_COUNT = "1000"
+"""How long an idle OpenMP thread spins before it sleeps. At the default of 300,000, if anything else wants a core, it
+spins away the very time that the thread it waits for needs."""
+
+# How torch's GPU allocator, its CPU allocator, and cuBLAS and cuDNN each say it.
+_OUT_OF_MEMORY = re.compile("out of memory|can't allocate memory|_ALLOC(ATION)?_FAILED")
+
 
 def main() -> int:
     gc.set_threshold(100_000)  # at its own pace, collecting takes a quarter of the time that importing torch does
+    os.environ.setdefault("GOMP_SPINCOUNT", SPIN_COUNT)  # read when torch is imported
     stopping = threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: stopping.set())
     parser = argparse.ArgumentParser(description=__doc__)
@@ -88,8 +97,7 @@ def _explain(error: Exception) -> Failure:
         return Failure(
             reason=error.reason, message=error.message, permanent=isinstance(error, InputError | PermanentError)
         )
-    # torch reports a full GPU as OutOfMemoryError, and a full host as a plain RuntimeError.
-    if isinstance(error, MemoryError) or "out of memory" in str(error) or "can't allocate memory" in str(error):
+    if isinstance(error, MemoryError) or _OUT_OF_MEMORY.search(str(error)):
         advice = "Lower the batch size, set space.maxFlops, or give the trainer more memory."
         return Failure(reason="OutOfMemory", message=f"{advice} {str(error)[:300]}", permanent=True)
     log.exception("The task crashed")

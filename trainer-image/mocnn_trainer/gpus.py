@@ -1,7 +1,12 @@
-"""Prints the name of each GPU that torch can use, for `mocnn run`, which never imports torch."""
+"""Prints each GPU's name and fault as JSON, for `mocnn run`, which never imports torch."""
+
+import json
 
 import torch
 
-if __name__ == "__main__" and torch.cuda.is_available():
-    for index in range(torch.cuda.device_count()):
-        print(torch.cuda.get_device_name(index))
+from mocnn_trainer.training.device import gpu_fault
+
+if __name__ == "__main__":
+    indices = range(torch.cuda.device_count() if torch.cuda.is_available() else 0)
+    gpus = [{"name": torch.cuda.get_device_name(i), "fault": gpu_fault(torch.device("cuda", i))} for i in indices]
+    print(json.dumps(gpus))

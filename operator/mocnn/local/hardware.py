@@ -1,10 +1,12 @@
 """What this machine has to train on."""
 
 import importlib.util
+import json
 import os
 import subprocess
 import sys
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from mocnn.api.errors import InputError
 from mocnn.api.trainer import Trainer
@@ -12,10 +14,18 @@ from mocnn.api.trainer import Trainer
 
 @dataclass(frozen=True)
 class Hardware:
+    """The devices and cores that `mocnn run` shares out."""
+
     devices: list[str]
     """One for each task that may run at once."""
     cores: int
     description: str
+
+
+class Gpu(NamedTuple):
+    name: str
+    fault: str | None
+    """Why torch can't use it."""
 
 
 def find_hardware(trainer: Trainer, most: int, *, together: bool = False) -> Hardware:
@@ -23,16 +33,20 @@ def find_hardware(trainer: Trainer, most: int, *, together: bool = False) -> Har
     if not importlib.util.find_spec("torch"):
         raise InputError("TorchMissing", "Training needs torch. Install mocnn with its `train` extra.")
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    if gpus := _gpus()[:most] if trainer.uses_gpu else []:
-        devices = [f"cuda:{index % len(gpus)}" for index in range(most if together else len(gpus))]
-        return Hardware(devices, cores, f"Training on GPU, {len(devices)} at once, on: {', '.join(gpus)}.")
+    gpus = _gpus() if trainer.uses_gpu else []
+    faults = "".join(dict.fromkeys(f" {gpu.fault}" for gpu in gpus if gpu.fault))
+    if usable := [index for index, gpu in enumerate(gpus) if not gpu.fault][:most]:
+        devices = [f"cuda:{usable[slot % len(usable)]}" for slot in range(most if together else len(usable))]
+        names = ", ".join(gpus[index].name for index in usable)
+        return Hardware(devices, cores, f"Training on GPU, {len(devices)} at once, on: {names}.{faults}")
     workers = most if together else min(most, cores)
-    why = "torch found no GPU" if trainer.uses_gpu else "as asked"
-    return Hardware(["cpu"] * workers, cores, f"Training on the CPU ({why}): {workers} at once, on {cores} cores.")
+    why = "torch found no GPU that it can use" if trainer.uses_gpu else "as asked"
+    description = f"Training on the CPU ({why}): {workers} at once, on {cores} cores.{faults}"
+    return Hardware(["cpu"] * workers, cores, description)
 
 
-def _gpus() -> list[str]:
+def _gpus() -> list[Gpu]:
     probe = subprocess.run([sys.executable, "-P", "-m", "mocnn_trainer.gpus"], capture_output=True, text=True)
     if probe.returncode:
         raise InputError("TorchMissing", f"torch does not load: {probe.stderr.strip().rpartition(os.linesep)[2]}")
-    return probe.stdout.splitlines()
+    return [Gpu(**gpu) for gpu in json.loads(probe.stdout)]

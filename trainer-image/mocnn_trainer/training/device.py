@@ -17,18 +17,29 @@ def open_device(name: str) -> torch.device:
     """A GPU that was asked for works, or the task fails: it never falls back to the CPU."""
     device = torch.device(name)
     if device.type == "cuda":
-        try:
-            torch.cuda.set_device(device)
-            torch.ones(1, device=device).add_(1).item()
-        except (RuntimeError, AssertionError, AttributeError) as error:  # the last two come from a build without CUDA
-            raise MocnnError(
-                "GpuUnusable",
-                "The trainer was given a GPU that torch cannot use. Check the driver and trainer.runtimeClassName, "
-                f"or set trainer.gpus to 0. {str(error)[:300]}",
-            ) from None
+        if fault := gpu_fault(device):
+            raise MocnnError("GpuUnusable", f"The trainer was given a GPU that torch cannot use. {fault}")
+        torch.backends.cudnn.benchmark = True  # a training repeats the same few shapes
     elif platform.libc_ver()[0] == "glibc":
         _keep_freed_memory()
     return device
+
+
+def gpu_fault(device: torch.device) -> str | None:
+    """Why torch can't run a kernel on this GPU, and what to do, or None if it can. Makes it the current GPU."""
+    try:
+        torch.cuda.set_device(device)
+        torch.ones(1, device=device).add_(1).item()
+    except (RuntimeError, AssertionError, AttributeError) as error:  # the last two come from a build without CUDA
+        if "no kernel image" in str(error):
+            major, minor = torch.cuda.get_device_capability(device)
+            return (
+                f"The {describe(device)} has compute capability {major}.{minor}, and this build of torch has kernels "
+                f"only for {', '.join(torch.cuda.get_arch_list())}. Install a build that supports it (on a cluster, "
+                "in trainer.image), or set trainer.gpus to 0."
+            )
+        return f"Check the driver and trainer.runtimeClassName, or set trainer.gpus to 0. {str(error)[:300]}"
+    return None
 
 
 def _keep_freed_memory() -> None:

@@ -33,7 +33,7 @@ class Muon(torch.optim.Optimizer):
             state["velocity"] = torch.zeros_like(weight)
         velocity = state["velocity"].mul_(momentum).add_(gradient)
         nesterov = gradient.add(velocity, alpha=momentum)
-        direction = orthogonalised(nesterov.flatten(1)).view(weight.shape)
+        direction = orthogonalised(nesterov.flatten(1)).reshape(weight.shape)
         norm = weight.norm()
         weight.addcmul_(direction, norm / (direction.norm() + _TINY), value=-rate)
         weight.mul_(norm / weight.norm())
@@ -42,7 +42,7 @@ class Muon(torch.optim.Optimizer):
 def orthogonalised(matrix: Tensor) -> Tensor:
     """The same singular vectors, with the singular values brought near 1 by Newton-Schulz iteration."""
     if len(matrix) > matrix.shape[1]:
-        return orthogonalised(matrix.T).T.contiguous()  # for the smaller Gram matrix
+        return orthogonalised(matrix.T).T  # for the smaller Gram matrix
     linear, cubic, quintic = _NEWTON_SCHULZ
     matrix = matrix / (matrix.norm() + _TINY)
     for _ in range(_ITERATIONS):
