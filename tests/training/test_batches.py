@@ -73,9 +73,10 @@ def test_alternating_flips_mirror_each_image_in_every_other_epoch(device):
     assert mirrored(0) == mirrored(2) == set(range(33)) - mirrored(1)
 
 
-def test_erasing_greys_out_one_square_of_a_share_of_the_images(device):
+def test_erasing_greys_out_one_square_and_strength_spares_images(device):
     shifted, erased = (epoch(device, augmentation)[0] for augmentation in ("crop", "cropErase"))
     changed = (shifted != erased).any(axis=3)
     assert (erased[changed] == 128).all()
     assert (changed.sum(axis=(1, 2)).min(), changed.sum(axis=(1, 2)).max()) == (pytest.approx(20, abs=8), 49)
-    assert 3 < (epoch(device, "cropErase", erased_share=0.25)[0] != shifted).any(axis=(1, 2, 3)).sum() < 15
+    pixels, labels = epoch(device, "cropErase", strength=0.25)
+    assert 10 < (pixels == PIXELS[labels]).all(axis=(1, 2, 3)).sum() < 28

@@ -17,7 +17,7 @@ _LEAST_ERROR = 0.003  # a perfect score on a validation split is not infinitely 
 _DEVIATION_WEIGHT = 0.6  # of hundreds of proposals, the most uncertain would otherwise always win
 _FAILURE_PENALTY = 4  # the fall in the log of the chance of success, past each costly failure
 _BUDGETS = np.linspace(0, 1, 101)
-_TIME_EXPONENT = 0.5  # the budget counts trainings, so gain per second would spend it all on the cheapest
+_TIME_EXPONENT = 0.5  # not 1, as the budget counts trainings too, and a quick one uses up as much of it
 _MIN_TIMED, _LEAST_SECONDS, _RIDGE = 3, 0.01, 0.01
 
 

@@ -28,8 +28,8 @@ _MUON_RATE = 0.05
 _MUON_MOMENTUM = 0.9
 _LABEL_SMOOTHING = 0.1
 _WARM_UP = 0.1
-_EPOCHS_TO_ERASE_ALL = 100
-"""A shorter training has less time to overfit, so fewer of its images have a square erased."""
+_FULL_STRENGTH_EPOCHS = 40
+"""A shorter training has less time to overfit, so fewer of its images are shifted and erased."""
 
 
 def schedule(share_done: float) -> float:
@@ -48,12 +48,12 @@ def make_loop(model: torch.nn.Module, labels: torch.Tensor, metric: Metric, rate
 
 
 def start(task: TrainCandidate | TrainModel, model: Classifier, images: Images, total: int, context: Context) -> Epochs:
-    batch_size, erased = task.recipe.batch_size or BATCH_SIZE, min(1, total / _EPOCHS_TO_ERASE_ALL)
+    batch_size, strength = task.recipe.batch_size or BATCH_SIZE, min(1, total / _FULL_STRENGTH_EPOCHS)
     augmentation: Augmentation = task.recipe.augmentation or "none"
 
     def batches(epoch: int, step: int) -> Iterator[Batch]:
         return images.shuffled(
-            batch_size, augmentation, seed=task.seed, epoch=epoch, start=step, erased_share=erased, alternate_flips=True
+            batch_size, augmentation, seed=task.seed, epoch=epoch, start=step, strength=strength, alternate_flips=True
         )
 
     loop = make_loop(model, images.labels, task.metric, task.recipe.learning_rate)

@@ -20,13 +20,15 @@ class Draws(NamedTuple):
     erased_centres: Tensor | None
 
 
-def draw(augmentation: Augmentation, count: int, side: int, rng: np.random.Generator, erased_share: float) -> Draws:
+def draw(augmentation: Augmentation, count: int, side: int, rng: np.random.Generator, strength: float) -> Draws:
+    """`strength` is the share of the images that are shifted, and the share that have a square erased."""
     reach, kinds = max(1, side // 8), kinds_of(augmentation)
     # The order of these draws is part of the paper recipe's results.
     shifts = rng.integers(-reach, reach + 1, (count, 2))
     flips = rng.random(count) < 0.5
     centres = rng.integers(0, side, (count, 2))
-    centres[rng.random(count) >= erased_share] = -side  # clear of the image
+    shifts[rng.random(count) >= strength] = 0
+    centres[rng.random(count) >= strength] = -side  # clear of the image
     return Draws(
         shifts=torch.from_numpy(shifts) if "crop" in kinds else None,
         flips=torch.from_numpy(flips) if "flip" in kinds else None,

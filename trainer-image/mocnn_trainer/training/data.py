@@ -93,7 +93,7 @@ class Images:
         seed: int,
         epoch: int,
         start: int = 0,
-        erased_share: float = 1,
+        strength: float = 1,
         alternate_flips: bool = False,
     ) -> Iterator[Batch]:
         """Seed and epoch decide every draw, so resuming at step `start` needs no saved generator.
@@ -102,7 +102,7 @@ class Images:
         """
         rng = np.random.default_rng([seed, epoch])
         order = torch.from_numpy(rng.permutation(len(self)))
-        draws = draw(augmentation, len(self), self.side, rng, erased_share)
+        draws = draw(augmentation, len(self), self.side, rng, strength)
         if alternate_flips and draws.flips is not None:
             mirrored_parity = torch.from_numpy(np.random.default_rng(seed).integers(0, 2, len(self)))
             draws = draws._replace(flips=mirrored_parity[order] == epoch % 2)
