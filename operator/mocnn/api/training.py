@@ -77,6 +77,9 @@ class Training(Recipe):
 
     max_epochs: int = Field(default=300, ge=1, le=10_000)
     """The most epochs that a candidate trains. For fast, the dataset's size sets the length within this."""
+    short_epochs: int | None = Field(default=None, ge=1, le=10_000)
+    """For fast from scratch: train each candidate this long first, and in full only if it might reach the front. By
+    default all are trained in full."""
     patience: int | None = Field(default=None, ge=1, le=10_000)
     """For paper: stop this many epochs after the last gain in validation accuracy, counted from the 500th step. By
     default 10."""
@@ -95,11 +98,22 @@ class Training(Recipe):
             "!has(self.patience) || !has(self.recipe) || self.recipe == 'paper'",
             lambda t: t.patience is None or t.recipe != "fast",
         ),
+        Rule(
+            "shortEpochs",
+            "is only for recipe fast",
+            "!has(self.shortEpochs) || "
+            "(has(self.recipe) ? self.recipe == 'fast' : !has(self.learningRate) && !has(self.patience))",
+            lambda t: t.short_epochs is None or not t.chooses_paper,
+        ),
     )
+
+    @property
+    def chooses_paper(self) -> bool:
+        return self.recipe == "paper" or (self.recipe is None and bool(self.learning_rate or self.patience))
 
     @model_validator(mode="after")
     def _choose_recipe(self) -> Self:
-        if self.recipe == "paper" or (self.recipe is None and (self.learning_rate or self.patience)):
+        if self.chooses_paper:
             self.use_paper()
         else:
             self.recipe = "fast"

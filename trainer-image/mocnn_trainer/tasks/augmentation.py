@@ -30,7 +30,8 @@ log = logging.getLogger(__name__)
 Hits = NDArray[np.bool_]
 """Whether each validation image was answered correctly."""
 
-_LADDER: tuple[Augmentation, ...] = ("none", "crop", "cropErase")
+_LADDER: dict[Augmentation, int] = {"crop": 1, "cropErase": 2}
+"""The standard errors that each must gain over the one before. Erasing must gain more, as small networks lose by it."""
 _WITH_FLIPS: dict[Augmentation, Augmentation] = {"none": "flip", "crop": "cropFlip", "cropErase": "cropFlipErase"}
 _IMAGES, _MIN_PER_CLASS, _MAX_SIDE = 1000, 20, 32
 _EPOCHS, _MIN_STEPS = 15, 120
@@ -42,7 +43,7 @@ _MIRROR_LOSS, _MIRROR_LOSS_OF_A_CLASS = 1 / 5, 1 / 3
 def try_augmentations(task: TryAugmentations, context: Context) -> AugmentationChoice:
     open_device("cpu")
     training, validation = _sample(task, "train", context), _sample(task, "validation", context)
-    seconds = task.seconds / len(_LADDER) if task.seconds else math.inf
+    seconds = task.seconds / (1 + len(_LADDER)) if task.seconds else math.inf
     accuracies: dict[str, float] = {}
 
     def validate(name: str, loop: Loop, *, mirrored: bool = False) -> Hits:
@@ -52,14 +53,15 @@ def try_augmentations(task: TryAugmentations, context: Context) -> AugmentationC
         log.info("%s: validation accuracy %.4f", name, accuracies[name])
         return hits
 
-    chosen, loop = _LADDER[0], _train(training, _LADDER[0], seconds, context)
+    chosen: Augmentation = "none"
+    loop = _train(training, chosen, seconds, context)
     hits = validate(chosen, loop)
-    for stronger in _LADDER[1:]:
-        if not helps(hits, np.ones_like(hits)):  # not even a perfect score would count as a gain
+    for stronger, needed in _LADDER.items():
+        if _standard_errors_gained(hits, np.ones_like(hits)) <= needed:  # not even a perfect score would do
             break
         rival = _train(training, stronger, seconds, context)
         rival_hits = validate(stronger, rival)
-        if not helps(hits, rival_hits):
+        if _standard_errors_gained(hits, rival_hits) <= needed:
             break
         chosen, loop, hits = stronger, rival, rival_hits
 
@@ -67,10 +69,6 @@ def try_augmentations(task: TryAugmentations, context: Context) -> AugmentationC
         chosen = _WITH_FLIPS[chosen]
     log.info("chose %s", chosen)
     return AugmentationChoice(augmentation=chosen, accuracies=accuracies)
-
-
-def helps(before: Hits, after: Hits) -> bool:
-    return _standard_errors_gained(before, after) > 1
 
 
 def survives_mirroring(labels: NDArray[np.int64], plain: Hits, mirrored: Hits) -> bool:

@@ -35,7 +35,7 @@ class SearchView(View[SearchState]):
             self._profiled = True
             say(f"Timed {fit.networks} networks. Latency is predicted with a median error of {fit.median_error:.1%}.")
 
-        ended = [candidate for candidate in state.candidates if candidate.attempts and not candidate.is_open]
+        ended = [each for each in state.candidates if (each.attempts or each.short) and not each.is_open]
         for candidate in ended:
             if self._reported is not None and candidate.id not in self._reported:
                 say(f"[{status.progress}] {candidate.id} ({state.architecture(candidate)}): {_outcome(candidate)}")
@@ -120,4 +120,6 @@ def _outcome(candidate: Candidate) -> str:
     if result := candidate.result:
         pace = f"{len(result.losses)} epochs in {result.train_seconds:.0f} s"
         return f"{format_flops(result.flops)} FLOPs, validation {result.accuracy:.2%}, {pace}"
+    if candidate.is_pruned and candidate.short and candidate.short.result:
+        return f"pruned, after its short trial scored {candidate.short.result.accuracy:.2%}"
     return f"failed: {candidate.failure}"

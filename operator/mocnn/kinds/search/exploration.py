@@ -13,6 +13,7 @@ from mocnn.kinds.search.distillation import candidates_teacher, open_control
 from mocnn.kinds.search.groundwork import measured_costs
 from mocnn.kinds.search.networks import fewest_flops, integer_space, over_cap
 from mocnn.kinds.search.screening import Screen
+from mocnn.kinds.search.short_trials import earns_full_training, feedback
 from mocnn.kinds.search.state import SearchState
 from mocnn.kinds.search.timetable import Timetable
 from mocnn.search import create_strategy
@@ -72,11 +73,10 @@ class Exploration:
             self._state.candidates.append(candidate)
             self._pursue(candidate)
 
-        finished = self._strategy.finished  # may begin the next generation, so it comes before the snapshot
         self._state.cost_range = self._state.cost_range or self._strategy.space.cost_range
         self._state.strategy = self._strategy.state()
         self._state.generation = self._strategy.generation
-        self._state.remaining = 0 if finished else self._strategy.remaining
+        self._state.remaining = 0 if self._strategy.finished else self._strategy.remaining
 
     @property
     def ending(self) -> Cause | None:
@@ -122,7 +122,7 @@ class Exploration:
             except InputError as error:
                 candidate.failure = Cause.of(error)
         if not candidate.is_open and not _blames_the_cluster(candidate.failure):
-            self._strategy.tell(candidate.point, candidate.result.accuracy if candidate.result else None)
+            self._strategy.tell(candidate.point, *feedback(self._state, candidate))
             candidate.told = True
 
     def _train(self, candidate: Candidate) -> None:
@@ -132,9 +132,12 @@ class Exploration:
         candidate.latency_ms, candidate.failure = costs.latency, over_cap(state.spec.space, costs)
         if not candidate.failure:
             teacher = candidates_teacher(state, self._costs, architecture)
-            self._supervisor.want(candidate, self._task(architecture, candidate.seconds, teacher))
+            task = self._task(architecture, candidate.seconds, teacher)
+            if earns_full_training(state, self._supervisor, candidate, task):
+                self._supervisor.want(candidate, task)
 
     def _task(self, architecture: Architecture, seconds: float | None, teacher: Teacher | None) -> TrainCandidate:
         inputs = self._state.training_inputs(architecture)
         recipe = with_augmentation(self._state, self._state.spec.training)
+        recipe = recipe.model_copy(update={"short_epochs": None})  # it is no part of a training, or of its key
         return TrainCandidate(**inputs, recipe=recipe, seconds=seconds, teacher=teacher)

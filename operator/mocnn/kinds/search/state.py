@@ -164,6 +164,7 @@ class SearchState(State):
         yield from (model.timing for model in self.models.values() if model.timing)
         if self.control:
             yield self.control
+        yield from (candidate.short for candidate in self.candidates if candidate.short)
         yield from self.candidates
 
     @property
@@ -182,7 +183,8 @@ class SearchState(State):
         return {self.dataset.digest} if self.dataset else None
 
     def cached_keys(self) -> set[str]:
-        found = {each.result_key for each in (self.augmentation, *self.candidates) if each and each.result_key}
+        records = (self.augmentation, *self.candidates, *(candidate.short for candidate in self.candidates))
+        found = {each.result_key for each in records if each and each.result_key}
         for model in self.models.values():
             if model.result and model.result_key:
                 found |= {model.result_key, *map(ReadyModel(model.result, model.result_key).file, model.result.files)}
