@@ -639,6 +639,12 @@ spec:
                     maximum: 10000
                     minimum: 1
                     type: integer
+                  shortEpochs:
+                    description: 'For fast from scratch: train each candidate this long first, and in full only if it might
+                      reach the front. By default all are trained in full.'
+                    maximum: 10000
+                    minimum: 1
+                    type: integer
                   patience:
                     description: 'For paper: stop this many epochs after the last gain in validation accuracy, counted from
                       the 500th step. By default 10.'
@@ -672,6 +678,10 @@ spec:
                 - fieldPath: .patience
                   message: is only for recipe paper, as fast always runs its whole schedule
                   rule: '!has(self.patience) || !has(self.recipe) || self.recipe == ''paper'''
+                - fieldPath: .shortEpochs
+                  message: is only for recipe fast
+                  rule: '!has(self.shortEpochs) || (has(self.recipe) ? self.recipe == ''fast'' : !has(self.learningRate) &&
+                    !has(self.patience))'
                 default:
                   maxEpochs: 300
               models:
