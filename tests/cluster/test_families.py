@@ -3,6 +3,7 @@
 import json
 
 import yaml
+from tests.support.backbones import EFFICIENTNET, random_weights
 
 from tests.cluster.kit import GPU_ON_CPU, Search, apply, mocnn, watching_pods
 from tests.support.pictures import digits, encode
@@ -36,3 +37,18 @@ def test_code_that_does_not_import_is_reported_before_any_gpu_is_held(tmp_path):
     assert (status["reason"], status["message"][:37]) == ("InvalidModel", "nets.py, line 2: ModuleNotFoundError:")
     assert pods
     assert not any("nvidia.com/gpu" in pod["spec"]["containers"][0]["resources"]["limits"] for pod in pods)
+
+
+def test_without_a_hub_pretrained_weights_are_uploaded_once_and_then_fine_tuned(tmp_path):
+    manifest = resource("transfer", training={"recipe": "fast"}, models=[{"name": "best"}])
+    manifest["spec"]["space"] = {"backbones": [EFFICIENTNET], "resolution": {"min": 32, "max": 32}}
+    apply(manifest)
+    search = Search("transfer")
+    status = search.ends("Failed")
+    assert (status["reason"], "mocnn upload-weights" in status["message"]) == ("WeightsUnavailable", True)
+
+    (weights := tmp_path / "model.safetensors").write_bytes(random_weights(EFFICIENTNET))
+    mocnn("upload-weights", EFFICIENTNET, "--file", weights)
+    search.patch(parallelism=2)
+    assert search.ends(seconds=400)["models"][0]["testAccuracy"] > 0.3
+    assert search.state().ready_models()["best"].card.asset.name == EFFICIENTNET

@@ -22,6 +22,7 @@ from mocnn.documents.survey import Measurement, Survey
 from mocnn.engine import AttemptStatus, reconcile
 from mocnn.engine.stored import load_state
 from mocnn.families.outline import Cost
+from mocnn.families.pretrained import Variant
 from mocnn.store import Entry, Store, keys
 from tests.support.specs import blocks, cost_of, dense, federation, resource
 
@@ -88,11 +89,29 @@ SAMPLE = 20
 
 def measured(architecture):
     """A custom network whose cost is no power of its width, and which can't be built at a width of 13."""
+    if "backbone" in architecture.variables:
+        return probed(architecture)
     width = architecture.variables["width"]
     if width == 13:
         return Measurement(architecture=architecture, error="nets.py, line 3: ValueError: 13")
     flops = 1000 * width * (2 if width % 5 == 0 else 1)
     return Measurement(architecture=architecture, flops=flops, parameters=100, workload={"convolutions": width})
+
+
+def probed(architecture):
+    """A pretrained network. The larger it is, the better and the slower."""
+    variant = Variant.of(architecture)
+    flops = 100 * variant.resolution**2 * (8 - variant.dropped_stages)
+    expected = 0.9 - 1e5 / (flops + 2e5) - (0 if variant.fine_tune else 0.05)
+    return Measurement(
+        architecture=architecture, flops=flops, parameters=100, expected_accuracy=expected, epoch_seconds=flops / 1e5
+    )
+
+
+def screen(space, points):
+    networks = [probed(space.architecture(point)) for point in points]
+    frozen = [each for each in networks if not each.architecture.variables["fineTune"]]
+    return Survey(networks=networks, teacher=max(frozen, key=lambda each: each.flops).architecture)
 
 
 def outcome(task, dataset=DATASET):
@@ -106,6 +125,8 @@ def outcome(task, dataset=DATASET):
     if task.kind == "survey":
         points = list(product(*(range(len(values)) for values in task.space.choices.values())))
         sample = map(task.space.architecture, points[:: math.ceil(len(points) / SAMPLE)])
+        if task.space.backbones:
+            return screen(task.space, points)
         return Survey(networks=[measured(each) for each in task.architectures or sample])
     if task.architecture.blocks:
         cost = cost_of(task.family, task.architecture, dataset.image_size, len(dataset.classes))
@@ -114,6 +135,8 @@ def outcome(task, dataset=DATASET):
     accuracy = round(
         0.7 + 0.25 * cost.flops / (cost.flops + 3e5) + random.Random(task.architecture.id).random() / 25, 4
     )
+    if "backbone" in (task.architecture.variables or {}):
+        accuracy = probed(task.architecture).expected_accuracy
     if task.kind == "candidate":
         curve = [accuracy / 2, accuracy]
         return Result(

@@ -47,13 +47,15 @@ class Timetable:
     spent: float
     slots: int
     has_models: bool
+    has_results: bool
 
     @classmethod
     def of(cls, state: SearchState) -> Self | None:
         if not state.spec.time_limit:
             return None
         spent = state.clock.spent if state.clock else 0
-        return cls(seconds_in(state.spec.time_limit), spent, state.spec.slots, bool(state.spec.models))
+        has_results = any(candidate.result for candidate in state.candidates)
+        return cls(seconds_in(state.spec.time_limit), spent, state.spec.slots, bool(state.spec.models), has_results)
 
     @property
     def left(self) -> float:
@@ -65,9 +67,10 @@ class Timetable:
 
     @property
     def reserve(self) -> float:
-        """What is kept for final models."""
+        """What is kept for final models. If the groundwork ran long, the first candidate still gets half the rest."""
         least = _START_SECONDS + _SHORTEST_TRAINING + _EXPORT_SECONDS
-        return max(least, _MODELS_SHARE * self.limit) if self.has_models else 0
+        share = _MODELS_SHARE * self.limit
+        return max(least, share if self.has_results else min(share, self.left / 2)) if self.has_models else 0
 
     @property
     def longest_candidate(self) -> int:

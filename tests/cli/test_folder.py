@@ -1,0 +1,46 @@
+"""`mocnn run FOLDER`, and the pretrained family through the real command, with a stand-in for the hub."""
+
+import json
+
+import yaml
+from tests.support.backbones import EFFICIENTNET, hub, random_weights
+
+from tests.support.pictures import class_files, write_folder
+
+
+def test_a_folder_gets_a_manifest_and_an_edited_one_is_never_replaced(shell):
+    write_folder(shell.folder / "My Photos", class_files("ab", count=12))
+    shell.mocnn("run", "My Photos", "--output", "out", "--time-limit", "10s", code=2)
+    assert "too little to train even one" in shell.said
+    written = shell.folder / "out/search.yaml"
+    assert yaml.safe_load(written.read_text())["spec"] == {
+        "dataset": {"source": str(shell.folder / "My Photos")},
+        "timeLimit": "10s",
+    }
+    written.write_text(edited := written.read_text() + "  parallelism: 1\n")
+    shell.mocnn("run", "My Photos", "--output", "out", "--time-limit", "10s", code=2)
+    assert (written.read_text(), "search-2.yaml" in shell.said) == (edited, True)
+    shell.mocnn("run", "My Photos", "--output", "out", "--time-limit", "15", code=2)
+    assert "with its unit" in shell.said
+
+
+def test_a_pretrained_search_ends_with_a_model_that_predicts(shell, monkeypatch):
+    photos = write_folder(shell.folder / "photos", class_files("ab", count=40))
+    space = {"backbones": [EFFICIENTNET], "resolution": {"min": 32, "max": 48, "step": 16}}
+    spec = {"dataset": {"source": "photos"}, "space": space, "search": {"population": 2, "generations": 1}}
+    spec |= {"timeLimit": "30m", "models": [{"name": "best"}]}
+    shell.save(
+        {"apiVersion": "mocnn.io/v1alpha1", "kind": "ArchitectureSearch", "metadata": {"name": "p"}, "spec": spec}
+    )
+    with hub({EFFICIENTNET: random_weights(EFFICIENTNET)}) as (endpoint, _):
+        monkeypatch.setenv("HF_ENDPOINT", endpoint)
+        outcome = shell.run()
+    assert "[2/3]" in shell.said
+    (model,) = outcome["models"]
+    assert model["flops"] == outcome["front"][-1]["flops"]
+
+    shell.mocnn("fetch", "out")
+    card = json.loads((shell.folder / "best/card.json").read_text())
+    assert (card["asset"]["name"], card["preprocessing"]["fit"]) == (EFFICIENTNET, "stretch")
+    answers = json.loads(shell.mocnn("predict", "best", photos / "a", "--json"))
+    assert sum(answer["class"] == "a" for answer in answers) > 0.8 * len(answers)

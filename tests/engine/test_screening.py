@@ -1,0 +1,51 @@
+"""How a search uses the screen of pretrained networks."""
+
+import pytest
+
+from tests.support.world import World, outcome, probed
+
+SPACE = {"blocks": None, "backbones": ["tiny.in1k"], "resolution": {"min": 48, "max": 224, "step": 16}}
+MODELS = [{"name": "small", "maxFlops": "1M"}, {"name": "best"}]
+
+
+def screened(algorithm="guided", **changes):
+    return World(space=SPACE, search={"algorithm": algorithm}, training={"recipe": "fast"}, models=MODELS, **changes)
+
+
+def tasks_of(world, kind):
+    return [attempt.task for attempt in world.tasks.values() if attempt.task.kind == kind]
+
+
+@pytest.mark.parametrize("algorithm", ["guided", "omopso"])
+def test_the_first_trainings_are_the_most_promising_for_each_model(algorithm):
+    world = screened(algorithm)
+    assert world.finish().phase == "Succeeded"
+    networks = world.state.surveys["survey"].result.networks
+    first = [task.architecture for task in tasks_of(world, "candidate")[:4]]
+    for cap in (1e6, 1e12):
+        best = max(each.expected_accuracy for each in networks if each.flops <= cap)
+        assert best in [probed(each).expected_accuracy for each in first]
+
+
+@pytest.mark.parametrize("algorithm", ["guided", "omopso", "random"])
+def test_nothing_is_fine_tuned_that_a_time_limit_would_cut_to_under_four_epochs(algorithm):
+    world = screened(algorithm, timeLimit="10m")
+    assert world.finish(seconds_each=1).phase == "Succeeded"
+    tuned = [task for task in tasks_of(world, "candidate") if task.architecture.variables["fineTune"]]
+    assert tuned
+    assert all(4 * probed(task.architecture).epoch_seconds <= task.seconds for task in tuned)
+
+
+@pytest.mark.parametrize(("control", "distilled"), [(0.1, True), (1.0, False)])
+def test_final_models_are_distilled_unless_the_control_did_better(control, distilled):
+    world = screened()
+    while not world.step().phase.is_final:
+        for name in world.running:
+            world.complete(name)
+            if name.startswith("control"):
+                result = outcome(world.tasks[name].task).model_copy(update={"accuracy": control})
+                world.store.save(world.tasks[name].result_key, result)
+    assert world.tasks["control-1"].task.teacher is None
+    small = min(tasks_of(world, "model"), key=lambda task: probed(task.architecture).flops)
+    assert small.architecture.variables["fineTune"]
+    assert (small.teacher is not None) == distilled
