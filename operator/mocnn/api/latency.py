@@ -39,6 +39,8 @@ def format_latency(milliseconds: float) -> str:
 
 
 class LatencySettings(Spec):
+    """Where and how networks are timed."""
+
     node_selector: dict[str, str] = {}
     """Nodes like those that will serve the model. The trainer's own selector and affinity don't apply."""
     tolerations: list[Toleration] = Field(default=[], max_length=32)

@@ -20,7 +20,7 @@ MAX_VALUES = 100_000
 
 
 class _DatesStayText(SafeConstructor):
-    pass
+    """Reads 2026-01-31 as text, as kubectl does."""
 
 
 _DatesStayText.add_constructor("tag:yaml.org,2002:timestamp", SafeConstructor.construct_yaml_str)

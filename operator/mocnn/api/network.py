@@ -13,6 +13,8 @@ Kernel = Literal[3, 5, 7]
 
 
 class Block(Spec):
+    """One block of a DenseNet, ResNet or MobileNet."""
+
     layers: Size
     """Dense layers, residual blocks or inverted residual blocks, by family."""
     growth_rate: Size | None = None

@@ -11,6 +11,8 @@ from mocnn.api.network import Kernel, Size, Value, Width
 
 
 class Range(Spec):
+    """Whole numbers from min to max."""
+
     min: Size
     """The smallest value."""
     max: Size
@@ -24,6 +26,8 @@ class Range(Spec):
 
 
 class WidthRange(Range):
+    """Numbers of channels, in steps."""
+
     min: Width
     """The smallest value."""
     max: Width
@@ -37,6 +41,8 @@ class WidthRange(Range):
 
 
 class KernelRange(Range):
+    """Odd kernel sizes."""
+
     min: Kernel
     """The smallest value."""
     max: Kernel
@@ -48,6 +54,8 @@ class KernelRange(Range):
 
 
 class BlockRanges(Spec):
+    """The range of each variable in one block."""
+
     layers: Range
     """Dense layers, residual blocks or inverted residual blocks, by family."""
     growth_rate: Range | None = None

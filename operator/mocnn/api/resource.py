@@ -14,6 +14,8 @@ LABEL = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"
 
 
 class Metadata(Model):
+    """The fields of a resource's metadata that mocnn uses."""
+
     model_config = ConfigDict(extra="ignore")
 
     name: ObjectName

@@ -9,6 +9,8 @@ from mocnn.api.status import Cause, Status
 
 
 class DatasetStatus(Model):
+    """A summary of the prepared images."""
+
     classes: int
     """How many classes there are."""
     images: int
@@ -26,6 +28,8 @@ class DatasetStatus(Model):
 
 
 class FrontMember(Model):
+    """A network on the front."""
+
     id: str
     """What `candidate` in spec.models takes."""
     architecture: Architecture
@@ -49,11 +53,15 @@ class FrontMember(Model):
 
 
 class CandidateFailure(Cause):
+    """Why a candidate gave no result."""
+
     id: str
     """The candidate."""
 
 
 class ModelStatus(Model):
+    """How one entry of spec.models stands."""
+
     name: str
     """Its name in spec.models."""
     phase: Literal["Pending", "Training", "Ready", "Failed"]
@@ -73,6 +81,8 @@ class ModelStatus(Model):
 
 
 class LatencyFit(Model):
+    """How well one predictor matches the timings."""
+
     median_error: float
     """The median relative error, with each network predicted by a fit that left it out."""
     rank_correlation: float
@@ -80,6 +90,8 @@ class LatencyFit(Model):
 
 
 class LatencyStatus(LatencyFit):
+    """How well latency is predicted."""
+
     processor: str
     """What the networks were timed on."""
     networks: int
@@ -89,6 +101,8 @@ class LatencyStatus(LatencyFit):
 
 
 class SearchStatus(Status):
+    """How far a search has come, and what it has found."""
+
     generation: int = 0
     """The swarm's current generation, counted from 1."""
     trained: int = 0

@@ -14,4 +14,6 @@ class Failure(Stored, Cause):
 
 
 class Heartbeat(Stored):
+    """A trainer's latest sign of progress."""
+
     time: datetime

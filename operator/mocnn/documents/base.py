@@ -54,4 +54,6 @@ class Message(Stored):
 
 
 class _Stamp(Model, extra="ignore"):
+    """Reads only the format of a document."""
+
     format: int = Field(default=1, ge=1)

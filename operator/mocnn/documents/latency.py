@@ -18,6 +18,8 @@ class Timing(Stored):
 
 
 class TimedNetwork(Model):
+    """One network of the sample, with its measured and predicted latency."""
+
     architecture: Architecture
     flops: int
     milliseconds: float
@@ -26,6 +28,8 @@ class TimedNetwork(Model):
 
 
 class LatencyProfile(Stored):
+    """What predicts latency on one kind of machine."""
+
     prices: dict[str, float]
     """Milliseconds for a unit of each kind of work in mocnn.families.workload."""
     quality: LatencyStatus

@@ -8,12 +8,16 @@ STEM_CHANNELS = 16
 
 
 class Cost(NamedTuple):
+    """The size of one network."""
+
     flops: int
     """Multiply-adds of convolutions and linear layers, for one image."""
     parameters: int
 
 
 class Stem(NamedTuple):
+    """The first convolution, and whether a pool follows it."""
+
     kernel: int
     stride: int
     pool: bool
@@ -27,6 +31,8 @@ def stem_for(image_size: int) -> Stem:
 
 
 class Convolution(NamedTuple):
+    """One convolution, as far as its cost goes."""
+
     inputs: int
     """Channels that one output channel reads: 1 if it is depthwise."""
     outputs: int

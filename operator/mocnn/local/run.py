@@ -24,6 +24,8 @@ _REFRESH_SECONDS = 1
 
 
 class Observer(Protocol):
+    """Whatever shows a run's progress."""
+
     def say(self, text: str) -> None: ...
 
     def show(self, state: State, running: dict[str, str]) -> None:
@@ -32,6 +34,8 @@ class Observer(Protocol):
 
 @dataclass(frozen=True)
 class Run:
+    """A run that has ended, and the state that it began with."""
+
     store: DirectoryStore
     before: State
     state: State
