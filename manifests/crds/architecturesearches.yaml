@@ -203,29 +203,10 @@ spec:
                   blocks:
                     description: The ranges of each block's variables. By default four blocks; for densenet, the paper's.
                     items:
+                      description: The range of each variable in one block.
                       properties:
                         layers:
-                          properties:
-                            min:
-                              description: The smallest value.
-                              maximum: 256
-                              minimum: 1
-                              type: integer
-                            max:
-                              description: The largest value, included.
-                              maximum: 256
-                              minimum: 1
-                              type: integer
-                          required:
-                          - min
-                          - max
-                          type: object
-                          x-kubernetes-validations:
-                          - fieldPath: .min
-                            message: must not be above max
-                            rule: self.min <= self.max
                           description: Dense layers, residual blocks or inverted residual blocks, by family.
-                        growthRate:
                           properties:
                             min:
                               description: The smallest value.
@@ -245,8 +226,29 @@ spec:
                           - fieldPath: .min
                             message: must not be above max
                             rule: self.min <= self.max
+                        growthRate:
                           description: 'For densenet: channels that each layer adds.'
+                          properties:
+                            min:
+                              description: The smallest value.
+                              maximum: 256
+                              minimum: 1
+                              type: integer
+                            max:
+                              description: The largest value, included.
+                              maximum: 256
+                              minimum: 1
+                              type: integer
+                          required:
+                          - min
+                          - max
+                          type: object
+                          x-kubernetes-validations:
+                          - fieldPath: .min
+                            message: must not be above max
+                            rule: self.min <= self.max
                         width:
+                          description: 'For resnet and mobilenet: channels.'
                           properties:
                             min:
                               description: The smallest value.
@@ -273,29 +275,29 @@ spec:
                           - fieldPath: .min
                             message: must not be above max
                             rule: self.min <= self.max
-                          description: 'For resnet and mobilenet: channels.'
                         expansion:
-                          properties:
-                            min:
-                              description: The smallest value.
-                              maximum: 256
-                              minimum: 1
-                              type: integer
-                            max:
-                              description: The largest value, included.
-                              maximum: 256
-                              minimum: 1
-                              type: integer
-                          required:
-                          - min
-                          - max
-                          type: object
-                          x-kubernetes-validations:
-                          - fieldPath: .min
-                            message: must not be above max
-                            rule: self.min <= self.max
                           description: 'For mobilenet: how many times wider a layer is inside.'
+                          properties:
+                            min:
+                              description: The smallest value.
+                              maximum: 256
+                              minimum: 1
+                              type: integer
+                            max:
+                              description: The largest value, included.
+                              maximum: 256
+                              minimum: 1
+                              type: integer
+                          required:
+                          - min
+                          - max
+                          type: object
+                          x-kubernetes-validations:
+                          - fieldPath: .min
+                            message: must not be above max
+                            rule: self.min <= self.max
                         kernelSize:
+                          description: 'For mobilenet: the side of the depthwise kernel.'
                           properties:
                             min:
                               description: The smallest value.
@@ -319,7 +321,6 @@ spec:
                           - fieldPath: .min
                             message: must not be above max
                             rule: self.min <= self.max
-                          description: 'For mobilenet: the side of the depthwise kernel.'
                       required:
                       - layers
                       type: object
@@ -537,6 +538,7 @@ spec:
                   epsilon: {}
                   seed: 0
               latency:
+                description: Where and how latency is measured, if it is the cost.
                 properties:
                   nodeSelector:
                     additionalProperties:
@@ -621,7 +623,6 @@ spec:
                   resources: {}
                   threads: 1
                   networks: 40
-                description: Where and how latency is measured, if it is the cost.
               training:
                 description: How each candidate is trained. Cannot be changed.
                 properties:
@@ -735,6 +736,7 @@ spec:
                           description: 'For a family of blocks: from input to output. Each after the first works on images
                             of half the side.'
                           items:
+                            description: One block of a DenseNet, ResNet or MobileNet.
                             properties:
                               layers:
                                 description: Dense layers, residual blocks or inverted residual blocks, by family.
@@ -1068,6 +1070,7 @@ spec:
                 || m.architecture.blocks.all(b, has(b.layers) && !has(b.growthRate) && has(b.width) && has(b.expansion) &&
                 has(b.kernelSize))))'
           status:
+            description: How far it has come.
             properties:
               phase:
                 enum:
@@ -1191,6 +1194,7 @@ spec:
                 format: date-time
                 type: string
               dataset:
+                description: The prepared images.
                 properties:
                   classes:
                     description: How many classes there are.
@@ -1226,8 +1230,8 @@ spec:
                 - notes
                 - baselineAccuracy
                 type: object
-                description: The prepared images.
               latency:
+                description: How good the predictor is, if the cost is latency.
                 properties:
                   medianError:
                     description: The median relative error, with each network predicted by a fit that left it out.
@@ -1242,6 +1246,7 @@ spec:
                     description: How many were timed.
                     type: integer
                   flopsOnly:
+                    description: The same figures for a straight line in FLOPs.
                     properties:
                       medianError:
                         description: The median relative error, with each network predicted by a fit that left it out.
@@ -1253,7 +1258,6 @@ spec:
                     - medianError
                     - rankCorrelation
                     type: object
-                    description: The same figures for a straight line in FLOPs.
                 required:
                 - medianError
                 - rankCorrelation
@@ -1261,10 +1265,10 @@ spec:
                 - networks
                 - flopsOnly
                 type: object
-                description: How good the predictor is, if the cost is latency.
               front:
                 description: Networks that no other beats on both accuracy and cost, cheapest first; thinned evenly past 64.
                 items:
+                  description: A network on the front.
                   properties:
                     id:
                       description: What `candidate` in spec.models takes.
@@ -1276,6 +1280,7 @@ spec:
                           description: 'For a family of blocks: from input to output. Each after the first works on images
                             of half the side.'
                           items:
+                            description: One block of a DenseNet, ResNet or MobileNet.
                             properties:
                               layers:
                                 description: Dense layers, residual blocks or inverted residual blocks, by family.
@@ -1357,6 +1362,7 @@ spec:
               failures:
                 description: The last five failed candidates.
                 items:
+                  description: Why a candidate gave no result.
                   properties:
                     reason:
                       description: A CamelCase name, listed on the troubleshooting page.
@@ -1376,6 +1382,7 @@ spec:
               models:
                 description: One entry for each of spec.models.
                 items:
+                  description: How one entry of spec.models stands.
                   properties:
                     name:
                       description: Its name in spec.models.
@@ -1395,6 +1402,7 @@ spec:
                           description: 'For a family of blocks: from input to output. Each after the first works on images
                             of half the side.'
                           items:
+                            description: One block of a DenseNet, ResNet or MobileNet.
                             properties:
                               layers:
                                 description: Dense layers, residual blocks or inverted residual blocks, by family.
@@ -1469,4 +1477,3 @@ spec:
                   type: object
                 type: array
             type: object
-            description: How far it has come.

@@ -477,6 +477,7 @@ spec:
                   blocks:
                     description: The shape of a densenet, resnet or mobilenet.
                     items:
+                      description: One block of a DenseNet, ResNet or MobileNet.
                       properties:
                         layers:
                           description: Dense layers, residual blocks or inverted residual blocks, by family.

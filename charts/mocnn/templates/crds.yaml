@@ -204,29 +204,10 @@ spec:
                   blocks:
                     description: The ranges of each block's variables. By default four blocks; for densenet, the paper's.
                     items:
+                      description: The range of each variable in one block.
                       properties:
                         layers:
-                          properties:
-                            min:
-                              description: The smallest value.
-                              maximum: 256
-                              minimum: 1
-                              type: integer
-                            max:
-                              description: The largest value, included.
-                              maximum: 256
-                              minimum: 1
-                              type: integer
-                          required:
-                          - min
-                          - max
-                          type: object
-                          x-kubernetes-validations:
-                          - fieldPath: .min
-                            message: must not be above max
-                            rule: self.min <= self.max
                           description: Dense layers, residual blocks or inverted residual blocks, by family.
-                        growthRate:
                           properties:
                             min:
                               description: The smallest value.
@@ -246,8 +227,29 @@ spec:
                           - fieldPath: .min
                             message: must not be above max
                             rule: self.min <= self.max
+                        growthRate:
                           description: 'For densenet: channels that each layer adds.'
+                          properties:
+                            min:
+                              description: The smallest value.
+                              maximum: 256
+                              minimum: 1
+                              type: integer
+                            max:
+                              description: The largest value, included.
+                              maximum: 256
+                              minimum: 1
+                              type: integer
+                          required:
+                          - min
+                          - max
+                          type: object
+                          x-kubernetes-validations:
+                          - fieldPath: .min
+                            message: must not be above max
+                            rule: self.min <= self.max
                         width:
+                          description: 'For resnet and mobilenet: channels.'
                           properties:
                             min:
                               description: The smallest value.
@@ -274,29 +276,29 @@ spec:
                           - fieldPath: .min
                             message: must not be above max
                             rule: self.min <= self.max
-                          description: 'For resnet and mobilenet: channels.'
                         expansion:
-                          properties:
-                            min:
-                              description: The smallest value.
-                              maximum: 256
-                              minimum: 1
-                              type: integer
-                            max:
-                              description: The largest value, included.
-                              maximum: 256
-                              minimum: 1
-                              type: integer
-                          required:
-                          - min
-                          - max
-                          type: object
-                          x-kubernetes-validations:
-                          - fieldPath: .min
-                            message: must not be above max
-                            rule: self.min <= self.max
                           description: 'For mobilenet: how many times wider a layer is inside.'
+                          properties:
+                            min:
+                              description: The smallest value.
+                              maximum: 256
+                              minimum: 1
+                              type: integer
+                            max:
+                              description: The largest value, included.
+                              maximum: 256
+                              minimum: 1
+                              type: integer
+                          required:
+                          - min
+                          - max
+                          type: object
+                          x-kubernetes-validations:
+                          - fieldPath: .min
+                            message: must not be above max
+                            rule: self.min <= self.max
                         kernelSize:
+                          description: 'For mobilenet: the side of the depthwise kernel.'
                           properties:
                             min:
                               description: The smallest value.
@@ -320,7 +322,6 @@ spec:
                           - fieldPath: .min
                             message: must not be above max
                             rule: self.min <= self.max
-                          description: 'For mobilenet: the side of the depthwise kernel.'
                       required:
                       - layers
                       type: object
@@ -538,6 +539,7 @@ spec:
                   epsilon: {}
                   seed: 0
               latency:
+                description: Where and how latency is measured, if it is the cost.
                 properties:
                   nodeSelector:
                     additionalProperties:
@@ -622,7 +624,6 @@ spec:
                   resources: {}
                   threads: 1
                   networks: 40
-                description: Where and how latency is measured, if it is the cost.
               training:
                 description: How each candidate is trained. Cannot be changed.
                 properties:
@@ -736,6 +737,7 @@ spec:
                           description: 'For a family of blocks: from input to output. Each after the first works on images
                             of half the side.'
                           items:
+                            description: One block of a DenseNet, ResNet or MobileNet.
                             properties:
                               layers:
                                 description: Dense layers, residual blocks or inverted residual blocks, by family.
@@ -1069,6 +1071,7 @@ spec:
                 || m.architecture.blocks.all(b, has(b.layers) && !has(b.growthRate) && has(b.width) && has(b.expansion) &&
                 has(b.kernelSize))))'
           status:
+            description: How far it has come.
             properties:
               phase:
                 enum:
@@ -1192,6 +1195,7 @@ spec:
                 format: date-time
                 type: string
               dataset:
+                description: The prepared images.
                 properties:
                   classes:
                     description: How many classes there are.
@@ -1227,8 +1231,8 @@ spec:
                 - notes
                 - baselineAccuracy
                 type: object
-                description: The prepared images.
               latency:
+                description: How good the predictor is, if the cost is latency.
                 properties:
                   medianError:
                     description: The median relative error, with each network predicted by a fit that left it out.
@@ -1243,6 +1247,7 @@ spec:
                     description: How many were timed.
                     type: integer
                   flopsOnly:
+                    description: The same figures for a straight line in FLOPs.
                     properties:
                       medianError:
                         description: The median relative error, with each network predicted by a fit that left it out.
@@ -1254,7 +1259,6 @@ spec:
                     - medianError
                     - rankCorrelation
                     type: object
-                    description: The same figures for a straight line in FLOPs.
                 required:
                 - medianError
                 - rankCorrelation
@@ -1262,10 +1266,10 @@ spec:
                 - networks
                 - flopsOnly
                 type: object
-                description: How good the predictor is, if the cost is latency.
               front:
                 description: Networks that no other beats on both accuracy and cost, cheapest first; thinned evenly past 64.
                 items:
+                  description: A network on the front.
                   properties:
                     id:
                       description: What `candidate` in spec.models takes.
@@ -1277,6 +1281,7 @@ spec:
                           description: 'For a family of blocks: from input to output. Each after the first works on images
                             of half the side.'
                           items:
+                            description: One block of a DenseNet, ResNet or MobileNet.
                             properties:
                               layers:
                                 description: Dense layers, residual blocks or inverted residual blocks, by family.
@@ -1358,6 +1363,7 @@ spec:
               failures:
                 description: The last five failed candidates.
                 items:
+                  description: Why a candidate gave no result.
                   properties:
                     reason:
                       description: A CamelCase name, listed on the troubleshooting page.
@@ -1377,6 +1383,7 @@ spec:
               models:
                 description: One entry for each of spec.models.
                 items:
+                  description: How one entry of spec.models stands.
                   properties:
                     name:
                       description: Its name in spec.models.
@@ -1396,6 +1403,7 @@ spec:
                           description: 'For a family of blocks: from input to output. Each after the first works on images
                             of half the side.'
                           items:
+                            description: One block of a DenseNet, ResNet or MobileNet.
                             properties:
                               layers:
                                 description: Dense layers, residual blocks or inverted residual blocks, by family.
@@ -1470,7 +1478,6 @@ spec:
                   type: object
                 type: array
             type: object
-            description: How far it has come.
 ---
 # Generated from operator/mocnn/api by `make generate`. Do not edit.
 apiVersion: apiextensions.k8s.io/v1
@@ -1951,6 +1958,7 @@ spec:
                   blocks:
                     description: The shape of a densenet, resnet or mobilenet.
                     items:
+                      description: One block of a DenseNet, ResNet or MobileNet.
                       properties:
                         layers:
                           description: Dense layers, residual blocks or inverted residual blocks, by family.
