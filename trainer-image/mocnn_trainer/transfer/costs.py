@@ -78,8 +78,9 @@ class Pace:
         return [seconds / count for seconds in times]
 
     def _clock(self) -> float:
-        if self._device.type == "cuda":
-            torch.cuda.synchronize(self._device)
+        if self._device.type == "cpu":
+            return time.thread_time()  # on a busy machine, a short timing by the clock is mostly chance
+        torch.cuda.synchronize(self._device)
         return time.perf_counter()
 
 

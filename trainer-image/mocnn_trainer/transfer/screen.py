@@ -102,6 +102,11 @@ Pass = tuple[Profile, int]
 """A backbone, and the side of the images that go through it."""
 
 
+def _pace(each: Pass) -> float:
+    profile, side = each
+    return profile.frozen_pace.seconds(side)
+
+
 class Screen:
     """Spends a Measure task's time on the probes, and then on the teacher."""
 
@@ -109,13 +114,16 @@ class Screen:
         self._task, self._context, self._allowed = task, context, task.seconds or _DEFAULT_SECONDS
         self._began = time.monotonic()
         device = open_device(context.device)
-        self._speed_up = math.sqrt(torch.get_num_threads()) if device.type == "cpu" else 1
-        """Over one core. A cautious guess, until a probe has been timed."""
         self._dataset = load_dataset(task.dataset_digest, context)
         self._images = Images.load(task.dataset_digest, ["train", "validation"], context, device)
         self._training_images = sum(self._dataset.counts["train"])
+        clock, busy = time.monotonic(), time.thread_time()
         with one_thread():  # single images gain nothing from more, and on a busy machine threads wait for each other
             self._profiles = {name: Profile(name, task, self._dataset, context) for name in task.space.backbones or ()}
+        self._core_share = self._speed_up = 1.0
+        if device.type == "cpu":
+            self._core_share = (time.thread_time() - busy) / (time.monotonic() - clock)
+            self._speed_up = self._core_share * math.sqrt(torch.get_num_threads())  # a guess, until a probe is timed
         self._sample = shuffled_rows(self._training_images, seed=0)[: self._sample_size()]
 
     def run(self) -> Survey:
@@ -145,8 +153,7 @@ class Screen:
             if len(passes) > 1:
                 extra.append(passes.pop())
             planned += passes
-        planned, extra = (sorted(each, key=lambda one: self._seconds(*one, 1)) for each in (planned, extra))
-        return planned, extra
+        return sorted(planned, key=_pace), sorted(extra, key=_pace)
 
     def _sample_size(self) -> int:
         per_image = sum(self._seconds(profile, side, images=1) for profile, side in self._passes()[0])
@@ -204,7 +211,7 @@ class Screen:
             **profile.costs[side][dropped]._asdict(),
             probe_accuracy=round(scores[dropped], 4),
             expected_accuracy=round(expected, 4),
-            epoch_seconds=round(seconds, 2),
+            epoch_seconds=round(seconds / self._core_share, 2),
         )
 
 
