@@ -155,7 +155,7 @@ def test_scores_match_scikit_learn_and_scipy():
     assert (low, high) == pytest.approx((0.487, 0.784), abs=1e-3)  # as for 36 images
 
 
-def test_a_final_model_is_exported_tested_and_survives_interruptions(digits):
+def test_a_final_model_is_exported_tested_and_survives_interruptions(digits, monkeypatch):
     store, dataset = digits
     task = task_for(dataset, FinalTraining(recipe="paper", epochs=8, batch_size=64))
     context = context_for(task, store)
@@ -184,6 +184,7 @@ def test_a_final_model_is_exported_tested_and_survives_interruptions(digits):
     assert model.state_dict()["network.stem.1.num_batches_tracked"] == 8 * steps
 
     store.delete(context.checkpoint_key)
+    monkeypatch.setattr("mocnn_trainer.tasks.model.suspects", lambda *_: [])  # it takes more beats than one turn has
     pieced, stops = interrupted(train_model, task, store, every=70)
     assert (pieced.weights_digest, stops >= 2) == (card.weights_digest, True)
 

@@ -7,11 +7,33 @@ import click
 
 from mocnn import __version__
 from mocnn.api.errors import InputError, MocnnError
-from mocnn.cli import backup, fetch, front, inspect, predict, report, run, sites, storage, upload, weights
+from mocnn.cli import (
+    backup,
+    evaluate,
+    export,
+    fetch,
+    front,
+    inspect,
+    predict,
+    report,
+    run,
+    sites,
+    storage,
+    upload,
+    weights,
+)
 from mocnn.cli.console import say
 
 
 class _Mocnn(click.Group):
+    """Reports expected errors without a traceback."""
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """Each command's first sentence, wrapped where click would cut it short."""
+        commands = sorted(self.commands.items())
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, each.get_short_help_str(sys.maxsize)) for name, each in commands])
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -33,6 +55,8 @@ class _Mocnn(click.Group):
         fetch.fetch,
         report.report,
         predict.predict,
+        evaluate.evaluate,
+        export.export,
         *sites.COMMANDS,
         inspect.inspect,
         inspect.files,

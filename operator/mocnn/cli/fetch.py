@@ -4,12 +4,18 @@ import json
 from pathlib import Path
 
 import click
+import jinja2
 
 from mocnn.api.errors import InputError
 from mocnn.cli.target import with_state
 from mocnn.cli.views import view_of
-from mocnn.engine.state import State
-from mocnn.store import Store, keys
+from mocnn.documents import cards
+from mocnn.engine.state import ReadyModel, State
+from mocnn.store import Store
+
+# They show the user's own images, and a fetched folder is made to be handed on.
+_KEPT_IN_THE_STORE = (cards.PICTURES,)
+_MADE_FROM_ONNX = (cards.RAW_ONNX, cards.INT8_ONNX, cards.LITERT, cards.REFERENCE_OUTPUT)
 
 
 @click.command()
@@ -26,19 +32,43 @@ def fetch(store: Store, state: State, names: tuple[str, ...], output: Path, forc
         lacking = ", ".join(name for name in names if name not in ready) or "model"
         raise InputError("ModelNotReady", f"No {lacking} is ready to fetch: {view_of(state).models_standing(state)}.")
 
-    files = {}
-    for name in names or ready:
-        card, latency = ready[name].card.model_dump(mode="json"), ready[name].latency
-        card |= {"latency": latency.model_dump(exclude={"format"})} if latency else {}
-        files[output / name / keys.CARD] = json.dumps(card, indent=2, ensure_ascii=False).encode()
-        for file in ready[name].card.files:
-            if (content := store.read(ready[name].file(file))) is None:
-                raise InputError("ModelNotReady", f"{ready[name].file(file)} was removed from the store.")
-            files[output / name / file] = content
-    for path, content in files.items():
-        if not force and path.exists() and path.read_bytes() != content:
-            raise InputError("OutputExists", f"{path} exists and differs. Use --force, or another --output.")
+    files = {
+        output / name / file: content
+        for name in names or ready
+        for file, content in model_folder(name, ready[name], store).items()
+    }
+    differing = [path for path, content in files.items() if path.exists() and path.read_bytes() != content]
+    if differing and not force:
+        raise InputError("OutputExists", f"{differing[0]} exists and differs. Use --force, or another --output.")
+    for replaced in (path for path in differing if path.name == cards.ONNX):
+        for name in _MADE_FROM_ONNX:  # or they would pass for forms of the new model
+            replaced.with_name(name).unlink(missing_ok=True)
     for path, content in files.items():
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)
         click.echo(path)
+
+
+def model_folder(name: str, model: ReadyModel, store: Store) -> dict[str, bytes]:
+    """The files of a fetched model, by name."""
+    card = model.card.model_dump(mode="json")
+    card["files"] = [file for file in model.card.files if file not in _KEPT_IN_THE_STORE]
+    if model.latency:
+        card["latency"] = model.latency.model_dump(exclude={"format"}, exclude_none=True)
+    files = {cards.CARD: json.dumps(card, indent=2, ensure_ascii=False).encode()}
+    for file in card["files"]:
+        if (content := store.read(model.file(file))) is None:
+            raise InputError("ModelNotReady", f"{model.file(file)} was removed from the store.")
+        if Path(file).name != file:
+            raise InputError("InvalidModel", f"The card of {name} lists {file}, which lies outside its folder.")
+        files[file] = content
+    return files | {cards.README: _readme(name, model, files).encode()}
+
+
+def _readme(name: str, model: ReadyModel, files: dict[str, bytes]) -> str:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("mocnn.cli", ""), trim_blocks=True, keep_trailing_newline=True
+    )
+    return templates.get_template("model_readme.md.jinja").render(
+        name=name, card=model.card, latency=model.latency, files=files, names=cards
+    )

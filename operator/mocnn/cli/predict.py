@@ -1,65 +1,105 @@
-"""mocnn predict"""
+"""mocnn predict: classifies images with a fetched model."""
 
+import csv
 import json
-from collections.abc import Iterator
+import re
+import sys
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import click
-import numpy as np
 
 from mocnn.api.errors import InputError
 from mocnn.cli.console import printable, say
-from mocnn.images import MAX_FILE_BYTES, UnusableImageError, decode, is_image, walk
-from mocnn.store import keys
+from mocnn.cli.predictor import Predictor, segments_volumes
+from mocnn.images import UnusableImageError, is_image, walk
 
+Answer = tuple[Path, list[tuple[str, float]]]
 
-class Predictor:
-    def __init__(self, path: Path) -> None:
-        import onnxruntime  # slow to import, and only this command needs it
-
-        file = path / keys.ONNX if path.is_dir() else path
-        try:
-            self._runtime = onnxruntime.InferenceSession(file.read_bytes(), providers=["CPUExecutionProvider"])
-            self.classes: list[str] = json.loads(self._runtime.get_modelmeta().custom_metadata_map["classes"])
-        except Exception:  # ONNX Runtime's errors share no other base
-            raise InputError("InvalidModel", f"{file} is not an ONNX model from `mocnn fetch`.") from None
-        if len(self._runtime.get_inputs()[0].shape) != 4:
-            raise InputError("InvalidModel", f"{file} segments volumes, and this command classifies images.")
-        self._size: int = self._runtime.get_inputs()[0].shape[-1]
-
-    def classify(self, image: Path) -> tuple[str, float]:
-        if image.stat().st_size > MAX_FILE_BYTES:
-            raise UnusableImageError(f"over the limit of {MAX_FILE_BYTES >> 20} MiB")
-        pixels = decode(image.read_bytes(), self._size).transpose(2, 0, 1)[None].astype(np.float32) / 255
-        logits = self._runtime.run(None, {"images": pixels})[0][0]
-        return self.classes[logits.argmax()], float(1 / np.exp(logits - logits.max()).sum())
+_FORMULA = re.compile(r"\s*[=+\-@]")
+_NUMBER_OR_DATE = re.compile(r"[\s$(.]*\d[\d\s.,:/eE%)+-]*")
+_PLAIN_INTEGER = re.compile(r"0|[1-9]\d{0,10}")
 
 
 @click.command()
 @click.argument("model", type=click.Path(exists=True, path_type=Path))
 @click.argument("images", nargs=-1, required=True, metavar="IMAGE...", type=click.Path(exists=True, path_type=Path))
+@click.option("--top-k", default=1, type=click.IntRange(min=1), help="How many classes to give for each image.")
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON list.")
-def predict(model: Path, images: tuple[Path, ...], as_json: bool) -> None:
-    """Classify images, or folders of them. MODEL is a fetched folder or its ONNX file."""
-    predictor, answers, unusable = Predictor(model), [], 0
-    for image in _files(images):
-        try:
-            label, probability = predictor.classify(image)
-        except (UnusableImageError, OSError) as error:
-            unusable += 1
-            say(f"{image}: {error}")
-            continue
-        answers.append({"image": str(image), "class": label, "probability": round(probability, 4)})
-        if not as_json:
-            click.echo(f"{printable(str(image))}\t{printable(label)}\t{probability:.4f}")
+@click.option("--csv", "as_csv", is_flag=True, help="Print a table for a spreadsheet.")
+@click.option(
+    "-o", "--output", type=click.Path(file_okay=False, path_type=Path), help="Where volumes' masks go. Default: masks."
+)
+def predict(
+    model: Path, images: tuple[Path, ...], top_k: int, as_json: bool, as_csv: bool, output: Path | None
+) -> None:
+    """Classify images, or segment volumes. MODEL is a fetched folder or its ONNX file. IMAGE may be a folder."""
+    if as_json and as_csv:
+        raise click.UsageError("Give --json or --csv, not both.")
+    if segments_volumes(model):
+        if as_csv or top_k > 1:
+            raise click.UsageError("--csv and --top-k are for images, and this model segments volumes.")
+        from mocnn.cli import volumes  # slow to import
+
+        volumes.predict(model, images, output, as_json)
+    elif output:
+        raise click.UsageError("--output is for the masks of volumes. To save these answers, redirect them to a file.")
+    else:
+        _classify(model, images, top_k, as_json, as_csv)
+
+
+def _classify(model: Path, images: tuple[Path, ...], top_k: int, as_json: bool, as_csv: bool) -> None:
+    predictor, files, unusable = Predictor(model), list(_files(images)), []
+
+    def answers() -> Iterator[Answer]:
+        for image in files:
+            try:
+                yield image, predictor.top(image, top_k)
+            except (UnusableImageError, OSError) as error:
+                unusable.append(image)
+                say(f"{image}: {error}")
+
     if as_json:
-        click.echo(json.dumps(answers, indent=2))
-    if unusable or not answers:
-        raise InputError(
-            "InvalidImage", f"{unusable} of the images could not be read." if unusable else "No images found."
-        )
+        _print_json(answers(), with_top=top_k > 1)
+    elif as_csv:
+        _print_csv(answers(), min(top_k, len(predictor.classes)))
+    else:
+        _print_lines(answers())
+    if not files:
+        raise InputError("InvalidImage", "No images found.")
+    if unusable:
+        raise InputError("InvalidImage", f"{len(unusable)} of the images could not be read.")
 
 
 def _files(paths: tuple[Path, ...]) -> Iterator[Path]:
     for path in paths:
         yield from (path / name for name in walk(path) if is_image(name)) if path.is_dir() else [path]
+
+
+def _print_lines(answers: Iterable[Answer]) -> None:
+    for image, top in answers:
+        pairs = (f"{printable(label)}\t{probability:.4f}" for label, probability in top)
+        click.echo("\t".join([printable(str(image)), *pairs]))
+
+
+def _print_json(answers: Iterable[Answer], *, with_top: bool) -> None:
+    entries = []
+    for image, top in answers:
+        ranked = [{"class": label, "probability": round(probability, 4)} for label, probability in top]
+        entries.append({"image": str(image), **ranked[0], **({"top": ranked} if with_top else {})})
+    click.echo(json.dumps(entries, indent=2))
+
+
+def _print_csv(answers: Iterable[Answer], count: int) -> None:
+    table = csv.writer(sys.stdout, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+    suffixes = ["", *map(str, range(2, count + 1))]
+    table.writerow(["image", *(column + suffix for suffix in suffixes for column in ("class", "probability"))])
+    for image, top in answers:
+        cells = (cell for label, probability in top for cell in (_as_text(label), round(probability, 4)))
+        table.writerow([_as_text(str(image)), *cells])
+
+
+def _as_text(name: str) -> str:
+    """With an apostrophe before it, if a spreadsheet would run it as a formula, or rewrite it, as 007 to 7."""
+    is_rewritten = _NUMBER_OR_DATE.fullmatch(name) and not _PLAIN_INTEGER.fullmatch(name)
+    return printable(f"'{name}" if is_rewritten or _FORMULA.match(name) else name)

@@ -1,8 +1,13 @@
 """The card that describes a trained model."""
 
 from abc import abstractmethod
+from pathlib import Path
+from typing import Self
+
+from pydantic.alias_generators import to_snake
 
 from mocnn.api.base import Model
+from mocnn.api.errors import InputError
 from mocnn.api.network import Architecture
 from mocnn.api.status import Cause
 from mocnn.api.training import FinalTraining, Metric
@@ -11,12 +16,15 @@ from mocnn.documents.base import Stored
 from mocnn.documents.preprocessing import Preprocessing, VolumePreprocessing
 from mocnn.documents.results import Fraction
 
+CARD = "card.json"
 WEIGHTS = "model.safetensors"
 ONNX = "model.onnx"
 RAW_ONNX = "model-raw.onnx"
 INT8_ONNX = "model-int8.onnx"
 REFERENCE_INPUT = "reference.png"
 REFERENCE_OUTPUT = "reference.json"
+LITERT = "model.tflite"
+README = "README.md"
 CODE = "model.py"
 PICTURES = "pictures.json"
 
@@ -46,6 +54,10 @@ class Card(Stored):
     @abstractmethod
     def score(self) -> float | None:
         """The metric on the test split."""
+
+    def figures(self) -> dict[str, str]:
+        """What it scored, in words, for the README of a fetched model."""
+        return {} if self.score is None else {f"Test {_metric_name(self.metric)}": f"{self.score:.1%}"}
 
 
 class ClassScore(Model):
@@ -97,9 +109,45 @@ class ModelCard(Card):
     training: FinalTraining
     train_seconds: float
     dataset_digest: str
+    teacher: Asset | None = None
+    """The pretrained weights that it was distilled from."""
     calibration: Calibration | None = None
     int8: Int8 | None = None
 
     @property
     def score(self) -> float:
         return self.test_accuracy
+
+    def figures(self) -> dict[str, str]:
+        low, high = self.test_interval
+        test = f"Test {_metric_name(self.metric)}"
+        found = {test: f"{self.score:.1%} on {self.test_images:,} images (95% interval: {low:.1%} to {high:.1%})"}
+        if self.calibration:
+            caveat = "" if self.calibration.images else " (not calibrated: too few images were held out)"
+            found["Calibration error"] = f"{self.calibration.error:.1%}{caveat}"
+        if self.int8 and self.int8.failure:
+            found["int8"] = " ".join(self.int8.failure.message.split())
+        elif self.int8:
+            found[f"{test} in int8"] = f"{self.int8.test_accuracy:.1%}"
+        return found
+
+
+class FetchedCard(Card, extra="ignore"):
+    """What it takes to use a fetched model, whichever kind of resource trained it."""
+
+    calibration: Calibration | None = None
+
+    @property
+    def score(self) -> None:
+        return None
+
+    @classmethod
+    def of(cls, folder: Path) -> Self:
+        try:
+            return cls.from_bytes((folder / CARD).read_bytes())
+        except (OSError, ValueError):
+            raise InputError("InvalidModel", f"{folder} has no {CARD} from `mocnn fetch`.") from None
+
+
+def _metric_name(metric: str) -> str:
+    return to_snake(metric).replace("_", " ")

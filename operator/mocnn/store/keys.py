@@ -1,5 +1,6 @@
 """The layout of a store. What lies outside `resources/` is named by its content, and shared."""
 
+from mocnn.documents import cards
 from mocnn.documents.dataset import Split
 
 RESOURCES = "resources"
@@ -13,9 +14,7 @@ LAST_RUN = "last-run"
 REFUSED_WRITE = "refused-write"
 """In a bucket: written when it refuses a large object, to show the operator that it is nearly full."""
 
-CARD = "card.json"
-ONNX = "model.onnx"
-WEIGHTS = "model.safetensors"
+CARD, ONNX, WEIGHTS = cards.CARD, cards.ONNX, cards.WEIGHTS
 
 
 def resource(uid: str) -> str:

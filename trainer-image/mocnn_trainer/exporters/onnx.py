@@ -14,25 +14,32 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from mocnn.documents import cards
+from mocnn.documents.assets import Asset
+from mocnn.documents.preprocessing import Preprocessing
+from mocnn.registry import FAMILIES
 from mocnn.store import keys
 from mocnn_trainer.context import Context, PermanentError
+from mocnn_trainer.exporters.raw import raw_graph, reference_image
+from mocnn_trainer.tasks.assets import asset_file
 
 _OPSET = 18
 _TOLERANCE = 1e-3
 
 
 class Export:
+    """The files of one model, by name. The network is traced once, and every ONNX file is made from that graph."""
+
     def __init__(self, model: nn.Module, input_shape: tuple[int, ...], classes: list[str]) -> None:
         self._model = model.cpu().eval().to(memory_format=torch.contiguous_format)
-        graph = trace(model, input_shape)
-        onnx.helper.set_model_props(graph, {"classes": json.dumps(classes)})
-        self.weights, self.onnx = (
-            safetensors.torch.save({name: value.clone() for name, value in model.state_dict().items()}),
-            graph.SerializeToString(),
-        )
-        self._runtime = open_runtime(self.onnx, int(os.environ.get("OMP_NUM_THREADS", 0)))
+        self._classes, self._graph = classes, trace(model, input_shape)
+        onnx.helper.set_model_props(self._graph, {"classes": json.dumps(classes)})
+        weights = safetensors.torch.save({name: value.clone() for name, value in model.state_dict().items()})
+        self.files = {cards.WEIGHTS: weights, cards.ONNX: self._graph.SerializeToString()}
+        self._runtime = open_runtime(self.files[cards.ONNX])
 
     def logits(self, inputs: Tensor) -> NDArray[np.float32]:
+        """The network's own, at a temperature of 1."""
         logits: NDArray[np.float32] = self._runtime.run(None, {"images": inputs.contiguous().numpy()})[0]
         return logits
 
@@ -47,14 +54,42 @@ class Export:
             raise PermanentError("ExportMismatch", f"The ONNX model's logits differ from torch's by {difference:.3g}.")
         return difference
 
+    def add_raw(self, preprocessing: Preprocessing, temperature: float = 1) -> None:
+        """Complete an image classifier: calibrate it, and add the raw model with its reference input and output."""
+        if temperature != 1:
+            _divide_logits(self._graph.graph, temperature)
+        self._graph.metadata_props.add(key="preprocessing", value=preprocessing.model_dump_json(exclude_none=True))
+        raw = raw_graph(self._graph, preprocessing).SerializeToString()
+        pixels, png = reference_image()
+        (probabilities,) = open_runtime(raw).run(None, {"image": pixels})[0]
+        reference = {"classes": self._classes, "probabilities": probabilities.tolist()}
+        self.files |= {
+            cards.ONNX: self._graph.SerializeToString(),
+            cards.RAW_ONNX: raw,
+            cards.REFERENCE_INPUT: png,
+            cards.REFERENCE_OUTPUT: json.dumps(reference, indent=2, ensure_ascii=False).encode(),
+        }
+
+    def add_code(self, family: str, asset: Asset | None, context: Context) -> None:
+        """Keep a user's own file with the model, as PyTorch can't load the weights without it."""
+        if FAMILIES[family].runs_users_code and (file := asset_file(asset, context)):
+            self.files[cards.CODE] = file.read_bytes()
+
     def publish(self, context: Context) -> str:
-        """Returns the digest of the weights, by which the task's card finds both files."""
-        digest = hashlib.sha256(self.weights).hexdigest()[:16]
-        for name, content in ((keys.WEIGHTS, self.weights), (keys.ONNX, self.onnx)):
-            context.with_retries(
-                context.store.write, keys.model_file(context.attempt.result_key, digest, name), content
-            )
-        return digest
+        return publish(self.files, context)
+
+
+def weights_digest(files: dict[str, bytes]) -> str:
+    """By this, a card finds its files."""
+    return hashlib.sha256(files[cards.WEIGHTS]).hexdigest()[:16]
+
+
+def publish(files: dict[str, bytes], context: Context) -> str:
+    """Returns the digest of the weights."""
+    digest = weights_digest(files)
+    for name, content in files.items():
+        context.with_retries(context.store.write, keys.model_file(context.attempt.result_key, digest, name), content)
+    return digest
 
 
 def trace(model: nn.Module, input_shape: tuple[int, ...]) -> onnx.ModelProto:
@@ -77,8 +112,17 @@ def trace(model: nn.Module, input_shape: tuple[int, ...]) -> onnx.ModelProto:
     return graph
 
 
-def open_runtime(graph: bytes, threads: int) -> onnxruntime.InferenceSession:
+def open_runtime(graph: bytes, threads: int | None = None) -> onnxruntime.InferenceSession:
+    """By default, on the task's share of the cores."""
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
+    options.intra_op_num_threads = threads or int(os.environ.get("OMP_NUM_THREADS", 0))
     options.add_session_config_entry("session.force_spinning_stop", "1")  # or idle threads slow the next network
     return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+
+
+def _divide_logits(graph: onnx.GraphProto, temperature: float) -> None:
+    for node in graph.node:
+        for names in (node.input, node.output):
+            names[:] = ["uncalibrated_logits" if name == "logits" else name for name in names]
+    graph.initializer.append(onnx.numpy_helper.from_array(np.array(temperature, np.float32), "logits_temperature"))
+    graph.node.append(onnx.helper.make_node("Div", ["uncalibrated_logits", "logits_temperature"], ["logits"]))

@@ -1,0 +1,68 @@
+"""Runs a fetched image classifier in ONNX Runtime."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mocnn.api.errors import InputError
+from mocnn.documents import cards
+from mocnn.documents.cards import FetchedCard
+from mocnn.documents.preprocessing import Preprocessing, VolumePreprocessing
+from mocnn.images import MAX_FILE_BYTES, UnusableImageError, preprocess
+
+
+class Predictor:
+    """Any of a model's ONNX files will do alone, as each carries its classes and its preprocessing."""
+
+    def __init__(self, path: Path) -> None:
+        import onnxruntime  # slow to import, and most commands don't need it
+
+        file = path / cards.ONNX if path.is_dir() else path
+        try:
+            self._runtime = onnxruntime.InferenceSession(file.read_bytes(), providers=["CPUExecutionProvider"])
+            metadata = self._runtime.get_modelmeta().custom_metadata_map
+            self.classes: list[str] = json.loads(metadata["classes"])
+        except Exception:  # ONNX Runtime's errors share no other base
+            raise InputError("InvalidModel", f"{file} is not an ONNX model from `mocnn fetch`.") from None
+        (port,) = self._runtime.get_inputs()
+        self._is_raw = port.name == "image"
+        if "preprocessing" in metadata:
+            self.preprocessing = Preprocessing.model_validate_json(metadata["preprocessing"])
+        elif len(port.shape) == 4:  # from release 0.1.0
+            self.preprocessing = Preprocessing(image_size=port.shape[-1])
+        else:
+            raise InputError("InvalidModel", f"{file} segments volumes. Give its folder to predict or evaluate.")
+
+    def probabilities(self, content: bytes) -> NDArray[np.float32]:
+        """Of each class, for the content of an image file."""
+        pixels = preprocess(content, self.preprocessing)
+        found: NDArray[np.float32]
+        if self._is_raw:
+            found = self._runtime.run(None, {"image": pixels})[0][0]
+        else:
+            logits = self.logits(pixels)
+            odds = np.exp(logits - logits.max())
+            found = odds / odds.sum()
+        return found
+
+    def logits(self, square: NDArray[np.uint8]) -> NDArray[np.float32]:
+        images = square.transpose(2, 0, 1)[None].astype(np.float32) / 255
+        found: NDArray[np.float32] = self._runtime.run(None, {"images": images})[0][0]
+        return found
+
+    def top(self, image: Path, count: int) -> list[tuple[str, float]]:
+        """The likeliest classes, each with its probability."""
+        if image.stat().st_size > MAX_FILE_BYTES:
+            raise UnusableImageError(f"over the limit of {MAX_FILE_BYTES >> 20} MiB")
+        probabilities = self.probabilities(image.read_bytes())
+        ranked = np.argsort(-probabilities, kind="stable")[:count]
+        return [(self.classes[index], float(probabilities[index])) for index in ranked]
+
+    def classify(self, image: Path) -> tuple[str, float]:
+        return self.top(image, 1)[0]
+
+
+def segments_volumes(model: Path) -> bool:
+    return (model / cards.CARD).is_file() and isinstance(FetchedCard.of(model).preprocessing, VolumePreprocessing)

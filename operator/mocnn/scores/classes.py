@@ -1,0 +1,29 @@
+"""Scores class by class."""
+
+from collections import Counter
+
+import numpy as np
+from sklearn.metrics import precision_recall_fscore_support
+
+from mocnn.documents.cards import ClassScore
+from mocnn.scores.accuracy import Labels
+
+
+def per_class(classes: list[str], truth: Labels, answers: Labels) -> list[ClassScore]:
+    precisions, recalls, _, counts = precision_recall_fscore_support(
+        truth, answers, labels=range(len(classes)), zero_division=np.nan
+    )
+    return [
+        ClassScore(name=name, images=count, recall=_known(recall), precision=_known(precision))
+        for name, count, recall, precision in zip(classes, counts.tolist(), recalls, precisions, strict=True)
+    ]
+
+
+def confusion(truth: Labels, answers: Labels) -> list[tuple[int, int, int]]:
+    """(true class, answer, images) for each pair that occurs."""
+    pairs = Counter(zip(truth.tolist(), answers.tolist(), strict=True))
+    return [(label, answer, images) for (label, answer), images in sorted(pairs.items())]
+
+
+def _known(share: float) -> float | None:
+    return None if np.isnan(share) else float(share)

@@ -1,0 +1,88 @@
+import csv
+import io
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+from scipy.stats import binomtest
+from sklearn.metrics import balanced_accuracy_score
+
+from mocnn.cli import main
+from mocnn.cli.predict import _as_text
+from tests.support.models import CLASSES, MISLABELLED_TEST, mocnn, photo
+from tests.support.pictures import write_folder, write_zip
+from tests.support.specs import ROOT
+
+WITHOUT_TORCH = "import sys; from mocnn.cli import main; main(standalone_mode=False); assert 'torch' not in sys.modules"
+
+
+def test_evaluate_gives_the_cards_figures_without_torch(trained):
+    command = [sys.executable, "-c", WITHOUT_TORCH, "evaluate", trained.folder, trained.source / "test", "--json"]
+    found, card = json.loads(subprocess.check_output(command)), trained.card
+    assert (found["accuracy"], found["images"]) == (card.test_accuracy, 251)
+    assert found["perClass"] == [each.model_dump() for each in card.per_class]
+    right = 251 - len(found["mistakes"])
+    assert found["interval"] == pytest.approx(list(binomtest(right, 251).proportion_ci(method="wilson")))
+    truth, answers, counts = zip(*card.confusion, strict=True)
+    assert found["balancedAccuracy"] == pytest.approx(balanced_accuracy_score(truth, answers, sample_weight=counts))
+    assert MISLABELLED_TEST in [f"test/{each['image']}" for each in found["mistakes"]]
+
+
+def test_evaluate_says_when_it_scores_training_images(trained):
+    result = mocnn("evaluate", trained.folder, trained.source)
+    assert "Images: 855\n" in result.stdout
+    assert MISLABELLED_TEST in result.stdout
+    assert "includes the train split" in result.stderr
+
+
+def test_evaluate_matches_classes_by_name_and_lists_what_it_skips(trained, tmp_path):
+    files = {f"four/{index}.png": photo(4, index) for index in range(3)} | {"2/a.png": photo(2, 0), "2/b.png": b"?"}
+    found = json.loads(mocnn("evaluate", trained.folder, write_zip(tmp_path / "new.zip", files), "--json").stdout)
+    assert (found["accuracy"], found["balancedAccuracy"], found["images"]) == (1, 1, 4)
+    assert [line.split(":")[0] for line in found["skipped"]] == ["2/b.png"]
+
+
+def test_evaluate_refuses_classes_that_the_model_does_not_know(trained, tmp_path):
+    write_folder(tmp_path, {"four/a.png": photo(4, 0), "five/a.png": photo(5, 0)})
+    assert "doesn't know these classes: five." in mocnn("evaluate", trained.folder, tmp_path, code=2).stderr
+    assert "no test split" in mocnn("evaluate", trained.folder, tmp_path, "--split", "test", code=2).stderr
+
+
+def test_a_model_of_the_first_release_is_fetched_and_evaluated(tmp_path):
+    store = shutil.copytree(ROOT / "tests/formats/1/store", tmp_path / "store")
+    (store / "last-run").write_text("8f8aec54b6b7-1")
+    mocnn("fetch", store, "--output", tmp_path / "got")
+    folder = min((tmp_path / "got").iterdir())
+    assert {file.name for file in folder.iterdir()} == {"card.json", "model.onnx", "model.safetensors", "README.md"}
+    source = write_folder(tmp_path / "digits", {f"{value}/a.png": photo(value, 0) for value in range(10)})
+    answers = json.loads(mocnn("predict", folder, source, "--json").stdout)
+    right = sum(each["class"] == str(value) for value, each in enumerate(answers))
+    assert json.loads(mocnn("evaluate", folder, source, "--json").stdout)["accuracy"] == right / 10
+
+    (folder / "model.onnx").write_text("an earlier model")
+    (folder / "model-int8.onnx").write_text("its int8 file")
+    mocnn("fetch", store, "--output", tmp_path / "got", "--force")
+    assert not (folder / "model-int8.onnx").exists()
+
+
+def test_predict_ranks_classes_in_a_table(trained, tmp_path, monkeypatch):
+    monkeypatch.chdir(write_folder(tmp_path, {"@home.png": photo(0, 0), "b.png": photo(3, 0)}))
+    first, second = csv.DictReader(io.StringIO(mocnn("predict", trained.folder, ".", "--csv", "--top-k", 9).stdout))
+    assert (first["image"], first["class"], second["class"]) == ("'@home.png", "'=1+1", CLASSES[3])
+    probabilities = [float(cell) for column, cell in first.items() if column.startswith("probability")]
+    assert (len(probabilities), sum(probabilities)) == (5, pytest.approx(1, abs=1e-3))
+    assert probabilities == sorted(probabilities, reverse=True)
+    assert len(mocnn("predict", trained.folder, "b.png", "--top-k", 2).stdout.split("\t")) == 5
+
+
+def test_only_names_that_a_spreadsheet_would_change_are_marked():
+    changed, kept = ["=A1", "+1", "-x", " @x", "007", "1e5", "3-4", "1.50", "1" * 16], ["cat", "7", "12.png", "a=b"]
+    assert list(map(_as_text, changed + kept)) == [f"'{name}" for name in changed] + kept
+
+
+def test_help_gives_every_summary_whole():
+    printed = " ".join(mocnn("--help").stdout.split())
+    for command in main.commands.values():
+        assert " ".join(command.help.split()).split(". ")[0] in printed

@@ -1,0 +1,97 @@
+import base64
+import io
+import json
+
+import numpy as np
+import onnx
+import pytest
+from PIL import Image
+
+from mocnn.cli.predictor import Predictor
+from mocnn.documents import cards
+from mocnn.documents.pictures import Pictures
+from mocnn.scores.calibration import calibration_error
+from mocnn_trainer.exporters import int8
+from tests.support.models import CLASSES, MISLABELLED, MISLABELLED_TEST, mocnn
+
+
+def test_the_card_reports_the_calibration_of_the_file_that_is_shipped(trained):
+    predictor, images = Predictor(trained.folder), list(trained.source.glob("test/*/*.png"))
+    probabilities = np.array([predictor.probabilities(image.read_bytes()) for image in images])
+    truth = np.array([predictor.classes.index(image.parent.name) for image in images])
+    calibration = trained.card.calibration
+    assert calibration.images == 100  # half of the validation split
+    assert calibration.error == pytest.approx(calibration_error(probabilities, truth), abs=1e-4)
+    assert calibration.error < calibration.error_before / 2
+
+
+def test_the_pictures_show_wrong_labels_by_name_and_stay_in_the_store(trained):
+    pictures = trained.store.load(trained.model.file(cards.PICTURES), Pictures)
+    planted = {(name, CLASSES[value]) for name, value in MISLABELLED.items()}
+    assert len(planted & {(each.name, each.answer) for each in pictures.suspects[:4]}) >= 2
+    assert len(pictures.suspects) < 15
+    assert len(pictures.mistakes) == round((1 - trained.card.test_accuracy) * trained.card.test_images)
+    (stray,) = (each for each in pictures.mistakes if each.name == MISLABELLED_TEST)
+    assert (stray.label, stray.answer) == (CLASSES[0], CLASSES[3])
+    assert Image.open(io.BytesIO(base64.b64decode(stray.jpeg))).size == (12, 12)
+    assert not (trained.folder / cards.PICTURES).exists()
+
+
+def test_the_readme_gives_the_cards_figures(trained):
+    readme = (trained.folder / "README.md").read_text()
+    assert f"Test accuracy: {trained.card.test_accuracy:.1%} on 251 images" in readme
+    assert f"{trained.card.flops:,} FLOPs" in readme
+    assert "model-int8" not in readme
+
+
+@pytest.fixture
+def quantised(trained, monkeypatch):
+    """Asks for int8 after the fact."""
+    monkeypatch.setattr("mocnn_trainer.tasks.model.recipe_for", lambda _: pytest.fail("It trained again."))
+    return lambda: trained.train(trained.task.model_copy(update={"int8": True}))
+
+
+def test_int8_is_small_and_scored_as_shipped(trained, quantised, tmp_path):
+    model = quantised()
+    file, card = trained.fetch(model, tmp_path / "tiny") / cards.INT8_ONNX, model.card
+    assert (card.int8.failure, card.weights_digest) == (None, trained.card.weights_digest)
+    assert card.int8.onnx_bytes == file.stat().st_size <= (tmp_path / "tiny/model.onnx").stat().st_size / 2.5
+    scored = json.loads(mocnn("evaluate", file, trained.source, "--split", "test", "--json").stdout)
+    assert scored["accuracy"] == card.int8.test_accuracy >= card.test_accuracy - 0.01
+    assert card.int8.int8_layers > 0
+    assert "QuantizeLinear" in {node.op_type for node in onnx.load(file).graph.node}
+
+
+def test_layers_stay_in_float_if_int8_would_change_the_answers(quantised, monkeypatch):
+    compute_in_int8 = int8._compute_in_int8
+    with monkeypatch.context() as patch:  # ranges from blank images clip the real ones
+        patch.setattr(int8, "_compute_in_int8", lambda *given: compute_in_int8(*given[:2], given[2] * 0 + 0.5))
+        outcome = quantised().card.int8
+    assert outcome.failure is None
+    assert outcome.int8_layers < outcome.layers / 2
+
+
+def test_an_inaccurate_int8_file_is_not_published(trained, quantised, monkeypatch):
+    def backwards(content, *_):
+        model = onnx.load_from_string(content)
+        model.graph.initializer[-1].CopyFrom(onnx.numpy_helper.from_array(np.float32(-1), "logits_temperature"))
+        return int8.Quantized(model.SerializeToString(), 1, 1)
+
+    monkeypatch.setattr("mocnn_trainer.tasks.int8.quantize", backwards)
+    card = quantised().card
+    assert (card.int8.failure.reason, card.files) == ("Int8Inaccurate", trained.card.files)
+    assert f"{100 * (card.test_accuracy - card.int8.test_accuracy):.2f} points below" in card.int8.failure.message
+
+
+@pytest.mark.parametrize(
+    ("quantize", "reason", "words"),
+    [
+        (lambda content, *_: int8.Quantized(content, 1, 0), "Int8TooLarge", "1.00 times smaller"),
+        (lambda *_: int8.Quantized(b"broken", 1, 0), "Int8Unsupported", "can't be quantised"),
+    ],
+)
+def test_the_float_model_outlives_a_failure_of_int8(trained, quantised, monkeypatch, quantize, reason, words):
+    monkeypatch.setattr("mocnn_trainer.tasks.int8.quantize", quantize)
+    card = quantised().card
+    assert (card.int8.failure.reason, card.files) == (reason, trained.card.files)
+    assert words in card.int8.failure.message

@@ -1,0 +1,79 @@
+import json
+import re
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import onnx
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+from PIL import Image
+
+from mocnn.documents.preprocessing import Preprocessing
+from mocnn.images import preprocess
+from mocnn_trainer.exporters.onnx import open_runtime
+from mocnn_trainer.exporters.raw import preprocessing_graph
+from tests.support.models import mocnn
+from tests.support.pictures import encode, sideways
+from tests.support.servers import TOOLS, program
+
+sides = st.integers(1, 300)
+
+
+@given(sides, sides, st.integers(8, 64), st.sampled_from(["pad", "stretch", None]))
+@example(1, 300, 8, "pad")
+@example(5, 16, 8, "pad")  # 2.5 pixels high, which rounds to even
+def test_the_graph_resizes_as_predict_does(height, width, size, fit):
+    preprocessing, opsets = Preprocessing.of(size, fit), [onnx.helper.make_opsetid("", 18)]
+    model = onnx.helper.make_model(preprocessing_graph(preprocessing), opset_imports=opsets, ir_version=10)
+    pixels = np.random.default_rng(0).integers(0, 256, (height, width, 3), np.uint8)
+    (square,) = open_runtime(model.SerializeToString()).run(None, {"image": pixels})[0]
+    expected = preprocess(encode(Image.fromarray(pixels)), preprocessing)
+    assert np.abs(square.transpose(1, 2, 0) * 255 - expected).max() < 2.5
+
+
+def test_the_reference_output_is_what_predict_gives(trained):
+    onnx.checker.check_model(trained.folder / "model-raw.onnx", full_check=True)
+    reference = json.loads((trained.folder / "reference.json").read_bytes())
+    expected = dict(zip(reference["classes"], reference["probabilities"], strict=True))
+    for model in (trained.folder, trained.folder / "model-raw.onnx"):
+        (answer,) = json.loads(mocnn("predict", model, trained.folder / "reference.png", "--top-k", 5, "--json").stdout)
+        assert {each["class"]: each["probability"] for each in answer["top"]} == pytest.approx(expected, abs=1e-3)
+
+
+def readme_code(trained, language):
+    return re.search(f"```{language}\n(.*?)```", (trained.folder / "README.md").read_text(), re.DOTALL)[1]
+
+
+def assert_as_predict(trained, printed, images):
+    expected = json.loads(mocnn("predict", trained.folder, *images, "--json").stdout)
+    labels, probabilities = zip(*(line.rsplit(" ", 1) for line in printed.splitlines()), strict=True)
+    assert list(labels) == [each["class"] for each in expected]
+    assert list(map(float, probabilities)) == pytest.approx([each["probability"] for each in expected], abs=2e-3)
+
+
+@pytest.fixture
+def awkward(trained, tmp_path):
+    """A phone's sideways picture, with a transparent corner."""
+    pixels = np.array(Image.open(trained.source / "test/2/120.png").convert("RGBA"))
+    pixels[:8, :8, 3] = 0
+    (tmp_path / "awkward.png").write_bytes(sideways(Image.fromarray(pixels)))
+    return tmp_path / "awkward.png"
+
+
+def test_the_readmes_python_answers_as_predict_does(trained, awkward):
+    command = [sys.executable, "-c", readme_code(trained, "python"), awkward]
+    assert_as_predict(trained, subprocess.check_output(command, cwd=trained.folder, text=True), [awkward])
+
+
+def test_the_readmes_javascript_answers_as_predict_does(trained, awkward, tmp_path):
+    if not (modules := TOOLS.parent.parent / "web/node_modules").exists():
+        pytest.skip("onnxruntime-web is not installed: run tests/cluster/rig/install.sh")
+    folder = shutil.copytree(trained.folder, tmp_path / "app")
+    (folder / "node_modules").symlink_to(modules)
+    (folder / "classify.mjs").write_text(readme_code(trained, "js"))
+    images = [awkward, folder / "reference.png", *sorted(trained.source.glob("test/*/*.png"))]
+    printed = subprocess.check_output([program("node"), "classify.mjs", *images], cwd=folder, text=True)
+    assert_as_predict(trained, printed, images)

@@ -1,0 +1,89 @@
+"""Wraps a classifier's graph in its own preprocessing, so that it takes a decoded image of any size."""
+
+import io
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+from PIL import Image
+
+from mocnn.documents.preprocessing import Preprocessing
+
+_STRETCH = """
+    sides = Constant<value_ints = [{size}, {size}]>()
+"""
+_FIT_WHOLE = """
+    given = Shape<end = 2>(image)
+    real = Cast<to = 1>(given)
+    longest = ReduceMax(real)
+    size = Constant<value_float = {size}.0>()
+    enlarged = Mul(real, size)
+    scaled = Div(enlarged, longest)
+    nearest = Round(scaled)
+    whole = Cast<to = 7>(nearest)
+    one = Constant<value_int = 1>()
+    sides = Max(whole, one)
+"""
+# Pillow's bicubic filter. Like Pillow, it resizes across and then down, and returns to 8 bits after each.
+_BICUBIC = 'mode = "cubic", antialias = 1, cubic_coeff_a = -0.5, exclude_outside = 1'
+_PREPROCESSING = """
+preprocessing (uint8[height, width, 3] image) => (float[1, 3, {size}, {size}] square)
+<float black = {{0}}, float white = {{255}}, int64[1] first = {{0}}, int64[1] second = {{1}}, int64 two = {{2}},
+ int64[2] one_rgb = {{1, 3}}, int64[2] full = {{{size}, {size}}}, int64[2] spatial = {{2, 3}}>
+{{
+    {sides}
+    planes = Transpose<perm = [2, 0, 1]>(image)
+    batch = Unsqueeze(planes, first)
+    levels = Cast<to = 1>(batch)
+
+    old_height = Shape<end = 1>(image)
+    new_width = Gather(sides, second)
+    across_shape = Concat<axis = 0>(one_rgb, old_height, new_width)
+    across = Resize<{bicubic}>(levels, , , across_shape)
+    across_rounded = Round(across)
+    across_levels = Clip(across_rounded, black, white)
+
+    down_shape = Concat<axis = 0>(one_rgb, sides)
+    down = Resize<{bicubic}>(across_levels, , , down_shape)
+    down_rounded = Round(down)
+    fitted = Clip(down_rounded, black, white)
+
+    margins = Sub(full, sides)
+    before = Div(margins, two)
+    after = Sub(margins, before)
+    pads = Concat<axis = 0>(before, after)
+    padded = Pad(fitted, pads, white, spatial)
+    square = Div(padded, white)
+}}
+"""
+_SOFTMAX = """
+softmax (float[1, {classes}] scores) => (float[1, {classes}] probabilities) {{ probabilities = Softmax(scores) }}
+"""
+
+
+def raw_graph(classifier: onnx.ModelProto, preprocessing: Preprocessing) -> onnx.ModelProto:
+    """From `image`, uint8 H×W×3, to `probabilities`, 1×classes."""
+    classes = classifier.graph.output[0].type.tensor_type.shape.dim[1].dim_value
+    network = onnx.compose.add_prefix(classifier, "network/")
+    before, after = preprocessing_graph(preprocessing), onnx.parser.parse_graph(_SOFTMAX.format(classes=classes))
+    graph = onnx.compose.merge_graphs(before, network.graph, [("square", "network/images")])
+    network.graph.CopyFrom(onnx.compose.merge_graphs(graph, after, [("network/logits", "scores")], name="raw"))
+    network.graph.ClearField("value_info")  # these have a batch of any size
+    return network
+
+
+def preprocessing_graph(preprocessing: Preprocessing) -> onnx.GraphProto:
+    """What `mocnn.images.preprocess` does to decoded pixels."""
+    size = preprocessing.image_size
+    sides = _STRETCH if preprocessing.fit == "stretch" else _FIT_WHOLE
+    return onnx.parser.parse_graph(_PREPROCESSING.format(size=size, sides=sides.format(size=size), bicubic=_BICUBIC))
+
+
+def reference_image() -> tuple[NDArray[np.uint8], bytes]:
+    """A made-up picture and its PNG. It is not square, and changes under a turn, a flip or a swap of channels."""
+    rows, columns = np.mgrid[:240, :320]
+    stripes = 255 * (columns // 3 % 2)
+    pixels = np.dstack([columns * 255 // 320, rows, np.where(rows > columns, stripes, 60)]).astype(np.uint8)
+    png = io.BytesIO()
+    Image.fromarray(pixels).save(png, "PNG")
+    return pixels, png.getvalue()
