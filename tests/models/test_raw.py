@@ -18,6 +18,7 @@ from mocnn_trainer.exporters.raw import preprocessing_graph
 from tests.support.models import mocnn
 from tests.support.pictures import encode, sideways
 from tests.support.servers import TOOLS, program
+from tests.support.specs import ROOT
 
 sides = st.integers(1, 300)
 
@@ -74,6 +75,7 @@ def test_the_readmes_javascript_answers_as_predict_does(trained, awkward, tmp_pa
     folder = shutil.copytree(trained.folder, tmp_path / "app")
     (folder / "node_modules").symlink_to(modules)
     (folder / "classify.mjs").write_text(readme_code(trained, "js"))
+    assert readme_code(trained, "js") in (ROOT / "docs/tutorial.md").read_text()
     images = [awkward, folder / "reference.png", *sorted(trained.source.glob("test/*/*.png"))]
     printed = subprocess.check_output([program("node"), "classify.mjs", *images], cwd=folder, text=True)
     assert_as_predict(trained, printed, images)
