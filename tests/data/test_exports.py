@@ -81,6 +81,7 @@ EXPORTS = {
     },
     "one-hot": with_tables("{}/_classes.csv", "{}/", "{id}.png, {other}, {index}", "filename, cat, dog"),
     "ids": with_tables("{}.csv", "images/", "{id},{label}", "image_id,breed"),
+    "ids from pandas": with_tables("{}.csv", "images/", "{index},{id}.0,{label},,", ",id,breed,notes,"),
     "metadata.csv": with_tables("{}/metadata.csv", "{}/", "{id}.png,{label},{odd}", "file_name,label,light"),
     "metadata.jsonl": with_tables("{}/metadata.jsonl", "{}/", '{{"file_name": "{id}.png", "label": "{label}"}}'),
     "parquet": {f"data/{split}-00000-of-00001.parquet": parquet(split) for split in SIZES},
@@ -131,6 +132,14 @@ def test_split_folders_are_never_taken_for_classes(prepare, readings):
     _, (by_name, _) = readings(files)
     dataset = prepare(files, **by_name)
     assert (dataset.classes, dataset.counts["validation"]) == (CLASSES, [3, 3])
+
+
+@pytest.mark.parametrize("folder", ["train/", "images/"])
+def test_loose_folders_beside_the_dataset_do_not_become_classes(prepare, readings, folder):
+    files = foldered(train=folder) | flat("valid", "samples/") | flat("test", "misc/")
+    _, offers = readings(files)
+    assert {"exclude": ["misc/", "samples/"]} in offers
+    assert prepare(files, exclude=["misc/", "samples/"]).counts == CARVED
 
 
 def test_two_levels_of_folders_are_offered(prepare, readings):

@@ -18,6 +18,7 @@ SPLIT_NAMES = ("split", "set", "subset")
 ID_NAMES = ("imageid", "id")
 _MORE_LABEL_NAMES = ("labels", "classname", "labelname", "classid", "labelid", "categoryid", "target")
 _SUBJECT_NAMES = ("patientid", "patient", "subjectid", "lesionid", "videoid", "clipid")
+_REMARK_NAMES = {"note", "notes", "comment", "comments", "remarks", "index", "unnamed0"}
 _BOX_NAMES = {"xmin", "x1", "xcenter", "bbox", "bboxes", "boxes", "objects"}
 
 _ROWS_TRIED = 50
@@ -149,14 +150,18 @@ def _chosen(table: Table, name: str) -> int:
 def _label_columns(table: Table, columns: Columns) -> list[int]:
     if (label := column_named(table, LABEL_NAMES)) is not None:
         return [label]
-    rest = columns.unused(table)
+    rest = [
+        column
+        for column in columns.unused(table)
+        if plain(table.header[column]) not in _REMARK_NAMES and any(values(table, column))
+    ]
     if table.has_header and len(rest) > 1:
         marks = _YES | _NO
         if all(row.cells[column].casefold() in marks for row in table.rows() for column in rest):
             return rest
     if (label := column_named(table, _MORE_LABEL_NAMES)) is not None:
         return [label]
-    return rest if len(rest) == 1 and (not table.has_header or class_like(table, columns)) else []
+    return rest if len(rest) == 1 and (not table.has_header or rest[0] in class_like(table, columns)) else []
 
 
 def _check_boxes(table: Table, columns: Columns) -> None:

@@ -1,6 +1,7 @@
 """Prepares a source exactly as release 0.1.0 did, so that a search which it began gets its own arrays again."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -49,6 +50,10 @@ def collect(files: Files[Any], spec: DatasetSpec, *, whole: bool) -> Collection:
     wrappers_allowed = 1 if files.archive_name else 0
     if not whole and not splits and root.count("/") > wrappers_allowed:  # the folders inside may be patients
         raise invalid(f"It is unclear whether {root} is this site's only class or holds its classes.")
+    inner = [file_name(each) for top in tree.filled(root) if not tree.images_in(top) for each in tree.filled(top)]
+    shared = {name for name, count in Counter(inner).items() if count > 1}
+    if not splits and len(shared) > 1:
+        raise invalid("It is unclear which level of folders holds the classes. Apply this as a new resource.")
     for parent, split in (splits or {root: "train"}).items():
         for folder in tree.filled(parent):
             collection.samples += (Sample(path, file_name(folder), split) for path in tree.images_below(folder))

@@ -150,7 +150,8 @@ def _split_folders(tree: Tree, root: str) -> dict[str, Split]:
     ]
     if not splits or not strays:
         return {parents[folder]: split for folder, split in splits.items()}
-    if not certain and (len(strays) > 1 or inside[strays[0]]):
+    # A class called `train` is laid out as the other classes are.
+    if not certain and (all(inside[folder] for folder in others) or all(map(tree.images_in, splits))):
         return {}
     raise ambiguous(
         f"Beside the splits {some(list(splits))} there are images in {some(strays)}.",
@@ -196,12 +197,23 @@ def _check_classes(tree: Tree, parent: str, *, must_be_filled: bool) -> None:
                 "The inner folders": {"classFolder": _level(parent) + 1},
             },
         )
-    # As in Validation_Images beside cats and dogs. The bare word may well be a class.
-    if named := [each for each in classes if split_named(file_name(each)) and not file_name(each).isalpha()]:
-        raise ambiguous(
-            f"It is unclear whether {some(named)} is a class.",
-            {"It is": {"classFolder": _level(parent)}, "It is not part of the dataset": {"exclude": named}},
-        )
+    if doubtful := [folder for folder in classes if _is_unlike_a_class(tree, folder)]:
+        others = [folder for folder in classes if folder not in doubtful]
+        readings: dict[str, dict[str, object]] = {
+            "It is": {"classFolder": _level(parent)},
+            "It is not part of the dataset": {"exclude": doubtful},
+        }
+        if any(map(tree.filled, doubtful)):
+            readings["It holds the classes"] = {"exclude": others}
+        raise ambiguous(f"It is unclear whether {some(doubtful)} is a class, as {some(others, 3)} would be.", readings)
+
+
+def _is_unlike_a_class(tree: Tree, folder: str) -> bool:
+    """Validation_Images is, and so is an images/ that holds only folders. A bare `train` may well be a class."""
+    name = file_name(folder)
+    if name.casefold() in SPLIT_WORDS or not is_generic(name):
+        return False
+    return bool(split_named(name)) or (len(tree.filled(folder)) > 1 and not tree.images_in(folder))
 
 
 def _no_class_folders(tree: Tree, parent: str) -> InputError:

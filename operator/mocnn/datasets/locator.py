@@ -1,6 +1,7 @@
 """Finds the image that a table's cell means."""
 
 import posixpath
+import re
 from collections import defaultdict
 from collections.abc import Callable
 from functools import cached_property
@@ -19,6 +20,8 @@ class Locator:
     def find(self, cell: str, table: str) -> list[str]:
         """Every file that it could be. An excluded one only if there is no other."""
         cell, home = cell.replace("\\", "/"), folder_of(table)
+        if re.fullmatch(r"\d+\.0", cell) and cell not in self._by_name:  # an id that was saved as a float
+            cell = cell.removesuffix(".0")
         if (exact := posixpath.normpath(home + cell)) in self._known:
             return [exact]
         wanted, _, name = posixpath.normpath(f"/{cell}").lstrip("/").casefold().rpartition("/")

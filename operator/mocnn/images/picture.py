@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,6 +23,7 @@ _ENOUGH_PIXELS = (512, 512)
 _WHITE_16_BIT = 65535
 _NEARLY_WHITE = 250
 _WHITE_IS_ZERO = 0
+_SIXTEEN_BITS = re.compile(";16[BLN]")  # in the name of a pixel layout: big-endian, little-endian or native
 _USUAL_COMPRESSION_ERROR = 4
 
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS // 2  # Pillow warns at this number, and refuses at twice it
@@ -66,7 +68,7 @@ def read_picture(content: bytes) -> Picture:
         # The further images in a phone's JPEG or HEIC are previews and depth maps.
         has_more_pages = image.format not in ("MPO", "HEIF") and getattr(image, "is_animated", False)
         tags = dict(getattr(image, "tag_v2", {}))
-        is_deep_colour = image.mode in ("RGB", "RGBA") and ";16" in _raw_mode(image) and image.format != "BMP"
+        is_deep_colour = _is_deep_colour(image)
         image.draft(None, _ENOUGH_PIXELS)
         ImageOps.exif_transpose(image, in_place=True)
         upright = image.convert("RGB") if _has_idle_fourth_band(image, tags) else image
@@ -121,21 +123,20 @@ def _has_idle_fourth_band(image: Image.Image, tags: dict[int, object]) -> bool:
     return bool(least_opaque == 255 or (most_opaque < 255 and not is_drawn_in_alpha))
 
 
-def _raw_mode(image: ImageFile.ImageFile) -> str:
-    """How the file lays out a pixel, such as RGB;16B."""
-    arguments = image.tile[0].args if image.tile else ""
-    return str(arguments[0] if isinstance(arguments, tuple) else arguments)
+def _is_deep_colour(image: ImageFile.ImageFile) -> bool:
+    return image.mode in ("RGB", "RGBA") and any(_SIXTEEN_BITS.search(str(tile.args)) for tile in image.tile)
 
 
 def _low_bytes(content: bytes) -> NDArray[np.uint8]:
     """Of 16-bit colour, Pillow keeps each high byte. Told the opposite byte order, it keeps each low one."""
+
+    def swapped(raw_mode: str) -> str:
+        return _SIXTEEN_BITS.sub(lambda order: ";16L" if order[0] == ";16B" else ";16B", raw_mode)
+
     with _opened(content) as image:
-        mode = _raw_mode(image)
-        swapped = mode[:-1] + ("L" if mode.endswith("B") else "B")
-        image.tile = [
-            tile._replace(args=(swapped, *tile.args[1:]) if isinstance(tile.args, tuple) else swapped)
-            for tile in image.tile
-        ]
+        for number, tile in enumerate(image.tile):
+            args = (swapped(tile.args[0]), *tile.args[1:]) if isinstance(tile.args, tuple) else swapped(str(tile.args))
+            image.tile[number] = tile._replace(args=args)
         ImageOps.exif_transpose(image, in_place=True)
         return np.asarray(image.convert("RGB"))
 
