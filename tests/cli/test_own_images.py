@@ -37,6 +37,10 @@ def test_from_a_messy_folder_to_a_prediction(shell):
     assert (float(row["validationAccuracy"]), int(row["flops"])) == (best["accuracy"], best["flops"])
     assert "validation balancedAccuracy" in shell.mocnn("front", "./out")
 
+    listed = json.loads(shell.mocnn("files", "out", "--json"))
+    assert {each["file"].split("/")[1] for each in listed if each["split"] == "test"} == {"Test"}
+    assert listed == json.loads(shell.mocnn("inspect", "data", "--files", "--json", python=WITHOUT_TORCH))
+
     shell.mocnn("fetch", "out", "best", "--output", "got")
     card = json.loads((shell.folder / "got/best/card.json").read_text())
     assert (card["testAccuracy"], card["preprocessing"]["imageSize"]) == (model["testAccuracy"], 12)

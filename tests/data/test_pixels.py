@@ -12,7 +12,7 @@ from PIL import Image
 from mocnn.api.errors import InputError
 from mocnn.datasets.listing import file_names
 from mocnn.documents.preprocessing import Preprocessing
-from mocnn.images import decode, preprocess
+from mocnn.images import UnusableImageError, decode, preprocess
 from mocnn.store import keys
 from tests.support.pictures import class_files, digits, encode, photo
 
@@ -149,3 +149,10 @@ def test_stretching_leaves_no_padding():
 def test_images_are_stored_at_their_typical_size(prepare, settings, size):
     files = {f"{n % 2}/{n}.png": encode(photo(n, (64, 48) if n else (300, 200))) for n in range(8)}
     assert prepare(files, **settings).image_size == size
+
+
+def test_deep_colour_in_separate_planes_is_not_misread():
+    content = encode(photo(0), "TIFF").replace(struct.pack("<HHH", 8, 8, 8), struct.pack("<HHH", 16, 16, 16))
+    planar = content.replace(struct.pack("<HHII", 284, 3, 1, 1), struct.pack("<HHII", 284, 3, 1, 2))
+    with pytest.raises(UnusableImageError, match="separate planes"):
+        decode(planar, 8)

@@ -26,6 +26,7 @@ _CLASS_LISTS = ("classes.txt", "class_names.txt", "classnames.txt", "labels.txt"
 def read_labels(tables: list[LabelTable], files: Files[Any], locator: Locator, spec: DatasetSpec) -> Collection:
     collection = Collection([], files.read, tables=[each.table.path for each in tables])
     wrapping = common_folder(collection.tables)
+    class_lists = [path for path in locator.paths if file_name(path).casefold() in _CLASS_LISTS]
     samples: dict[str, Sample] = {}
     origins: dict[str, str] = {}
     in_two_splits = []
@@ -34,7 +35,7 @@ def read_labels(tables: list[LabelTable], files: Files[Any], locator: Locator, s
         # Among several tables, each one's name or folder gives its split.
         home = folder_of(table.path).removeprefix(wrapping).split("/")
         given = (each.split or next(filter(None, map(split_mentioned, home)), None)) if len(tables) > 1 else None
-        class_names = _class_names(each, files, locator, collection)
+        class_names = _class_names(each, class_lists, files, collection)
         for row, sample in labelled_rows(each, locator, collection, given):
             sample = sample._replace(label=class_names.get(sample.label, sample.label))
             before = samples.setdefault(sample.path, sample)
@@ -117,14 +118,12 @@ def _note_guessed_group(source: LabelTable, spec: DatasetSpec, collection: Colle
         collection.notes.append(f"Images with the same {table.header[columns.group]} stay on one side of each split.")
 
 
-def _class_names(source: LabelTable, files: Files[Any], locator: Locator, collection: Collection) -> dict[str, str]:
+def _class_names(
+    source: LabelTable, class_lists: list[str], files: Files[Any], collection: Collection
+) -> dict[str, str]:
     """What each number stands for, by a classes.txt beside a list, or above it."""
     table, columns = source
-    lists = [
-        path
-        for path in locator.paths
-        if file_name(path).casefold() in _CLASS_LISTS and table.path.startswith(folder_of(path)) and path != table.path
-    ]
+    lists = [path for path in class_lists if table.path.startswith(folder_of(path)) and path != table.path]
     if not lists or len(columns.labels) != 1 or file_name(table.path).casefold() == LABELS_FILE:
         return {}
     numbers = {row.cells[columns.labels[0]] for row in table.rows()} - {""}

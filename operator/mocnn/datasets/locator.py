@@ -16,6 +16,7 @@ class Locator:
     def __init__(self, paths: list[str], is_excluded: Callable[[str], bool] = lambda _: False) -> None:
         self._all, self.is_excluded = paths, is_excluded
         self.paths = [path for path in paths if not is_excluded(path)]
+        self._by_folder: dict[str, dict[str, list[str]]] = {}
 
     def find(self, cell: str, table: str) -> list[str]:
         """Every file that it could be. An excluded one only if there is no other."""
@@ -25,7 +26,7 @@ class Locator:
         if (exact := posixpath.normpath(home + cell)) in self._known:
             return [exact]
         wanted, _, name = posixpath.normpath(f"/{cell}").lstrip("/").casefold().rpartition("/")
-        matches = [path for path in self._by_name.get(name, ()) if _lies_in(path.removeprefix(home), wanted)]
+        matches = [path for path in self._named(name, wanted, home) if _lies_in(path.removeprefix(home), wanted)]
         if len(matches) < 2:
             return matches
         matches = [path for path in matches if not self.is_excluded(path)] or matches[:1]
@@ -34,6 +35,18 @@ class Locator:
             folders = {path: path.removeprefix(home).split("/")[:-1] for path in matches}
             return [path for path in matches if split in map(split_mentioned, folders[path])] or matches
         return matches
+
+    def _named(self, name: str, wanted: str, home: str) -> list[str]:
+        """Narrowed by the innermost folder, as each of a million clips may have a frame of this name."""
+        paths = self._by_name.get(name, [])
+        if len(paths) < 2 or not wanted:
+            return paths
+        if name not in self._by_folder:
+            self._by_folder[name] = defaultdict(list)
+            for path in paths:
+                self._by_folder[name][file_name(folder_of(path)).casefold()].append(path)
+        folders = {file_name(wanted), file_name(home).casefold(), ""}
+        return [path for folder in folders for path in self._by_folder[name].get(folder, ())]
 
     @cached_property
     def _known(self) -> set[str]:

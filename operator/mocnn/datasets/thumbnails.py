@@ -83,7 +83,8 @@ class Thumbnails:
                 typical = np.sqrt(np.square(grey).mean(axis=(1, 2)))
                 peak = np.maximum(grey.max(axis=(1, 2)), colour.max(axis=(1, 2, 3)))
                 best = np.minimum(best, np.maximum(typical, peak / _PEAK_TO_TYPICAL))
-        return best / _contrast(our_grey)
+        share: Floats = best / _contrast(our_grey)
+        return share
 
     def allowance(self, first: Rows, second: Rows) -> Floats:
         """The difference that saving again or resizing would explain. Two shots differ by more: their own noise."""

@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +24,7 @@ _ENOUGH_PIXELS = (512, 512)
 _WHITE_16_BIT = 65535
 _NEARLY_WHITE = 250
 _WHITE_IS_ZERO = 0
+_SEPARATE_PLANES = 2
 _SIXTEEN_BITS = re.compile(";16[BLN]")  # in the name of a pixel layout: big-endian, little-endian or native
 _USUAL_COMPRESSION_ERROR = 4
 
@@ -68,6 +70,8 @@ def read_picture(content: bytes) -> Picture:
         # The further images in a phone's JPEG or HEIC are previews and depth maps.
         has_more_pages = image.format not in ("MPO", "HEIF") and getattr(image, "is_animated", False)
         tags = dict(getattr(image, "tag_v2", {}))
+        if _has_deep_planes(tags):  # Pillow garbles them
+            raise UnusableImageError("a TIFF of 16-bit colours in separate planes; save it with them interleaved")
         is_deep_colour = _is_deep_colour(image)
         image.draft(None, _ENOUGH_PIXELS)
         ImageOps.exif_transpose(image, in_place=True)
@@ -121,6 +125,11 @@ def _has_idle_fourth_band(image: Image.Image, tags: dict[int, object]) -> bool:
     *colours, (least_opaque, most_opaque) = np.array(image.getextrema())
     is_drawn_in_alpha = all(low == high for low, high in colours)
     return bool(least_opaque == 255 or (most_opaque < 255 and not is_drawn_in_alpha))
+
+
+def _has_deep_planes(tags: dict[int, Any]) -> bool:
+    bits = tags.get(ExifTags.Base.BitsPerSample, ())
+    return tags.get(ExifTags.Base.PlanarConfiguration) == _SEPARATE_PLANES and len(bits) > 1 and bits[0] > 8
 
 
 def _is_deep_colour(image: ImageFile.ImageFile) -> bool:
