@@ -12,6 +12,7 @@ from sklearn.metrics import balanced_accuracy_score
 
 from mocnn.api.errors import BlockedError, MocnnError
 from mocnn.api.training import FinalTraining, Training
+from mocnn.scores import interval, score
 from mocnn.store import keys
 from mocnn.tasks.candidate import TrainCandidate
 from mocnn.tasks.model import TrainModel
@@ -24,7 +25,6 @@ from mocnn_trainer.tasks.model import train_model
 from mocnn_trainer.training.checkpoint import Checkpoints
 from mocnn_trainer.training.data import Images
 from mocnn_trainer.training.epochs import TrainingProgress
-from mocnn_trainer.training.scores import interval, score
 from tests.support.specs import cost_of, dense
 from tests.support.tasks import context_for
 

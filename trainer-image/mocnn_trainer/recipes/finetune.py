@@ -15,6 +15,7 @@ from torch.nn import functional
 
 from mocnn.documents.dataset import Dataset
 from mocnn.families.pretrained import Variant
+from mocnn.scores import score
 from mocnn.tasks.candidate import TrainCandidate
 from mocnn.tasks.model import TrainModel
 from mocnn_trainer.context import Context
@@ -24,7 +25,6 @@ from mocnn_trainer.recipes import Fitted, final_images
 from mocnn_trainer.training.data import Images
 from mocnn_trainer.training.epochs import Epochs
 from mocnn_trainer.training.loop import Loop, Loss
-from mocnn_trainer.training.scores import score
 from mocnn_trainer.transfer.costs import training_precision
 from mocnn_trainer.transfer.crops import Crops, whole_images
 from mocnn_trainer.transfer.distillation import Lessons, Student, teacher_features

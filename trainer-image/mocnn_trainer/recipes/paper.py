@@ -8,6 +8,7 @@ import torch
 
 from mocnn.api.training import Training
 from mocnn.documents.dataset import SPLITS, Dataset
+from mocnn.scores import score
 from mocnn.tasks.candidate import TrainCandidate
 from mocnn.tasks.model import TrainModel
 from mocnn_trainer.context import Context
@@ -17,7 +18,6 @@ from mocnn_trainer.training.data import Batch, Images
 from mocnn_trainer.training.device import half_precision
 from mocnn_trainer.training.epochs import Epochs
 from mocnn_trainer.training.loop import Loop
-from mocnn_trainer.training.scores import score
 
 log = logging.getLogger(__name__)
 

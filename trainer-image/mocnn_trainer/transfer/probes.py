@@ -5,8 +5,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from mocnn.api.training import Metric
+from mocnn.scores import score
 from mocnn_trainer.families.pretrained import Head
-from mocnn_trainer.training.scores import score
 
 # Each penalty is multiplied by the number of features, so that it suits narrow and wide stages alike.
 _RIDGE_PENALTY = 0.5
