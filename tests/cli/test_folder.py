@@ -3,18 +3,18 @@
 import json
 
 import yaml
-from tests.support.backbones import EFFICIENTNET, hub, random_weights
 
+from tests.support.backbones import EFFICIENTNET, hub, random_weights
 from tests.support.pictures import class_files, write_folder
 
 
 def test_a_folder_gets_a_manifest_and_an_edited_one_is_never_replaced(shell):
     write_folder(shell.folder / "My Photos", class_files("ab", count=12))
-    shell.mocnn("run", "My Photos", "--output", "out", "--time-limit", "10s", code=2)
+    shell.mocnn("run", "My Photos", "--output", "out", "--time-limit", "10s", "--exclude", "*.gif", code=2)
     assert "too little to train even one" in shell.said
     written = shell.folder / "out/search.yaml"
     assert yaml.safe_load(written.read_text())["spec"] == {
-        "dataset": {"source": str(shell.folder / "My Photos")},
+        "dataset": {"source": str(shell.folder / "My Photos"), "exclude": ["*.gif"]},
         "timeLimit": "10s",
     }
     written.write_text(edited := written.read_text() + "  parallelism: 1\n")

@@ -3,9 +3,9 @@
 import json
 
 import yaml
-from tests.support.backbones import EFFICIENTNET, random_weights
 
 from tests.cluster.kit import GPU_ON_CPU, Search, apply, mocnn, watching_pods
+from tests.support.backbones import EFFICIENTNET, random_weights
 from tests.support.pictures import digits, encode
 from tests.support.specs import ROOT, resource
 

@@ -9,10 +9,11 @@ from typing import Any
 import click
 
 from mocnn.api.duration import seconds_in
-from mocnn.api.errors import INPUT_REASONS, MocnnError
+from mocnn.api.errors import INPUT_REASONS, InputError, MocnnError
 from mocnn.api.latency import format_latency
 from mocnn.api.status import Phase
 from mocnn.cli.console import say, stderr, stdout
+from mocnn.cli.inspect import with_layout
 from mocnn.cli.progress import Progress
 from mocnn.cli.views import view_of
 from mocnn.engine.state import ReadyModel
@@ -35,7 +36,8 @@ def _duration(_context: click.Context, _option: click.Parameter, value: str | No
 @click.option("-o", "--output", required=True, type=click.Path(path_type=Path), help="The folder to keep it all in.")
 @click.option("--time-limit", callback=_duration, help="For the search and its models. For a folder, 15m by default.")
 @click.option("--json", "as_json", is_flag=True, help="Print the outcome as one JSON object.")
-def run(manifest: Path, output: Path, time_limit: str | None, as_json: bool) -> None:
+@with_layout
+def run(manifest: Path, output: Path, time_limit: str | None, as_json: bool, layout: dict[str, Any]) -> None:
     """Search a folder or archive of images, or run a manifest, on this machine.
 
     Run it again to resume.
@@ -45,8 +47,12 @@ def run(manifest: Path, output: Path, time_limit: str | None, as_json: bool) -> 
     try:
         try:
             if is_dataset(manifest):
-                manifest = write_manifest(manifest, output, time_limit)
+                manifest = write_manifest(manifest, output, time_limit, layout)
                 say(f"Running {manifest}. To change anything, edit that file and run it in the folder's place.")
+            elif layout:
+                raise InputError(
+                    "InvalidSpec", "Options about the layout go with a folder. In a manifest, set spec.dataset."
+                )
             with progress.live:
                 done = local.run(manifest, output, progress, time_limit)
         except KeyboardInterrupt:

@@ -5,8 +5,10 @@ import tarfile
 import zipfile
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 import yaml
+from pydantic.alias_generators import to_camel
 
 from mocnn.api import GROUP, VERSION
 from mocnn.api.errors import InputError
@@ -19,7 +21,7 @@ def is_dataset(path: Path) -> bool:
     return path.is_dir() or (path.is_file() and (zipfile.is_zipfile(path) or tarfile.is_tarfile(path)))
 
 
-def write_manifest(source: Path, output: Path, time_limit: str | None) -> Path:
+def write_manifest(source: Path, output: Path, time_limit: str | None, layout: dict[str, Any]) -> Path:
     """Into the output folder, beside any that differs: the user may have edited that one."""
     source = source.resolve()
     if output.resolve().is_relative_to(source):
@@ -29,7 +31,10 @@ def write_manifest(source: Path, output: Path, time_limit: str | None) -> Path:
         "apiVersion": f"{GROUP}/{VERSION}",
         "kind": "ArchitectureSearch",
         "metadata": {"name": name},
-        "spec": {"dataset": {"source": str(source)}, "timeLimit": time_limit or DEFAULT_TIME_LIMIT},
+        "spec": {
+            "dataset": {"source": str(source)} | {to_camel(name): value for name, value in layout.items()},
+            "timeLimit": time_limit or DEFAULT_TIME_LIMIT,
+        },
     }
     content = yaml.safe_dump(manifest, sort_keys=False, allow_unicode=True).encode()
     paths = (output / ("search.yaml" if number == 1 else f"search-{number}.yaml") for number in count(1))

@@ -35,15 +35,15 @@ def advice_on(state: SearchState) -> Iterator[str]:
 
 
 def warning_about(state: SearchState, card: ModelCard) -> str | None:
-    if card.int8 and card.int8.failure:
-        return f"It has no int8 file. {card.int8.failure}"
-    candidate = state.candidate_for(card.architecture)
+    warnings, candidate = [], state.candidate_for(card.architecture)
     if candidate and candidate.result and card.test_interval[1] < candidate.result.accuracy - _FAR_BELOW:
-        return (
+        warnings.append(
             f"It scores {card.test_accuracy:.1%} on the test split, far below its candidate's "
             f"{candidate.result.accuracy:.1%} on validation. The two splits may differ, or finalTraining may not suit."
         )
-    return None
+    if card.int8 and card.int8.failure:
+        warnings.append(f"It has no int8 file. {card.int8.failure}")
+    return " ".join(warnings) or None
 
 
 def _is_largest_number(values: Sequence[Value], index: int) -> bool:

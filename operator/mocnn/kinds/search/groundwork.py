@@ -68,7 +68,7 @@ def preparation_of(state: SearchState) -> Prepare:
         dataset=state.spec.dataset,
         largest_size=family.largest_size(state.spec.space),
         fit=None if family.fit == "pad" else family.fit,  # the default, left out for the sake of a pinned trainer
-        method=1 if state.first_format == 1 else None,
+        method=1 if state.dataset and state.dataset.fit is None else None,  # only 0.1.0 recorded no fit
     )
 
 
@@ -132,10 +132,10 @@ def _profile(state: SearchState, dataset: Dataset) -> Profile:
 def _settle_dataset(state: SearchState) -> None:
     prepared = state.preparation.result
     if prepared and state.dataset and prepared.digest != state.dataset.digest:
-        state.preparation.result = None
+        state.preparation.result = prepared = None
         state.preparation.failure = Cause(
             reason="DatasetChanged",
             message="The prepared arrays were removed, and the source no longer holds the images that this search "
             "began with. Restore them and make any edit to the spec, or apply a new search.",
         )
-    state.dataset = state.dataset or prepared
+    state.dataset = prepared or state.dataset

@@ -13,7 +13,7 @@ from mocnn.api.status import Phase
 from mocnn.engine.supervisor import Supervisor
 from mocnn.kinds.search.state import Clock, SearchState
 
-_SURVEY_SHARE, _MODELS_SHARE = 0.15, 0.35
+_SURVEY_SHARE, _MODELS_SHARE = 0.18, 0.32
 _CANDIDATES_IN_A_ROW = 3
 """Each slot should get through at least this many."""
 _START_SECONDS, _EXPORT_SECONDS = 8, 25
