@@ -19,3 +19,8 @@ if [ ! -x "$CACHE/tools/bin/docker-registry" ]; then
   install "$unpacked/usr/bin/docker-registry" "$CACHE/tools/bin/"
   rm -r "$unpacked"
 fi
+# onnxruntime-web, for the test that runs a model outside Python.
+command -v npm >/dev/null || DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends npm >/dev/null
+mkdir -p "$CACHE/web"
+cp "$(dirname "$0")/../../models/web/package.json" "$CACHE/web"
+npm install --silent --prefix "$CACHE/web" --ignore-scripts
