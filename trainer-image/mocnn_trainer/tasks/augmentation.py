@@ -89,8 +89,8 @@ def survives_mirroring(labels: NDArray[np.int64], plain: Hits, mirrored: Hits) -
 
 def _standard_errors_gained(before: Hits, after: Hits) -> float:
     """McNemar's statistic, which counts only the images on which the two differ."""
-    gained, lost = np.count_nonzero(after & ~before), np.count_nonzero(before & ~after)
-    return float(gained - lost) / math.sqrt(max(1, gained + lost))
+    gained, lost = int((after & ~before).sum()), int((before & ~after).sum())
+    return (gained - lost) / math.sqrt(max(1, gained + lost))
 
 
 def _sample(task: TryAugmentations, split: Split, context: Context) -> Images:
@@ -133,4 +133,4 @@ def _network(side: int, classes: int) -> nn.Module:
         network.extend([*normalised(channels, width, 3, stride), nn.ReLU(inplace=True)])
         channels, side = width, math.ceil(side / stride)
     network.extend([nn.Flatten(), nn.Linear(channels * side**2, classes)])
-    return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload,no-any-return]
+    return network.to(memory_format=torch.channels_last)
