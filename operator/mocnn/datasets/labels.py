@@ -10,13 +10,13 @@ from typing import Any
 
 from mocnn.api.dataset import DatasetSpec
 from mocnn.datasets.collection import Collection, Sample, ambiguous, invalid, some
-from mocnn.datasets.columns import multi_label
+from mocnn.datasets.columns import GROUP_NAMES, multi_label
 from mocnn.datasets.files import Files
 from mocnn.datasets.folders import split_in
 from mocnn.datasets.locator import Locator
-from mocnn.datasets.names import common_folder, file_name, folder_of, split_mentioned, split_named, words
+from mocnn.datasets.names import common_folder, file_name, folder_of, plain, split_mentioned, split_named
 from mocnn.datasets.table_search import LabelTable
-from mocnn.datasets.tables import Row, read_text
+from mocnn.datasets.tables import Row, Table, read_text
 from mocnn.documents.dataset import SPLITS, Split
 from mocnn.images import LABELS_FILE, is_image
 
@@ -24,52 +24,57 @@ _CLASS_LISTS = ("classes.txt", "class_names.txt", "classnames.txt", "labels.txt"
 
 
 def read_labels(tables: list[LabelTable], files: Files[Any], locator: Locator, spec: DatasetSpec) -> Collection:
-    collection = Collection([], files.read, tables=[each.table.path for each in tables])
-    wrapping = common_folder(collection.tables)
+    paths = [each.table.path for each in tables]
+    collection = Collection([], files.read, tables=[*paths])
     class_lists = [path for path in locator.paths if file_name(path).casefold() in _CLASS_LISTS]
-    samples: dict[str, Sample] = {}
-    origins: dict[str, str] = {}
-    in_two_splits = []
+    wrapping, merged = common_folder(paths), _Merged()
     for each in tables:
-        table = each.table
-        # Among several tables, each one's name or folder gives its split.
-        home = folder_of(table.path).removeprefix(wrapping).split("/")
-        given = (each.split or next(filter(None, map(split_mentioned, home)), None)) if len(tables) > 1 else None
+        given = _split_among_several(each, wrapping) if len(tables) > 1 else None
         class_names = _class_names(each, class_lists, files, collection)
         for row, sample in labelled_rows(each, locator, collection, given):
-            sample = sample._replace(label=class_names.get(sample.label, sample.label))
-            before = samples.setdefault(sample.path, sample)
-            if before.label != sample.label and origins[sample.path] != table.path:
-                raise ambiguous(
-                    f"Two tables give {sample.path} different classes, and it is unclear which to use.",
-                    {
-                        f"The one with {label!r}": {"table": path}
-                        for label, path in ((before.label, origins[sample.path]), (sample.label, table.path))
-                    },
-                )
-            if before.label != sample.label:
-                raise multi_label(f"{table.where(row)}: {sample.path} is listed before with another class")
-            if before.split != sample.split:
-                in_two_splits.append(sample.path)
-            if before != sample:
-                split = max(before.split, sample.split, key=SPLITS.index)
-                samples[sample.path] = Sample(sample.path, sample.label, split, before.group or sample.group)
-            origins[sample.path] = table.path
-        if unused := [table.header[column] for column in each.columns.unused(table)]:
-            collection.notes.append(f"{file_name(table.path)} has columns that were not used: {some(unused)}.")
-    _note_guessed_group(tables[0], spec, collection)
-    collection.notes = list(dict.fromkeys(collection.notes))
-    collection.samples = list(samples.values())
-    collection.caveat("{} images are listed in two splits, and were kept only in the held-out one", in_two_splits)
-    unlisted = [path for path in locator.paths if is_image(path) and path not in samples]
-    collection.note(
-        f"{{}} images have no label in {some([each.table.path for each in tables], 3)} and were left out", unlisted
-    )
+            merged.add(sample._replace(label=class_names.get(sample.label, sample.label)), each.table, row)
+    collection.samples = list(merged.samples.values())
+
+    _note_columns(tables, spec, collection)
+    collection.caveat("{} images are listed in two splits, and were kept only in the held-out one", merged.crossing)
+    unlisted = [path for path in locator.paths if is_image(path) and path not in merged.samples]
+    collection.note(f"{{}} images have no label in {some(paths, 3)} and were left out", unlisted)
     labels = sorted({sample.label for sample in collection.samples} - {*(spec.exclude_labels or ())})
     _check_numbers(labels)
     if not spec.label_column:
         _check_combinations(labels)
     return collection
+
+
+class _Merged:
+    """One sample for each image, however often the tables list it."""
+
+    def __init__(self) -> None:
+        self.samples: dict[str, Sample] = {}
+        self.crossing: list[str] = []
+        self._first_table: dict[str, str] = {}
+
+    def add(self, sample: Sample, table: Table, row: Row) -> None:
+        before = self.samples.setdefault(sample.path, sample)
+        first_table = self._first_table.setdefault(sample.path, table.path)
+        if before.label != sample.label and first_table == table.path:
+            raise multi_label(f"{table.where(row)}: {sample.path} is listed before with another class")
+        if before.label != sample.label:
+            raise ambiguous(
+                f"Two tables give {sample.path} different classes, and it is unclear which to use.",
+                {f"It is {before.label!r}": {"table": first_table}, f"It is {sample.label!r}": {"table": table.path}},
+            )
+        if before.split != sample.split:
+            self.crossing.append(sample.path)
+        if before != sample:
+            split = max(before.split, sample.split, key=SPLITS.index)
+            self.samples[sample.path] = sample._replace(split=split, group=before.group or sample.group)
+
+
+def _split_among_several(source: LabelTable, wrapping: str) -> Split | None:
+    """By the table's name, or else by its folder's."""
+    folders = folder_of(source.table.path).removeprefix(wrapping).split("/")
+    return source.split or next(filter(None, map(split_mentioned, folders)), None)
 
 
 def labelled_rows(
@@ -111,11 +116,14 @@ def labelled_rows(
             yield row, Sample(path, sys.intern(label), split, group)
 
 
-def _note_guessed_group(source: LabelTable, spec: DatasetSpec, collection: Collection) -> None:
-    table, columns = source
-    if columns.group is not None and not spec.group_column and "group" not in words(table.header[columns.group]):
+def _note_columns(tables: list[LabelTable], spec: DatasetSpec, collection: Collection) -> None:
+    unused = {table.header[column] for table, columns in tables for column in columns.unused(table)}
+    if unused:
+        collection.notes.append(f"These columns were not used: {some(sorted(unused))}.")
+    groups = {table.header[columns.group] for table, columns in tables if columns.group is not None}
+    if not spec.group_column and (guessed := sorted(name for name in groups if plain(name) not in GROUP_NAMES)):
         collection.groups_are_declared = False
-        collection.notes.append(f"Images with the same {table.header[columns.group]} stay on one side of each split.")
+        collection.notes.append(f"Images with the same {guessed[0]} stay on one side of each split.")
 
 
 def _class_names(

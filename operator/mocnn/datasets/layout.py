@@ -68,28 +68,27 @@ class _Layout:
         return collection
 
     def _unprompted(self) -> Collection:
+        """Reads the folders and the tables, and takes whichever give classes."""
         tables, unreadable = find_tables(self.files, self.locator, self.spec)
+        by_folders: Collection | InputError
         if self.spec.label_column or self.spec.file_column or self.spec.group_column:
-            if unreadable or not tables:
-                raise next(iter(unreadable), invalid("The settings name a column, but no table lists these images."))
-            return self._by_tables(tables, {})
-        try:
-            by_folders = self._by_folders()
-        except InputError:
-            if unreadable:
-                raise unreadable[0] from None
-            if tables:
-                return self._by_tables(tables, {})
-            check_boxes(self.locator.paths)
-            raise
-        if len({sample.label for sample in by_folders.samples}) > 1:
+            by_folders = invalid("The settings name a column, but no table lists these images.")
+        else:
+            try:
+                by_folders = self._by_folders()
+            except InputError as error:
+                by_folders = error
+        if isinstance(by_folders, Collection) and len({sample.label for sample in by_folders.samples}) > 1:
             by_folders.notes += (f"A table was not used. {error.message}" for error in unreadable)
             return self._reconciled(by_folders, tables) if tables else by_folders
+
         if unreadable:
             raise unreadable[0]
         if tables:
             return self._by_tables(tables, {})
         check_boxes(self.locator.paths)
+        if isinstance(by_folders, InputError):
+            raise by_folders
         return by_folders
 
     def _by_tables(self, tables: list[LabelTable], other_readings: dict[str, dict[str, object]]) -> Collection:
