@@ -186,6 +186,13 @@ def test_a_training_that_validated_once_is_drawn_at_its_last_epoch():
     assert {(trace.x0, trace.mode) for trace in search.page(state).plots["curves"].data} == {(3, "markers")}
 
 
+def test_the_hypervolume_ends_at_that_of_the_status():
+    _, state = search_of(class_names(3))
+    volumes = search.page(state).plots["hypervolume"].data[0].y
+    assert list(volumes) == sorted(volumes)
+    assert volumes[-1] == pytest.approx(summarise(state).hypervolume, abs=1e-4)
+
+
 def test_a_model_that_two_picks_came_to_is_shown_once(show):
     store, state = search_of(class_names(3), models=[{"name": "best"}, {"name": "twin"}, {"name": "no", "maxFlops": 1}])
     page = show(state, pictures_from=store)

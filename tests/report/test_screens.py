@@ -27,7 +27,7 @@ def right_edge(locator):
 
 def centre(locator):
     box = locator.bounding_box()
-    return pytest.approx((box["x"] + box["width"] / 2, box["y"] + box["height"] / 2), abs=2)
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
 
 
 def points(page, name):
@@ -68,7 +68,7 @@ def test_a_candidate_is_chosen_and_copied_by_keyboard(opened):
     for key in ("Enter", "Tab", "Tab", "ArrowDown"):  # to the section, its table, the first row, the second
         page.keyboard.press(key)
     expect(page.locator("tr:has(:checked)")).to_have_attribute("data-id", second.id)
-    assert centre(points(page, "Chosen")) == centre(points(page, "Front").nth(1)).expected
+    assert centre(points(page, "Chosen")) == pytest.approx(centre(points(page, "Front").nth(1)), abs=2)
 
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")
@@ -81,13 +81,14 @@ def test_a_point_marks_its_row_and_a_model_its_point(opened):
     page, best = opened.page, opened.front[-1]
     point, row = points(page, "Front").last, page.locator(f"tr[data-id={best.id}]")
     page.locator("#plot-front").evaluate("plot => plot.scrollIntoView()")
-    point.tap(force=True) if opened.screen == "phone" else point.click(force=True)
+    press = point.tap if opened.screen == "phone" else point.click
+    press(force=True)
     expect(row.locator("input")).to_be_checked()
     page.mouse.move(0, 0)
     expect(row).to_have_css("background-color", "rgb(226, 237, 252)")
     expect(row.locator(".tag.model")).to_have_text("best")
     expect(page.locator("#plot-front .annotation")).to_have_text("best")
-    assert abs(right_edge(points(page, "Models")) - right_edge(point)) < 10
+    assert centre(points(page, "Models")) == pytest.approx(centre(point), abs=4)
 
 
 def test_plots_and_terms_are_explained(opened):

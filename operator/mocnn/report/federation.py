@@ -12,6 +12,8 @@ from mocnn.report.page import Page
 from mocnn.report.style import BLUE, INK, Axis, bars, count_axis, figure, percent_axis
 
 _SITE_COLOURS = qualitative.Dark24
+_MAX_LEGEND = 12
+"""With more sites, a legend would crowd out its plot. Hovering still names them."""
 
 
 def page(state: FederationState) -> Page:
@@ -32,6 +34,7 @@ def _plots(state: FederationState, metric: str) -> dict[str, go.Figure]:
                 x=numbers,
                 y=[value(each.sites.get(name, SiteRound())) for each in rounds],
                 name=name,
+                showlegend=len(sites) <= _MAX_LEGEND,
                 mode="lines+markers",
                 marker_size=3,
                 line={"width": 1, "color": _SITE_COLOURS[index % len(_SITE_COLOURS)]},

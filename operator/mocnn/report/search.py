@@ -1,6 +1,7 @@
 """Gathers what the report of a search shows."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from datetime import datetime
 from typing import NamedTuple
 
@@ -36,7 +37,7 @@ def page(state: SearchState) -> Page:
         "front": front,
         "model_names": model_names,
         "glossary": FAMILIES[state.spec.space.family].glossary,
-        "activities": _activities(state),
+        "activities": list(_activities(state)),
         "confusions": {name: confusion_of(card) for name, card in cards.items() if card},
         "entries": {candidate.id: entry_for(state.spec, candidate.id) for candidate in results},
         "section_opening": section_opening(state.spec),
@@ -54,17 +55,16 @@ def _model_names(state: SearchState) -> dict[str, list[str]]:
     return dict(names)
 
 
-def _activities(state: SearchState) -> list[Activity]:
-    trainings = {
-        each.id: (f"Candidate {each.id}", state.architecture(each)) for each in state.candidates if each.current
-    }
-    trainings |= {
-        choice.model: (f"Model {choice.request.name}", choice.architecture)
-        for choice in state.choices
-        if choice.model and choice.architecture
-    }
-    return [
-        Activity(*trainings.get(record.id, (f"Task {record.id}", None)), record.current.running_since)
-        for record in state.records()
-        if record.current
-    ]
+def _activities(state: SearchState) -> Iterator[Activity]:
+    candidates = {candidate.id: candidate for candidate in state.candidates}
+    choices = {choice.model: choice for choice in state.choices}
+    for record in state.records():
+        if not record.current:
+            continue
+        since = record.current.running_since
+        if candidate := candidates.get(record.id):
+            yield Activity(f"Candidate {record.id}", state.architecture(candidate), since)
+        elif choice := choices.get(record.id):
+            yield Activity(f"Model {choice.request.name}", choice.architecture, since)
+        else:
+            yield Activity(f"Task {record.id}", None, since)

@@ -1,7 +1,9 @@
 """The plots of a search."""
 
 import math
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable
+from statistics import median
 from typing import Any
 
 import numpy as np
@@ -10,7 +12,7 @@ from plotly.colors import sample_colorscale
 
 from mocnn.api.search_status import FrontMember
 from mocnn.documents.latency import LatencyProfile
-from mocnn.kinds.search.front import Scored, scored
+from mocnn.kinds.search.front import Scored, scored, undominated
 from mocnn.kinds.search.state import SearchState
 from mocnn.report.importance import are_names, variable_effects
 from mocnn.report.style import (
@@ -50,18 +52,20 @@ class SearchPlots:
         self._front = [by_id[member.id] for member in front]
         self._shortlist = [by_id[member.id] for member in front if member.shortlisted]
         self._models = {", ".join(names): by_id[each] for each, names in model_names.items() if each in by_id}
-        self._generations = sorted({each.candidate.generation for each in self._everyone})
+        self._generations: dict[int, list[Scored]] = defaultdict(list)
+        for each in sorted(self._everyone, key=lambda each: each.candidate.generation):
+            self._generations[each.candidate.generation].append(each)
 
         title, tickformat = _COSTS[state.spec.search.cost]
         self._cost_axis = cost_axis(title, [each.cost for each in self._everyone], tickformat)
         self._accuracy_axis = percent_axis(f"Validation {metric}")
-        self._generation_axis = count_axis("Generation", self._generations[-1])
+        self._generation_axis = count_axis("Generation", max(self._generations))
 
     def all(self) -> dict[str, go.Figure]:
         plots = {
             "front": self._front_plot(),
-            "accuracy": self._by_generation([each.result.accuracy for each in self._everyone], self._accuracy_axis),
-            "cost": self._by_generation([each.cost for each in self._everyone], self._cost_axis),
+            "accuracy": self._by_generation(lambda each: each.result.accuracy, self._accuracy_axis),
+            "cost": self._by_generation(lambda each: each.cost, self._cost_axis),
             "hypervolume": self._hypervolume(),
             "curves": self._curves(),
             "variables": self._variables(),
@@ -112,26 +116,25 @@ class SearchPlots:
             "font": {"color": GREEN, "weight": "bold"},
         }
 
-    def _by_generation(self, values: Sequence[float], axis: Axis) -> go.Figure:
-        generations = np.array([each.candidate.generation for each in self._everyone])
-        medians = [np.median(np.array(values)[generations == each]) for each in self._generations]
+    def _by_generation(self, value: Callable[[Scored], float], axis: Axis) -> go.Figure:
+        generations = [each.candidate.generation for each in self._everyone]
+        values = [value(each) for each in self._everyone]
+        medians = [median(map(value, members)) for members in self._generations.values()]
         traces = [
-            go.Scatter(
-                name="Candidates", x=generations.tolist(), y=values, mode="markers", marker_color=GREY, hoverinfo="skip"
-            ),
-            go.Scatter(name="Median", x=self._generations, y=medians, line_color=BLUE),
+            go.Scatter(name="Candidates", x=generations, y=values, mode="markers", marker_color=GREY, hoverinfo="skip"),
+            go.Scatter(name="Median", x=list(self._generations), y=medians, line_color=BLUE),
         ]
         return figure(traces, self._generation_axis, axis)
 
     def _hypervolume(self) -> go.Figure | None:
         if not self._state.cost_range:
             return None
-        so_far: list[pareto.Objectives] = []
+        front: list[Scored] = []
         volumes = []
-        for generation in self._generations:
-            so_far += [each.objectives for each in self._everyone if each.candidate.generation == generation]
-            volumes.append(pareto.hypervolume(so_far, *self._state.cost_range))
-        trace = go.Scatter(name="The front so far", x=self._generations, y=volumes, line_color=BLUE)
+        for members in self._generations.values():
+            front = undominated(front + members)
+            volumes.append(pareto.hypervolume([each.objectives for each in front], *self._state.cost_range))
+        trace = go.Scatter(name="The front so far", x=list(self._generations), y=volumes, line_color=BLUE)
         return figure([trace], self._generation_axis, percent_axis("Hypervolume"))
 
     def _curves(self) -> go.Figure:
