@@ -29,6 +29,7 @@ def test_sites_start_from_the_backbone_and_leave_it_alone_if_it_is_frozen(weight
     stem = next(name for name in start if ".stages." in name)
     assert torch.equal(start[stem], safetensors.torch.load_file(weights["asset_file"])["conv_stem.weight"])
     assert torch.equal(start[stem], server.state.weights[stem]) != fine_tune
+    assert all(torch.equal(start[name], server.state.weights[name]) for name in start if "running_" in name)
     assert (played.undone, played.score.loss < server.record.untrained_loss) == (None, True)
 
 

@@ -123,7 +123,7 @@ class ModelSpec(NetworkSection):
 class LocalTraining(Spec):
     learning_rate: float = Field(default=0.05, gt=0)
     """Of Nesterov SGD with momentum 0.9. An agent starts from it. A pretrained network uses Adam, at a tenth of this
-    for its head and a hundredth for its backbone."""
+    for its head and a five-hundredth for its backbone."""
     epochs: float = Field(default=2, gt=0, le=1000)
     """Passes over a site's training data in each round. For a unet, a pass takes one patch of each volume."""
     batch_size: int | None = Field(default=None, ge=2, le=65_536)

@@ -37,7 +37,7 @@ class FineTuning(SiteRecipe):
 
     batch_size = 32
     warm_up = 0.2  # Adam's moments start afresh in every round
-    _HEAD_SHARE, _BACKBONE_SHARE = 0.1, 0.01
+    _HEAD_SHARE, _BACKBONE_SHARE = 0.1, 0.002
 
     def __init__(self, model: nn.Module) -> None:
         from mocnn_trainer.families.pretrained import Transferred  # timm is slow to import
@@ -56,9 +56,8 @@ class FineTuning(SiteRecipe):
         return training_precision(self._network.stages, super().precision(device))
 
     def begin_round(self, rate: float) -> torch.optim.Optimizer:
-        self._model.train()
-        # Standardised by one site's batches, the features of its commonest class would all but vanish.
-        self._network.head.norm.eval()
+        # Batch norm keeps its published statistics. Each site's own would differ, and their mean would suit no weights.
+        self._model.eval()
         head = {"params": self._network.head.parameters(), "lr": rate * self._HEAD_SHARE}
         backbone = {"params": self._network.stages.parameters(), "lr": rate * self._BACKBONE_SHARE}
         return torch.optim.Adam([head, backbone], fused=True)

@@ -6,6 +6,7 @@ from statistics import fmean
 import safetensors.torch
 import torch
 
+from mocnn.documents.cards import ONNX
 from mocnn.documents.exchange import DataSchema, History, Plan
 from mocnn.documents.federated_card import FederatedCard
 from mocnn.documents.preprocessing import Preprocessing, VolumePreprocessing
@@ -71,12 +72,16 @@ def _conclude(plan: Plan, server: Server, context: Context) -> FederatedCard:
     load(server.model, server.best)
     export = Export(server.model, tuple(terms.shape), terms.classes)
     difference = export.check(torch.rand(2, *terms.shape))  # it has no real image to try
+    preprocessing = _preprocessing(plan, terms)
+    if isinstance(preprocessing, Preprocessing):
+        export.add_raw(preprocessing)
+    export.add_code(plan.network.family, plan.network.asset, context)
     return FederatedCard(
         family=plan.network.family,
         architecture=plan.network.architecture,
         asset=plan.network.asset,
         classes=terms.classes,
-        preprocessing=_preprocessing(plan, terms),
+        preprocessing=preprocessing,
         **measure(server.model, tuple(terms.shape))._asdict(),
         metric="dice" if plan.network.segments else "accuracy",
         round=best.number,
@@ -85,4 +90,6 @@ def _conclude(plan: Plan, server: Server, context: Context) -> FederatedCard:
         per_site=tests,
         weights_digest=export.publish(context),
         onnx_difference=difference,
+        onnx_bytes=len(export.files[ONNX]),
+        files=list(export.files),
     )
