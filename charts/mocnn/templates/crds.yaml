@@ -2119,7 +2119,7 @@ spec:
                   learningRate:
                     default: 0.05
                     description: Of Nesterov SGD with momentum 0.9. An agent starts from it. A pretrained network uses Adam,
-                      at a tenth of this for its head and a hundredth for its backbone.
+                      at a tenth of this for its head and a five-hundredth for its backbone.
                     exclusiveMinimum: true
                     type: number
                     minimum: 0
