@@ -8,7 +8,7 @@ from mocnn.api.manifest import load_manifest
 from mocnn.api.search import ModelRequest
 from mocnn.api.status import Cause
 from mocnn.documents.cards import Int8
-from mocnn.documents.exchange import SiteRound
+from mocnn.documents.exchange import Findings, SiteRound
 from mocnn.documents.survey import Measurement
 from mocnn.engine import summarise
 from mocnn.report import search
@@ -211,6 +211,8 @@ def test_a_federation_before_its_first_round(show):
 def test_a_federation(show, screen):
     state = federation_of(30, reward=lambda rate: rate)
     state.history.rounds[-1].sites["site-2"] = SiteRound(rejection=MARKUP[1])
+    state.history.rounds[4].undone = True
+    state.history.findings = {"site-1": Findings(skipped=3, notes=1)}
     page = show(state, screen)
     expect(page.locator(".js-plotly-plot")).to_have_count(8)
     expect(page.locator("#plot-metric .legendtext")).to_have_text(["site-1", "site-2", "all"])
@@ -218,6 +220,7 @@ def test_a_federation(show, screen):
     expect(page.locator("#plot-importance .bars .point")).to_have_count(5)
     expect(page.locator("body")).to_contain_text(MARKUP[1])
     expect(page.locator("#sites")).to_contain_text("Every figure is of round 2")
+    expect(page.locator(".note")).to_contain_text(["site-1 skipped 3 files and has 1 note", "as it was: 5."])
     expect(page.locator("#sites td")).to_have_text(["88.00%", "–", "25.00%", "92.00%", "–", "75.00%"])
     assert page.evaluate("document.documentElement.scrollWidth") == page.viewport_size["width"]
 
