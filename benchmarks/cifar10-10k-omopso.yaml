@@ -13,6 +13,6 @@ spec:
       - {layers: {min: 1, max: 3}, width: {min: 4, max: 48, step: 2}}
     maxFlops: 5M
   search: {algorithm: omopso, population: 8, generations: 5}
-  training: {maxEpochs: 4, batchSize: 64, learningRate: 0.003}
+  training: {recipe: paper, maxEpochs: 4, batchSize: 64, learningRate: 0.003}
   parallelism: 1
   trainer: {gpus: 0}
