@@ -50,6 +50,11 @@ def test_evaluate_refuses_classes_that_the_model_does_not_know(trained, tmp_path
     assert "no test split" in mocnn("evaluate", trained.folder, tmp_path, "--split", "test", code=2).stderr
 
 
+@pytest.mark.parametrize("source", ["", "nowhere", "pvc://claim/photos"])
+def test_evaluate_refuses_a_source_that_it_cannot_read(trained, source):
+    assert mocnn("evaluate", trained.folder, source, code=2).stderr.startswith("Error: ")
+
+
 def test_a_model_of_the_first_release_is_fetched_and_evaluated(tmp_path):
     store = shutil.copytree(ROOT / "tests/formats/1/store", tmp_path / "store")
     (store / "last-run").write_text("8f8aec54b6b7-1")

@@ -35,9 +35,9 @@ class Trained:
         files = {
             f"{split}/{name}/{index}.png": photo(value, index)
             for value, name in enumerate(CLASSES)
-            for index, split in enumerate(SPLIT_OF_INDEX)
+            for index, split in enumerate(SPLIT_OF_INDEX, start=1)
         }
-        files |= {name: photo(value, 171) for name, value in MISLABELLED.items()} | {MISLABELLED_TEST: photo(3, 172)}
+        files |= {name: photo(value, 172) for name, value in MISLABELLED.items()} | {MISLABELLED_TEST: photo(3, 0)}
         self.source, self.store = write_folder(root / "source", files), DirectoryStore(root / "store")
         self.dataset = prepare_source(self.source, self.store, image_size=12)
         self.task = TrainModel(

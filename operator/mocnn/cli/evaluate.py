@@ -7,10 +7,9 @@ import click
 import numpy as np
 
 from mocnn.api.base import Model
-from mocnn.api.dataset import DatasetSpec
 from mocnn.api.errors import InputError
 from mocnn.cli.console import print_table, printable, say, stdout
-from mocnn.cli.inspect import with_layout
+from mocnn.cli.inspect import spec_of, with_layout
 from mocnn.cli.predictor import Predictor, segments_volumes
 from mocnn.datasets.collection import Collection, some
 from mocnn.documents.cards import ClassScore
@@ -56,6 +55,7 @@ def evaluate(model: Path, source: str, split: Split | None, as_json: bool, layou
     # Slow to import, and few commands need them.
     from mocnn.cli import volumes
     from mocnn.datasets.source import labelled_files
+    from mocnn.datasets.workspace import temporary_workspace
 
     if segments_volumes(model):
         if split or layout:
@@ -63,7 +63,7 @@ def evaluate(model: Path, source: str, split: Split | None, as_json: bool, layou
         volumes.evaluate(model, source, as_json)
         return
     predictor = Predictor(model)
-    with labelled_files(DatasetSpec(source=source, **layout)) as collection:
+    with temporary_workspace() as workspace, labelled_files(spec_of(source, layout, workspace.scratch)) as collection:
         _keep_split(collection, split)
         answers = _answers(predictor, collection)
     evaluation = _evaluation(predictor.classes, answers, collection)

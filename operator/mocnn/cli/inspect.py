@@ -110,13 +110,18 @@ def _validated(settings: dict[str, Any]) -> DatasetSpec:
         raise InputError("InvalidSpec", explain(error)) from None
 
 
+def spec_of(source: str, layout: dict[str, Any], scratch: Path) -> DatasetSpec:
+    """From a command's arguments. It refuses a source that only a cluster can read."""
+    spec = _validated({"source": source} | layout)
+    if "://" in source or source.startswith("builtin:"):
+        resolve(spec, "SOURCE", Path(), scratch)
+    return spec
+
+
 def _dataset_of(source: str, site: str | None, scratch: Path) -> tuple[DatasetSpec, bool]:
     """With its path resolved, and whether it is whole, or one site's part."""
     if not source.casefold().endswith((".yaml", ".yml", ".json")) or os.path.isdir(source):  # noqa: PTH112
-        spec = _validated({"source": source})
-        if "://" in source or source.startswith("builtin:"):
-            resolve(spec, "SOURCE", Path(), scratch)
-        return spec, True
+        return spec_of(source, {}, scratch), True
     manifest = Path(source)
     if not manifest.is_file():
         raise InputError("SourceNotFound", f"{manifest} does not exist.")
