@@ -56,7 +56,7 @@ def fit_head(head: Head, features: Tensor, labels: Tensor, metric: Metric) -> fl
     def objective() -> Tensor:
         optimizer.zero_grad()
         loss: Tensor = criterion(linear(inputs), labels) + penalty * linear.weight.square().sum()
-        loss.backward()  # type: ignore[no-untyped-call]
+        loss.backward()
         return loss
 
     optimizer.step(objective)
