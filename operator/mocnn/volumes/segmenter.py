@@ -72,4 +72,4 @@ def _windows(side: int, patch: int) -> list[slice]:
 def _bell(patch: Shape | list[int]) -> NDArray[np.float32]:
     offsets = np.ix_(*((np.arange(side) - (side - 1) / 2) / (_DEVIATION * side) for side in patch))
     bell = math.prod(np.exp(-(each**2) / 2) for each in offsets)
-    return np.maximum(bell, _LEAST_WEIGHT).astype(np.float32)
+    return np.asarray(np.maximum(bell, _LEAST_WEIGHT), np.float32)
