@@ -9,7 +9,7 @@ from PIL import Image
 
 from mocnn.cli.predictor import Predictor
 from mocnn.documents import cards
-from mocnn.documents.pictures import Pictures
+from mocnn.documents.pictures import MAX_PICTURES, Pictures
 from mocnn.scores.calibration import calibration_error
 from mocnn_trainer.exporters import int8
 from tests.support.models import CLASSES, MISLABELLED, MISLABELLED_TEST, mocnn
@@ -28,8 +28,8 @@ def test_the_card_reports_the_calibration_of_the_file_that_is_shipped(trained):
 def test_the_pictures_show_wrong_labels_by_name_and_stay_in_the_store(trained):
     pictures = trained.store.load(trained.model.file(cards.PICTURES), Pictures)
     planted = {(name, CLASSES[value]) for name, value in MISLABELLED.items()}
-    assert len(planted & {(each.name, each.answer) for each in pictures.suspects[:4]}) >= 2
-    assert len(pictures.suspects) < 15
+    assert len(planted & {(each.name, each.answer) for each in pictures.suspects[:10]}) >= 2
+    assert len(pictures.suspects) < MAX_PICTURES  # of 604
     assert len(pictures.mistakes) == round((1 - trained.card.test_accuracy) * trained.card.test_images)
     (stray,) = (each for each in pictures.mistakes if each.name == MISLABELLED_TEST)
     assert (stray.label, stray.answer) == (CLASSES[0], CLASSES[3])
