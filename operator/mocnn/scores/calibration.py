@@ -9,7 +9,8 @@ from scipy.special import log_softmax
 
 from mocnn.scores.accuracy import Labels
 
-Logits = Probabilities = NDArray[np.float32]
+Logits = NDArray[np.float32]
+Probabilities = NDArray[np.float32]
 
 _LOG_TEMPERATURES = (math.log(1 / 100), math.log(100))
 _BINS = 10

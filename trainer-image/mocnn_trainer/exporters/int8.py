@@ -118,7 +118,8 @@ def _store_in_int8(model: onnx.ModelProto, share_in_float: float) -> bytes:
     for node in reversed(restoring):
         graph.node.insert(0, node)
     graph.ClearField("value_info")
-    return model.SerializeToString()
+    content: bytes = model.SerializeToString()
+    return content
 
 
 def _input_axes(layer: onnx.NodeProto, dimensions: int) -> tuple[int, ...]:
