@@ -58,7 +58,7 @@ def assert_as_predict(trained, printed, images):
 @pytest.fixture
 def awkward(trained, tmp_path):
     """A phone's sideways picture, with a transparent corner."""
-    pixels = np.array(Image.open(trained.source / "test/2/120.png").convert("RGBA"))
+    pixels = np.array(Image.open(trained.source / "test/2/130.png").convert("RGBA"))
     pixels[:8, :8, 3] = 0
     (tmp_path / "awkward.png").write_bytes(sideways(Image.fromarray(pixels)))
     return tmp_path / "awkward.png"
