@@ -178,7 +178,7 @@ class Federation(Search):
 def watching_pods(search_name):
     """Yields a list that fills with every version of the search's pods."""
     versions = []
-    path = f"/api/v1/namespaces/default/pods?watch=1&labelSelector=mocnn.io/search={search_name}"
+    path = f"/api/v1/namespaces/default/pods?watch=1&resourceVersion=0&labelSelector=mocnn.io/search={search_name}"
     with subprocess.Popen(["kubectl", "get", "--raw", path], stdout=subprocess.PIPE, text=True) as watch:
         reader = threading.Thread(target=lambda: versions.extend(json.loads(line)["object"] for line in watch.stdout))
         reader.start()

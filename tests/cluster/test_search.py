@@ -1,6 +1,7 @@
 """The main job, end to end."""
 
 import json
+import re
 import urllib.request
 from collections import Counter
 
@@ -38,9 +39,10 @@ def test_gpu_jobs_yield_a_front_though_the_operator_is_killed_and_a_twin_trains_
     assert 0 < status["hypervolume"] < status["bestAccuracy"]
     assert status["bestAccuracy"] > 0.5
 
-    header, row = (line.split() for line in kubectl("get", "archsearch", "main").splitlines())
-    shown = dict(zip(header, row, strict=True))
-    assert (shown["PHASE"], shown["GEN"], shown["FAILED"]) == ("Succeeded", "2", "0")
+    header, row = kubectl("get", "archsearch", "main", "-o", "wide").splitlines()
+    shown = {title[0]: row[title.start() :].partition(" ")[0] for title in re.finditer(r"\S+", header)}
+    assert (shown["PHASE"], shown["GEN"], shown["FAILED"], shown["LEFT"]) == ("Succeeded", "2", "0", "")
+    assert shown["TRAINED"] == f"{status['trained']}/{status['trained']}"
     assert int(shown["FRONT"]) == len(status["front"]) >= 2
     assert float(shown["BEST-VAL-ACCURACY"]) == status["bestAccuracy"]
     events = {event["reason"] for event in get("events", "--field-selector", "involvedObject.name=main")}

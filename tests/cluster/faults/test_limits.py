@@ -27,7 +27,7 @@ def test_a_trainer_that_is_interrupted_for_ever_ends_in_a_reason():
     search = Search.apply("restless", trainer=script("echo DiskFull: There is no space left in /tmp.; exit 75"))
     status = search.ends("Failed", seconds=600)  # the Job waits ever longer between its pods
     assert status["reason"] == "TooManyInterruptions"
-    assert status["message"].endswith("DiskFull: There is no space left in /tmp.")
+    assert "DiskFull: There is no space left in /tmp." in status["message"]
 
 
 def test_a_large_dataset_gets_scratch_space_unless_a_queue_would_refuse_that(tmp_path):

@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 
-from tests.cluster.kit import Federation, Search, apply, helm, kubectl, run
+from tests.cluster.kit import Federation, Search, apply, get, helm, kubectl, run
 from tests.support.specs import ROOT, federation, resource
 
 RELEASE, VERSION = "acd820a", "0.1.0"
@@ -40,7 +40,9 @@ def test_what_runs_during_an_upgrade_finishes_as_it_began(released_chart, namesp
         before = search.state()
         rounds_before = federated.state().history.rounds
 
+        password = get("secret", "mocnn-minio")["data"]
         helm("upgrade", "--reset-then-reuse-values")
+        assert get("secret", "mocnn-minio")["data"] == password
         kubectl("-n", namespace, "apply", "-f-", stdin=json.dumps(search_manifest))
         kubectl("-n", namespace, "apply", "-f-", stdin=json.dumps(federation_manifest))
         assert (before.phase, federated.state().phase) == ("Searching", "Training")
