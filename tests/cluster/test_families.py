@@ -36,7 +36,7 @@ def test_code_that_does_not_import_is_reported_before_any_gpu_is_held(tmp_path):
         status = custom("broken", tmp_path / "nets.py", trainer=GPU_ON_CPU).ends("Failed")
     assert (status["reason"], status["message"][:37]) == ("InvalidModel", "nets.py, line 2: ModuleNotFoundError:")
     assert pods
-    assert not any("nvidia.com/gpu" in pod["spec"]["containers"][0]["resources"]["limits"] for pod in pods)
+    assert not any("nvidia.com/gpu" in pod["spec"]["containers"][0]["resources"].get("limits", {}) for pod in pods)
 
 
 def test_without_a_hub_pretrained_weights_are_uploaded_once_and_then_fine_tuned(tmp_path):
