@@ -14,7 +14,7 @@ spec:
     population: 8
     generations: 4
     epsilon: {accuracy: 0.01, gflops: 0.0002}
-  training: {maxEpochs: 15, batchSize: 64}
+  training: {recipe: paper, maxEpochs: 15, batchSize: 64}
   models:
     - {name: small, pick: knee}
   finalTraining: {epochs: 30, batchSize: 64}

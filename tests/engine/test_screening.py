@@ -9,7 +9,13 @@ MODELS = [{"name": "small", "maxFlops": "1M"}, {"name": "best"}]
 
 
 def screened(algorithm="guided", **changes):
-    return World(space=SPACE, search={"algorithm": algorithm}, training={"recipe": "fast"}, models=MODELS, **changes)
+    return World(
+        space=SPACE,
+        search={"algorithm": algorithm},
+        training={"recipe": "fast", "maxEpochs": 300},
+        models=MODELS,
+        **changes,
+    )
 
 
 def tasks_of(world, kind):
@@ -49,3 +55,16 @@ def test_final_models_are_distilled_unless_the_control_did_better(control, disti
     small = min(tasks_of(world, "model"), key=lambda task: probed(task.architecture).flops)
     assert small.architecture.variables["fineTune"]
     assert (small.teacher is not None) == distilled
+
+
+def test_a_final_model_trains_as_its_candidates_did_only_longer():
+    settings = {"recipe": "fast", "maxEpochs": 1, "augmentation": "none", "learningRate": 1e-4, "batchSize": 8}
+    world = World(space=SPACE, search={"algorithm": "guided"}, training=settings, models=MODELS[:1])
+    world.finish()
+    (task,) = tasks_of(world, "model")
+    assert (task.epochs, task.recipe.augmentation, task.recipe.learning_rate, task.recipe.batch_size) == (
+        2,
+        "none",
+        1e-4,
+        8,
+    )

@@ -39,9 +39,14 @@ def test_a_pass_with_nothing_to_do_changes_nothing():
     status = world.step(10)
     world.store.write = None
     assert world.step() == status
-    later = world.step(100)  # only the forecast moves, as it is never in the past
+    later = world.step(100)  # only what follows the clock moves
     assert (
-        later.model_copy(update=status.model_dump(include={"estimated_finish", "time_left"}, by_alias=False)) == status
+        later.model_copy(
+            update=status.model_dump(
+                include={"estimated_finish", "time_left", "gpu_hours", "projected_gpu_hours"}, by_alias=False
+            )
+        )
+        == status
     )
 
 

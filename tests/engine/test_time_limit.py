@@ -1,15 +1,18 @@
 """timeLimit, and the forecast in status."""
 
+import re
 from dataclasses import replace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mocnn.api.search import ModelRequest
 from mocnn.api.status import Cause
 from mocnn.engine.runner import AttemptStatus
 from mocnn.kinds.search.advice import advice_on
 from mocnn.kinds.search.summary import summarise_search
+from mocnn.kinds.search.timetable import Timetable
 from tests.support.world import World
 
 MODELS = [{"name": "best"}, {"name": "knee", "pick": "knee"}, {"name": "least", "pick": "cheapest"}]
@@ -105,3 +108,35 @@ def test_a_model_far_below_its_candidate_is_flagged():
     (model,) = state.models.values()
     model.result.test_accuracy, model.result.test_interval = 0.4, (0.3, 0.5)
     assert "40.0% on the test split, far below" in summarise_search(state).models[0].warning
+
+
+def test_several_models_in_a_row_fit_a_tight_limit():
+    world = World(timeLimit="150s", parallelism=1, search={"algorithm": "random", "population": 50}, models=MODELS)
+    began = world.now
+    assert play(world, 5)[-1][1].phase == "Succeeded"
+    assert (world.now - began).total_seconds() <= 165
+
+
+def test_a_model_too_costly_to_score_in_time_does_not_starve_the_others():
+    timetable = Timetable(limit=900, spent=612, slots=2, models_wanted=2, scored_images=5000, has_results=True)
+    assert not timetable.can_score(4_500_000_000)
+    assert min(timetable.models([(30, 1), (30, timetable.scoring(4_500_000_000))], 288)) > 60
+
+
+def test_a_long_preparation_is_kept_and_the_limit_that_is_named_goes_on():
+    world = World(timeLimit="5m", models=MODELS[:1])
+    assert {world.step(60).phase for _ in range(8)} == {"Preparing"}
+    world.complete("prepare-1")
+    status = world.step()
+    assert status.reason == "TimeLimitTooShort"
+    world.spec.time_limit = re.search(r"Allow (\w+)", status.message)[1]
+    assert (play(world, 5)[-1][1].phase, world.state.preparation.attempts) == ("Succeeded", 1)
+
+
+def test_models_that_are_added_after_the_end_each_get_their_time():
+    world = World(timeLimit="8m", search={"algorithm": "random", "population": 50}, models=MODELS[:1])
+    play(world, 40)
+    for name, candidate in zip("ab", world.state.candidates[:2], strict=True):
+        world.spec.models.append(ModelRequest(name=name, candidate=candidate.id))
+        world.step(25)
+    assert min(model.seconds for model in world.state.models.values()) > 60

@@ -10,7 +10,7 @@ import torch
 from click.testing import CliRunner
 
 from mocnn.cli import main
-from mocnn.cli.predict import Predictor
+from mocnn.cli.predictor import Predictor
 from mocnn.documents.base import FORMAT
 from mocnn.engine.stored import stored_states
 from mocnn.images import decode
@@ -19,6 +19,7 @@ from mocnn.store import DirectoryStore, keys
 from mocnn.tasks.train import TRAINER_BEHAVIOUR
 from mocnn_trainer.families.base import Blueprint, Classifier
 from tests.support.pictures import digits, encode
+from tests.support.specs import manifest
 
 each_format = pytest.mark.parametrize(
     "sample", sorted(Path(__file__).parent.glob("[0-9]*")), ids=lambda path: path.name
@@ -85,3 +86,18 @@ def test_a_stored_federation_resumes_at_its_round(sample, tmp_path):
 def test_what_has_finished_is_not_done_again(sample, name, tmp_path):
     outcome, log = resume(sample, name, tmp_path)
     assert (len(outcome["models"]), log) == (1, "")
+
+
+def test_a_manifest_that_only_the_old_defaults_make_valid_is_read_with_them(tmp_path):
+    """As 0.1.0's paper manifests were: no space, and a DenseNet given outright."""
+    output = shutil.copytree(Path(__file__).parent / "1/store", tmp_path / "store")
+    spec = "dataset: {source: empty}\nmodels: [{name: a, architecture: {blocks: [{layers: 1, growthRate: 2}]}}]"
+    (tmp_path / "empty").mkdir()
+    (tmp_path / "old.yaml").write_text(manifest(spec, name="sample"))
+
+    def reason(folder):
+        return json.loads(CliRunner().invoke(main, ["run", str(tmp_path / "old.yaml"), "-o", folder, "--json"]).stdout)[
+            "reason"
+        ]
+
+    assert (reason(tmp_path / "new"), reason(output)) == ("InvalidSpec", "InvalidDataset")

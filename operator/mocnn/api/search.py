@@ -188,7 +188,8 @@ class SearchSpec(ResourceSpec):
         every_given = "!has(self.models) || self.models.all(m, !has(m.architecture) || %s)"
         form = Rule(
             "models",
-            f"an architecture has blocks for a family of {', '.join(of_blocks)}, and variables for any other",
+            f"an architecture has blocks for a family of {', '.join(of_blocks)}, and variables for any other; "
+            "check space.family",
             every_given % f"has(m.architecture.blocks) == ({family} in {of_blocks})",
             lambda s: all(bool(each.blocks) == (s.space.family in of_blocks) for each in s.given_architectures),
         )
@@ -207,7 +208,7 @@ class SearchSpec(ResourceSpec):
         if "models" not in self.model_fields_set:
             self.models = [ModelRequest.model_validate(request) for request in family.default_models]
         # A family with a recipe of its own keeps it for final models, as the paper's would wipe out what it knows.
-        self.final_training.follow(Training() if family.recipe else self.training)
+        self.final_training.follow(Training() if family.recipe and self.training.is_paper else self.training)
         return self
 
     @property

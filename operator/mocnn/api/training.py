@@ -130,7 +130,7 @@ class FinalTraining(Recipe):
     epochs: int | None = Field(default=None, ge=1, le=10_000)
     """For paper, 300 by default. For fast from scratch, three times the candidates'."""
     batch_size: int | None = Field(default=None, ge=2, le=65_536)
-    """Images per step. By default 128 for paper, and 64 for fast from scratch."""
+    """Images per step. By default 128 for paper, and the candidates' for fast."""
     learning_rate: float | None = Field(default=None, gt=0)
     """For paper: SGD's first rate, 0.1 by default, divided by 10 after a half and three quarters of the steps. For
     fast: the peak rate."""
@@ -144,12 +144,15 @@ class FinalTraining(Recipe):
         return self
 
     def follow(self, candidates: Training) -> None:
-        """Take the candidates' recipe and augmentation, unless this section chose its own."""
+        """Take the candidates' recipe and settings, unless this section chose its own."""
         if self.recipe is None and not self.is_paper:
             if candidates.is_paper:
                 self.use_paper()
             else:
                 self.recipe = "fast"
+        if not self.is_paper and not candidates.is_paper:
+            self.batch_size = self.batch_size or candidates.batch_size
+            self.learning_rate = self.learning_rate or candidates.learning_rate
         # The paper crops final models only, which ruins classes that differ by position. That must be asked for.
         keeps_papers_crop = self.is_paper and (self.names_paper or candidates.names_paper)
         if "augmentation" not in self.model_fields_set and not keeps_papers_crop:

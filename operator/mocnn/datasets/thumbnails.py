@@ -64,7 +64,7 @@ class Thumbnails:
         waves = np.abs(_WAVES @ grey @ _WAVES.T) / _contrast(grey)[:, None, None]
         swapped = waves.transpose(0, 2, 1)
         above_diagonal = np.triu(np.ones(waves.shape[1:], bool))
-        ordered = np.where(above_diagonal, np.maximum(waves, swapped), np.minimum(waves, swapped))
+        ordered: NDArray[np.float32] = np.where(above_diagonal, np.maximum(waves, swapped), np.minimum(waves, swapped))
         return ordered.reshape(len(rows), -1)[:, 1:]  # without the mean, which dwarfs the rest in a plain image
 
     def difference(self, first: Rows, second: Rows) -> Floats:

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from mocnn.api.network import Architecture, Value
 from mocnn.api.space import Space
+from mocnn.api.training import default_epochs
 from mocnn.families.outline import Outline
 
 
@@ -66,6 +67,10 @@ class Family:
     def largest_size(self, space: Space) -> int | None:
         """If its networks resize images themselves, the largest side that any of them takes."""
         return None
+
+    def epochs(self, images: int, max_epochs: int = 300, *, final: bool = False) -> int:
+        """The length of a candidate's fast training on so many images, or of its final model's."""
+        return default_epochs(images, max_epochs, final=final)
 
     def is_frozen(self, architecture: Architecture) -> bool:
         """Whether only its head is fitted, in one pass over the images."""

@@ -1,5 +1,6 @@
 """Networks that start from a timm backbone's published weights."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Self
 
@@ -16,6 +17,9 @@ DEFAULT_BACKBONES = (
     "mobilenetv3_large_100.ra_in1k",
     "convnext_tiny.fb_in22k_ft_in1k",
 )
+_EPOCHS_AT_3000_IMAGES = 6
+_MIN_EPOCHS, _MAX_EPOCHS = 2, 20
+_FINAL_MULTIPLE = 2
 DROPPED_STAGES = range(6, -1, -1)
 """From the cheapest network to the whole backbone."""
 
@@ -84,6 +88,12 @@ class Pretrained(Family):
 
     def largest_size(self, space: Space) -> int | None:
         return space.resolution.max if space.resolution else None
+
+    def epochs(self, images: int, max_epochs: int = 300, *, final: bool = False) -> int:
+        """Four times the images get half the epochs."""
+        by_size = round(_EPOCHS_AT_3000_IMAGES * math.sqrt(3000 / images))
+        candidate = min(max(by_size, _MIN_EPOCHS), _MAX_EPOCHS, max_epochs)
+        return _FINAL_MULTIPLE * candidate if final else candidate
 
     def is_frozen(self, architecture: Architecture) -> bool:
         return not Variant.of(architecture).fine_tune

@@ -14,8 +14,9 @@ from mocnn.api.errors import BlockedError, InputError
 from mocnn.api.manifest import load_manifest
 from mocnn.api.resource import Resource
 from mocnn.engine import State, take_pass
+from mocnn.engine.stored import stored_states
 from mocnn.local.hardware import find_hardware
-from mocnn.local.identity import identify
+from mocnn.local.identity import Reread, identify
 from mocnn.local.runner import ProcessRunner
 from mocnn.local.source import resolve, resolve_code
 from mocnn.store import DirectoryStore, keys
@@ -53,7 +54,13 @@ def run(manifest: Path, output: Path, observer: Observer, time_limit: str | None
 
         return _localise(load_manifest(manifest, amend), manifest, output)
 
-    resource = read()
+    try:
+        resource = read()
+    except InputError:
+        # A manifest may be valid only under the defaults of the release that began it in this folder.
+        if not (earlier := _first_valid(read, stored_states(DirectoryStore(output)))):
+            raise
+        resource = earlier
     hardware = find_hardware(resource.spec.trainer, resource.spec.trainings, together=resource.spec.trains_together)
     resource.spec.fit_to_machine(len(hardware.devices))
 
@@ -84,6 +91,14 @@ def run(manifest: Path, output: Path, observer: Observer, time_limit: str | None
             with suppress(BlockedError):
                 take_pass(suspended, store, runner, datetime.now(UTC))
             raise
+
+
+def _first_valid(read: Reread, states: list[State]) -> Resource | None:
+    for state in states:
+        with suppress(InputError):
+            if (resource := read(state)).metadata.name == state.name:
+                return resource
+    return None
 
 
 @contextmanager

@@ -1,8 +1,7 @@
 """Scores class by class."""
 
-from collections import Counter
-
 import numpy as np
+from scipy.sparse import coo_array
 from sklearn.metrics import precision_recall_fscore_support
 
 from mocnn.documents.cards import ClassScore
@@ -21,8 +20,10 @@ def per_class(classes: list[str], truth: Labels, answers: Labels) -> list[ClassS
 
 def confusion(truth: Labels, answers: Labels) -> list[tuple[int, int, int]]:
     """(true class, answer, images) for each pair that occurs."""
-    pairs = Counter(zip(truth.tolist(), answers.tolist(), strict=True))
-    return [(label, answer, images) for (label, answer), images in sorted(pairs.items())]
+    # Sparse, as there may be 10,000 classes.
+    matrix = coo_array((np.ones(len(truth), int), (truth, answers)))
+    matrix.sum_duplicates()
+    return sorted(zip(matrix.row.tolist(), matrix.col.tolist(), matrix.data.tolist(), strict=True))
 
 
 def _known(share: float) -> float | None:

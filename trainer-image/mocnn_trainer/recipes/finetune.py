@@ -15,6 +15,7 @@ from torch.nn import functional
 
 from mocnn.documents.dataset import Dataset
 from mocnn.families.pretrained import Variant
+from mocnn.registry import FAMILIES
 from mocnn.scores import score
 from mocnn.tasks.candidate import TrainCandidate
 from mocnn.tasks.model import TrainModel
@@ -39,17 +40,9 @@ _RATE_PARAMETERS = 1_000_000
 """A network with more parameters than this learns slower, by the square root of the ratio."""
 _WARM_UP = 0.1
 _LABEL_SMOOTHING = 0.1
-_EPOCHS_AT_3000_IMAGES = 6
-_MIN_EPOCHS, _MAX_EPOCHS = 2, 20
-_FINAL_MULTIPLE = 2
 _HEAD_IMAGES = 2048
 _HEAD_SHARE = 0.15
 """Of a time allowance, the most that goes into the features that the head starts from."""
-
-
-def default_epochs(images: int) -> int:
-    """A candidate's length. Four times the images get half the epochs."""
-    return min(max(round(_EPOCHS_AT_3000_IMAGES * math.sqrt(3000 / images)), _MIN_EPOCHS), _MAX_EPOCHS)
 
 
 def schedule(share_done: float) -> float:
@@ -62,7 +55,9 @@ def fit_candidate(task: TrainCandidate, dataset: Dataset, context: Context) -> F
     rows, validation = torch.arange(len(training.images)).tensor_split([first_validation_row])
     if not training.variant.fine_tune:
         return training.fit_frozen(rows, validation)
-    return training.fine_tune(rows, validation, task.epochs or min(default_epochs(len(rows)), task.recipe.max_epochs))
+    return training.fine_tune(
+        rows, validation, task.epochs or FAMILIES[task.family].epochs(len(rows), task.recipe.max_epochs)
+    )
 
 
 def fit_model(task: TrainModel, dataset: Dataset, context: Context) -> Fitted:
@@ -71,7 +66,7 @@ def fit_model(task: TrainModel, dataset: Dataset, context: Context) -> Fitted:
     rows = torch.from_numpy(np.delete(np.arange(len(training.images)), first_validation_row + np.array(held_out, int)))
     if not training.variant.fine_tune:
         return training.fit_frozen(rows, None)._replace(held_out=held_out)
-    total = task.epochs or task.recipe.epochs or _FINAL_MULTIPLE * default_epochs(first_validation_row)
+    total = task.epochs or task.recipe.epochs or FAMILIES[task.family].epochs(first_validation_row, final=True)
     return training.fine_tune(rows, None, total)._replace(held_out=held_out)
 
 

@@ -40,6 +40,7 @@ class CostModel:
     def __init__(self, state: SearchState) -> None:
         assert state.dataset
         self._space, self._dataset = state.spec.space, state.dataset
+        self.training_images = sum(state.dataset.counts["train"])
         self._family = FAMILIES[self._space.family]
         self._prices = state.profiling.result.prices if state.profiling.result else None
         surveys = {name: record.result.networks for name, record in state.surveys.items() if record.result}

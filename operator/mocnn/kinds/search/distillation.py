@@ -1,7 +1,7 @@
 """Decides which trainings learn from the survey's teacher.
 
 Every fine-tuned candidate that is expected to be weaker does. The first of those is also trained without it, as a
-control, and final models are distilled unless the control scored higher.
+control, and final models are distilled if that showed a gain, or if there was no time for it.
 """
 
 from collections.abc import Iterator
@@ -15,6 +15,8 @@ from mocnn.tasks.train import Teacher
 
 def candidates_teacher(state: SearchState, costs: CostModel, architecture: Architecture) -> Teacher | None:
     teacher, student = costs.teacher, costs.measurements.get(architecture.id)
+    if state.spec.training.is_paper:
+        return None
     if not teacher or not student or FAMILIES[state.spec.space.family].is_frozen(architecture):
         return None
     asset = state.asset(teacher.architecture)
@@ -24,7 +26,9 @@ def candidates_teacher(state: SearchState, costs: CostModel, architecture: Archi
 
 def models_teacher(state: SearchState, costs: CostModel, architecture: Architecture) -> Teacher | None:
     control = state.control
-    if control and control.result and control.result.accuracy > control.distilled_accuracy:
+    if state.spec.final_training.is_paper:
+        return None
+    if control and control.result and control.result.accuracy >= control.distilled_accuracy:
         return None
     return candidates_teacher(state, costs, architecture)
 

@@ -39,12 +39,13 @@ class Exploration:
         self._allowance = self._timetable.next_candidate if self._timetable else math.inf
         # The cheapest network is always allowed, so it says whether there is time for any.
         shortest = Screen(state.spec, costs).least_seconds(fewest_flops(state.spec, costs))
-        self._may_start = self._allowance > 0 and self._allowance >= shortest
-        if self._timetable and not state.candidates and (error := self._timetable.too_short(max(1, shortest))):
+        self._shortest = max(1, shortest)
+        self._may_start = self._allowance >= self._shortest
+        if self._timetable and not state.candidates and (error := self._timetable.too_short(self._shortest)):
             raise error
         self._strategy = create_strategy(
             settings.algorithm,
-            integer_space(state.spec, costs, self._allowance if self._may_start else math.inf),
+            integer_space(state.spec, costs, self._timetable),
             budget=settings.budget,
             seed=settings.seed,
             population=settings.population,
@@ -84,8 +85,10 @@ class Exploration:
         spec = self._state.spec
         if self._strategy.finished:
             return Cause(reason="Completed", message="The search has run its course.")
-        if self._is_out_of_time:
-            return Cause(reason="TimeSpent", message="The search has used its share of timeLimit. Raise it to go on.")
+        if self._timetable and self._is_out_of_time:
+            needed = self._timetable.limit_for_another(self._shortest)
+            message = f"The search has used its share of timeLimit. To go on, raise it past {needed}."
+            return Cause(reason="TimeSpent", message=message)
         if spec.max_gpu_hours is None:
             return None
         if self._gpu_seconds >= spec.max_gpu_hours * 3600:

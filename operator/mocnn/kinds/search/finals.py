@@ -4,8 +4,7 @@ from mocnn.api.base import digest
 from mocnn.api.errors import InputError
 from mocnn.api.network import Architecture
 from mocnn.api.search import ModelRequest
-from mocnn.api.status import Cause
-from mocnn.api.training import default_epochs
+from mocnn.api.status import Cause, Phase
 from mocnn.documents.cards import INT8_ONNX
 from mocnn.engine.state import ReadyModel
 from mocnn.engine.supervisor import Supervisor
@@ -37,23 +36,27 @@ def pursue_models(state: SearchState, costs: CostModel, supervisor: Supervisor, 
             state.models[choice.model] = FinalModel(
                 id=choice.model, architecture=choice.architecture, int8=int8 or None
             )
-            if plain := state.models.get(f"model-{digest(choice.architecture, recipe)[:10]}") if int8 else None:
+            plain = state.models.get(f"model-{digest(choice.architecture, recipe)[:10]}")
+            if int8 and plain:
                 state.models[choice.model].seconds = plain.seconds  # so that it is quantised, and not trained again
             else:
                 new.append(state.models[choice.model])
     if new and (timetable := Timetable.of(state)):
-        _allot_time(state, costs, timetable, new, search_just_ended=front_is_final and not state.phase.is_final)
+        ended_before = state.phase is Phase.TRAINING_MODELS or state.phase.is_final
+        _allot_time(state, costs, timetable, new, search_just_ended=front_is_final and not ended_before)
 
     models = [model for choice in state.choices if (model := state.model(choice))]
     for model in sorted(models, key=lambda model: model.seconds or 0, reverse=True):
         if model.is_open:
-            inputs = state.training_inputs(model.architecture) | {
-                "teacher": models_teacher(state, costs, model.architecture)
-            }
-            supervisor.want(
-                model,
-                TrainModel(**inputs, recipe=recipe, epochs=_epochs(state), seconds=model.seconds, int8=model.int8),
+            task = TrainModel(
+                **state.training_inputs(model.architecture),
+                recipe=recipe,
+                epochs=_epochs(state),
+                seconds=model.seconds,
+                teacher=models_teacher(state, costs, model.architecture),
+                int8=model.int8,
             )
+            supervisor.want(model, task)
     return all(choice.failure or choice.model for choice in state.choices) and not any(each.is_open for each in models)
 
 
@@ -73,21 +76,21 @@ def _epochs(state: SearchState) -> int | None:
     """A fast final model trains a multiple of what its candidate did, which training.maxEpochs may have cut short."""
     assert state.dataset
     spec = state.spec
-    if spec.final_training.epochs or FAMILIES[spec.space.family].recipe:
+    if spec.final_training.epochs:
         return None
-    return default_epochs(sum(state.dataset.counts["train"]), spec.training.max_epochs, final=True)
+    return FAMILIES[spec.space.family].epochs(sum(state.dataset.counts["train"]), spec.training.max_epochs, final=True)
 
 
 def _allot_time(
     state: SearchState, costs: CostModel, timetable: Timetable, models: list[FinalModel], *, search_just_ended: bool
 ) -> None:
     """A model that is asked for before or after the search's end gets the models' whole share to itself."""
-    assert state.dataset
     wishes = []
     for model in models:
         candidate, exact = state.candidate_for(model.architecture), costs.exact(model.architecture)
         seconds = candidate.result.train_seconds if candidate and candidate.result else timetable.longest_candidate
-        wishes.append((seconds, sum(state.dataset.counts["test"]) * (exact.flops if exact else 0)))
+        scoring = timetable.scoring(exact.flops if exact else 0)
+        wishes.append((seconds, 2 * scoring if model.int8 else scoring))
     available = timetable.left if search_just_ended else timetable.reserve
     for model, seconds in zip(models, timetable.models(wishes, available), strict=True):
         model.seconds = seconds

@@ -3,9 +3,10 @@
 import math
 from datetime import datetime, timedelta
 from statistics import fmean
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from mocnn.api.status import Phase
+from mocnn.engine.state import TaskRecord
 from mocnn.kinds.search.state import SearchState
 from mocnn.kinds.search.timetable import Timetable
 
@@ -28,7 +29,8 @@ def forecast(state: SearchState, now: datetime) -> Forecast:
     models = {model.id: model for choice in state.choices if (model := state.model(choice))}.values()
     unpicked = len(state.spec.models) - sum(bool(choice.model or choice.failure) for choice in state.choices)
     shelf = state.shelf
-    done = shelf.trained + shelf.cached + sum(not record.is_open for record in (*state.candidates, *models))
+    records: list[TaskRecord[Any]] = [*state.candidates, *models]
+    done = shelf.trained + shelf.cached + sum(not record.is_open for record in records)
     models_left = max(0, unpicked) + sum(model.is_open for model in models)
     if state.phase.is_final:
         return Forecast(done, done)
@@ -45,7 +47,7 @@ def forecast(state: SearchState, now: datetime) -> Forecast:
     if not spans:
         return Forecast(done, done + candidates_left + models_left, deadline and _not_past(deadline, now))
 
-    latest = max(record.ended for record in (*trained, *models) if record.ended)
+    latest = max(record.ended for record in records if record.ended)
     pace = (spans[-1][0] - min(started for _, started in spans)) / len(spans)
     running = sum(candidate.is_open for candidate in state.candidates)
     spent = shelf.gpu_seconds + sum(candidate.gpu_seconds for candidate in state.candidates)

@@ -26,8 +26,9 @@ from mocnn.tasks.survey import Measure
 
 def lay_groundwork(state: SearchState, supervisor: Supervisor) -> Standing | None:
     """None once all of it is done."""
-    timetable = Timetable.of(state)
-    if timetable and not state.candidates and (error := timetable.too_short()):
+    # Not while a task runs: none of these keeps a checkpoint, so a raised limit would begin it again.
+    is_idle = not state.candidates and not any(record.current for record in state.records())
+    if is_idle and (timetable := Timetable.of(state)) and (error := timetable.too_short()):
         raise error
     space = state.spec.space
     family = FAMILIES[space.family]

@@ -10,11 +10,12 @@ from mocnn.api.space import Space
 from mocnn.api.status import Cause
 from mocnn.kinds.search.costs import CostModel, Costs, point_of
 from mocnn.kinds.search.screening import Screen
+from mocnn.kinds.search.timetable import Timetable
 from mocnn.search.space import IntegerSpace, Point
 
 
-def integer_space(spec: SearchSpec, costs: CostModel, seconds: float = math.inf) -> IntegerSpace:
-    """Of the networks within the caps that can train in `seconds`. Raises InputError if there are none."""
+def integer_space(spec: SearchSpec, costs: CostModel, timetable: Timetable | None = None) -> IntegerSpace:
+    """Of the networks within the caps that there is time for. Raises InputError if there are none."""
     space, screen = spec.space, Screen(spec, costs)
     check_flops_cap(spec, costs)
     start, cap = fewest_flops(spec, costs), space.max_flops if spec.search.cost == "flops" else space.max_latency
@@ -22,9 +23,17 @@ def integer_space(spec: SearchSpec, costs: CostModel, seconds: float = math.inf)
     def cost(point: Point) -> float:
         return costs.expected(point).of(spec.search.cost)
 
+    def is_affordable(point: Point) -> bool:
+        seconds = screen.least_seconds(point)
+        if not timetable or not screen:
+            return math.isfinite(seconds)
+        # Once time is up, what the strategy queues is for the day that the limit is raised.
+        allowance = timetable.next_candidate or timetable.longest_candidate
+        return seconds <= allowance and timetable.can_score(costs.expected(point).flops)
+
     def allowed(point: Point) -> bool:
         within_flops = spec.search.cost == "flops" or costs.expected(point).flops <= (space.max_flops or math.inf)
-        return point == start or (within_flops and screen.least_seconds(point) <= seconds)
+        return point == start or (within_flops and is_affordable(point))
 
     uncapped = IntegerSpace(space.bounds, cost, allowed=allowed, start=start)
     if space.max_latency and space.max_latency < (fastest := uncapped.cost(uncapped.cheapest)):

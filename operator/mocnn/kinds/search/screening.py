@@ -35,7 +35,9 @@ class Screen:
         """Of a training that is worth its while."""
         if not (found := self._by_point.get(point)):
             return math.inf if self else 0
-        passes = 1 if FAMILIES[self._spec.space.family].is_frozen(found.architecture) else _FEWEST_EPOCHS
+        family = FAMILIES[self._spec.space.family]
+        planned = family.epochs(self._costs.training_images, self._spec.training.max_epochs)
+        passes = 1 if family.is_frozen(found.architecture) else min(planned, _FEWEST_EPOCHS)
         return passes * (found.epoch_seconds or 0)
 
     def hints(self, allowed: Callable[[Point], bool]) -> list[Point]:

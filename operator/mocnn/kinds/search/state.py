@@ -191,8 +191,13 @@ class SearchState(State):
         return found
 
     def keep_defaults(self, manifest: Json) -> None:
-        if self.first_format == 1:
-            spec = manifest["spec"]
+        spec = manifest.get("spec")
+        sections = ("space", "training", "finalTraining")
+        if (
+            self.first_format == 1
+            and isinstance(spec, dict)
+            and all(isinstance(spec.get(each, {}), dict) for each in sections)
+        ):
             spec["space"] = {"family": "densenet"} | spec.get("space", {})
             for section in ("training", "finalTraining"):
                 spec[section] = {"recipe": "paper"} | spec.get(section, {})
