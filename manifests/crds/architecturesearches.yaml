@@ -812,7 +812,7 @@ spec:
                     minimum: 1
                     type: integer
                   batchSize:
-                    description: Images per step. By default 128 for paper, and 64 for fast from scratch.
+                    description: Images per step. By default 128 for paper, and the candidates' for fast.
                     maximum: 65536
                     minimum: 2
                     type: integer
@@ -1047,7 +1047,8 @@ spec:
               message: cannot be changed; apply it as a new resource
               rule: has(self.training) == has(oldSelf.training) && (!has(self.training) || self.training == oldSelf.training)
             - fieldPath: .models
-              message: an architecture has blocks for a family of densenet, resnet, mobilenet, and variables for any other
+              message: an architecture has blocks for a family of densenet, resnet, mobilenet, and variables for any other;
+                check space.family
               rule: '!has(self.models) || self.models.all(m, !has(m.architecture) || has(m.architecture.blocks) == ((has(self.space.family)
                 ? self.space.family : (has(self.space.blocks) ? ''densenet'' : ''pretrained'')) in [''densenet'', ''resnet'',
                 ''mobilenet'']))'
