@@ -73,16 +73,16 @@ def test_applying_the_rendered_chart_over_the_release_is_harmless():
 
 
 def test_backup_retention_quota_and_restore(namespace, tmp_path):
-    settings = f"minio.namespaces={{{namespace}}},minio.bucketQuota=20Mi,retentionDays=7,networkPolicy.enabled=true"
+    settings = f"minio.namespaces={{{namespace}}},minio.bucketQuota=3Mi,retentionDays=7,networkPolicy.enabled=true"
     try:
         helm("upgrade", "--set", settings)
         front = Search.apply("kept", namespace, search=ONE).ends()["front"]
         kubectl("delete", "archsearch", "-n", namespace, "kept")
         mocnn("backup", "-n", namespace, tmp_path)
 
-        with bucket(namespace) as store:
-            with pytest.raises(BlockedError, match="full"):
-                store.write("uploads/large", os.urandom(21 << 20))
+        with bucket(namespace) as store, pytest.raises(BlockedError, match="full"):
+            store.write("uploads/large", os.urandom(4 << 20))  # one part: MinIO counts a total only when it scans
+        with bucket(namespace) as store:  # a refused write can end a port-forward
             before = set(store.entries(""))
             kubectl("create", "job", "expiry", "--from=cronjob/mocnn-retention")
             until(lambda: f"0 bytes from the bucket of {namespace}" in kubectl("logs", "job/expiry", check=False))
