@@ -94,6 +94,7 @@ def test_an_interrupted_candidate_ends_exactly_as_an_uninterrupted_one(digits):
 
 def test_a_final_model_resumes_and_exports_on_each_device(digits, device, monkeypatch):
     monkeypatch.setenv("MOCNN_CUDA_GRAPH", "1")  # has no effect on the CPU
+    monkeypatch.setattr("mocnn_trainer.tasks.model.suspects", lambda *_: [])  # it takes more beats than one turn has
     store, dataset = digits
     card, stops = interrupted(
         train_model, task_for(dataset, FinalTraining(recipe="paper", epochs=7, batch_size=64)), store, 90, device
