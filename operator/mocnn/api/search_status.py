@@ -73,7 +73,7 @@ class ModelStatus(Model):
     test_accuracy: float | None = None
     """Accuracy on the test split, which nothing was chosen by."""
     latency_ms: float | None = None
-    """Measured milliseconds per image, if the cost is latency."""
+    """Measured milliseconds per image, if the cost is latency or int8 was asked for."""
     warning: str | None = None
     """What is amiss with a model that is Ready, such as a test score far below its candidate's."""
     failure: Cause | None = None

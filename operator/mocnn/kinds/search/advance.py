@@ -59,7 +59,7 @@ def _train(state: SearchState, supervisor: Supervisor) -> Standing:
     supervisor.withdraw_all()
     if not pursue_models(state, costs, supervisor, front_is_final=True):
         return Phase.TRAINING_MODELS, None
-    if state.spec.search.cost == "latency" and not time_models(state, supervisor):
+    if not time_models(state, supervisor):
         return Phase.TRAINING_MODELS, None
     for choice in state.choices:
         # A pick that nothing satisfies is an answer, which that model's status gives.

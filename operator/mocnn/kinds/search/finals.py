@@ -99,7 +99,8 @@ def _allot_time(
 def time_models(state: SearchState, supervisor: Supervisor) -> bool:
     """One at a time, and after all training, so that nothing of ours shares the node. Returns whether all are done."""
     for model in filter(None, map(state.model, state.choices)):
-        if not model.result or not model.result_key:
+        is_wanted = state.spec.search.cost == "latency" or model.int8
+        if not is_wanted or not model.result or not model.result_key:
             continue
         model.timing = model.timing or TimingRecord(id=model.id.replace("model", "timing"))
         if model.timing.is_open:
