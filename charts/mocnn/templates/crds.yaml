@@ -1455,7 +1455,7 @@ spec:
                       description: Accuracy on the test split, which nothing was chosen by.
                       type: number
                     latencyMs:
-                      description: Measured milliseconds per image, if the cost is latency.
+                      description: Measured milliseconds per image, if the cost is latency or int8 was asked for.
                       type: number
                     warning:
                       description: What is amiss with a model that is Ready, such as a test score far below its candidate's.
