@@ -79,6 +79,7 @@ def test_a_candidate_is_chosen_and_copied_by_keyboard(opened):
 
 def test_a_point_marks_its_row_and_a_model_its_point(opened):
     page, best = opened.page, opened.front[-1]
+    page.reload()  # a tap during the scrolling that an earlier test began would only stop it
     point, row = points(page, "Front").last, page.locator(f"tr[data-id={best.id}]")
     page.locator("#plot-front").evaluate("plot => plot.scrollIntoView()")
     press = point.tap if opened.screen == "phone" else point.click
