@@ -6,6 +6,7 @@ The figures are the run's own. It scored each file on the test split, and timed 
 import sys
 from pathlib import Path
 
+from mocnn.api.flops import format_flops
 from mocnn.documents import cards
 from mocnn.documents.cards import ModelCard
 from mocnn.engine.state import ReadyModel
@@ -22,7 +23,7 @@ def row(name: str, model: ReadyModel, store: DirectoryStore) -> list[str]:
     layers = f"{int8.int8_layers} of {int8.layers}" if int8.layers else ""
     return [
         name,
-        f"{card.flops / 1e6:.3g}M",
+        format_flops(card.flops),
         f"{card.test_accuracy:.1%}",
         "" if int8.test_accuracy is None else f"{int8.test_accuracy:.1%}",
         f"{(store.root / model.file(cards.ONNX)).stat().st_size / 1e6:.2f}",

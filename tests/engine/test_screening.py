@@ -68,3 +68,13 @@ def test_a_final_model_trains_as_its_candidates_did_only_longer():
         1e-4,
         8,
     )
+
+
+def test_a_short_search_with_the_default_models_reaches_the_cheap_end():
+    training, models = {"recipe": "fast", "maxEpochs": 300}, [{"name": "best"}, {"name": "knee", "pick": "knee"}]
+    world = World(
+        space=SPACE, search={"algorithm": "guided"}, training=training, models=models, timeLimit="6m", parallelism=1
+    )
+    status = world.finish(seconds_each=30)
+    assert status.trained <= 5
+    assert status.front[0].flops < status.front[-1].flops / 3

@@ -23,17 +23,17 @@ def integer_space(spec: SearchSpec, costs: CostModel, timetable: Timetable | Non
     def cost(point: Point) -> float:
         return costs.expected(point).of(spec.search.cost)
 
-    def is_affordable(point: Point) -> bool:
+    def is_affordable(point: Point, *, now: bool = True) -> bool:
         seconds = screen.least_seconds(point)
         if not timetable or not screen:
             return math.isfinite(seconds)
         # Once time is up, what the strategy queues is for the day that the limit is raised.
-        allowance = timetable.next_candidate or timetable.longest_candidate
+        allowance = (now and timetable.next_candidate) or timetable.longest_candidate
         return seconds <= allowance and timetable.can_score(costs.expected(point).flops)
 
-    def allowed(point: Point) -> bool:
+    def allowed(point: Point, *, now: bool = True) -> bool:
         within_flops = spec.search.cost == "flops" or costs.expected(point).flops <= (space.max_flops or math.inf)
-        return point == start or (within_flops and is_affordable(point))
+        return point == start or (within_flops and is_affordable(point, now=now))
 
     uncapped = IntegerSpace(space.bounds, cost, allowed=allowed, start=start)
     if space.max_latency and space.max_latency < (fastest := uncapped.cost(uncapped.cheapest)):
@@ -42,7 +42,8 @@ def integer_space(spec: SearchSpec, costs: CostModel, timetable: Timetable | Non
             f"space.maxLatency is {format_latency(space.max_latency)}, but the fastest network in the space is "
             f"predicted to take {format_latency(fastest)}. Raise the cap, or lower the variables' minimums.",
         )
-    hints = screen.hints(lambda point: allowed(point) and cost(point) <= (cap or math.inf))
+    # The list must not follow the clock, or each pass would put a new favourite at its head.
+    hints = screen.hints(lambda point: allowed(point, now=False) and cost(point) <= (cap or math.inf))
     prior = screen.prior if screen else None
     return IntegerSpace(
         space.bounds, uncapped.cost, max_cost=cap, allowed=allowed, start=start, prior=prior, hints=hints

@@ -59,8 +59,10 @@ class Screen:
         teacher = self._costs.teacher and point_of(self._spec.space, self._costs.teacher.architecture)
         if teacher in costs and teacher not in hints:  # its features are stored, so it costs next to nothing
             hints.append(teacher)
-        for request in picks:
-            add(point for point in ranked if costs[point].within(request))
+        # With no cap to aim at, the rest of the front matters more than a rival to its best network.
+        if any(request.max_flops or request.max_parameters or request.max_latency for request in picks):
+            for request in picks:
+                add(point for point in ranked if costs[point].within(request))
         units = {point: costs[point].of(self._spec.search.cost) for point in ranked}
         budgets = np.geomspace(min(units.values()), units[ranked[0]], max(3, _HINTS - len(hints)) + 2)
         for budget in budgets[1:-1]:
