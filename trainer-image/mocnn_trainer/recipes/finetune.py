@@ -24,12 +24,13 @@ from mocnn_trainer.families.base import Classifier
 from mocnn_trainer.families.pretrained import Transferred
 from mocnn_trainer.recipes import Fitted, final_images
 from mocnn_trainer.training.data import Images
+from mocnn_trainer.training.device import inference_precision
 from mocnn_trainer.training.epochs import Epochs
 from mocnn_trainer.training.loop import Loop, Loss
 from mocnn_trainer.transfer.costs import training_precision
 from mocnn_trainer.transfer.crops import Crops, whole_images
 from mocnn_trainer.transfer.distillation import Lessons, Student, teacher_features
-from mocnn_trainer.transfer.features import Extractor, FeatureCache, inference_precision, shuffled_rows
+from mocnn_trainer.transfer.features import Extractor, FeatureCache, shuffled_rows
 from mocnn_trainer.transfer.probes import class_weights, fit_head
 
 log = logging.getLogger(__name__)

@@ -60,17 +60,24 @@ def half_precision(device: torch.device) -> torch.dtype | None:
     return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
 
 
+def inference_precision(device: torch.device) -> torch.dtype | None:
+    """Without gradients, bfloat16 speeds up every backbone on a CPU that has it."""
+    if device.type != "cpu":
+        return half_precision(device)
+    capabilities = torch.cpu.get_capabilities()
+    return torch.bfloat16 if capabilities.get("avx512_bf16") or capabilities.get("amx_bf16") else None
+
+
 def fastest_precision(model: nn.Module) -> torch.dtype | None:
     """Half precision on a GPU, and bfloat16 on a CPU that has it, for a network that gains from it.
 
     It goes by the network's shape and not by a timing, so that a seed gives the same result each time.
     """
     device = next(model.parameters()).device
-    if device.type != "cpu":
-        return half_precision(device)
-    capabilities = torch.cpu.get_capabilities()
-    has_bfloat16 = capabilities.get("avx512_bf16") or capabilities.get("amx_bf16")
-    return torch.bfloat16 if has_bfloat16 and _gains_from_bfloat16(model) else None
+    precision = inference_precision(device)
+    if device.type == "cpu" and precision and not _gains_from_bfloat16(model):
+        return None
+    return precision
 
 
 def _gains_from_bfloat16(model: nn.Module) -> bool:

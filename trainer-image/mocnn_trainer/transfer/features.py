@@ -17,19 +17,11 @@ from mocnn.store import keys
 from mocnn.tasks.train import TRAINER_BEHAVIOUR
 from mocnn_trainer.context import Context
 from mocnn_trainer.training.data import Images
-from mocnn_trainer.training.device import half_precision
+from mocnn_trainer.training.device import inference_precision
 from mocnn_trainer.transfer.crops import whole_images
 from mocnn_trainer.transfer.stages import Backbone
 
 _FEWEST_BATCHES = 4
-
-
-def inference_precision(device: torch.device) -> torch.dtype | None:
-    """Without gradients, bfloat16 speeds up every backbone on a CPU that has it."""
-    if device.type != "cpu":
-        return half_precision(device)
-    capabilities = torch.cpu.get_capabilities()
-    return torch.bfloat16 if capabilities.get("avx512_bf16") or capabilities.get("amx_bf16") else None
 
 
 def autocast(device: torch.device, precision: torch.dtype | None) -> torch.autocast:

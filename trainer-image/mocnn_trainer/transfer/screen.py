@@ -25,9 +25,9 @@ from mocnn_trainer.context import Context
 from mocnn_trainer.families.pretrained import load_backbone
 from mocnn_trainer.tasks.assets import asset_file
 from mocnn_trainer.training.data import Images, load_dataset
-from mocnn_trainer.training.device import open_device
+from mocnn_trainer.training.device import inference_precision, open_device
 from mocnn_trainer.transfer.costs import Costs, Pace, costs_by_depth, one_thread, training_precision
-from mocnn_trainer.transfer.features import Extractor, FeatureCache, inference_precision, shuffled_rows
+from mocnn_trainer.transfer.features import Extractor, FeatureCache, shuffled_rows
 from mocnn_trainer.transfer.probes import leave_one_out_score
 
 log = logging.getLogger(__name__)
