@@ -39,6 +39,13 @@ def train(model: torch.nn.Module, data: TensorDataset, epochs: int) -> None:
             schedule.step()
 
 
+def seconds_per_epoch(model: torch.nn.Module, data: TensorDataset) -> float:
+    train(model, TensorDataset(*data[:96]), 1)  # the first steps are slow
+    began, sample = time.monotonic(), TensorDataset(*data[:320])
+    train(model, sample, 1)
+    return (time.monotonic() - began) * len(data) / len(sample)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
@@ -56,10 +63,8 @@ def main() -> None:
     data = load([options.folder / "train", options.folder / "validation"], size)
     epochs = options.epochs
     if not epochs:
-        trial, sample = time.monotonic(), TensorDataset(*data[:320])
-        train(timm.create_model(BACKBONE, num_classes=classes), sample, 1)
-        epoch_seconds = (time.monotonic() - trial) * len(data) / len(sample)
-        epochs = max(1, int((options.seconds - (time.monotonic() - began)) / epoch_seconds))
+        epoch_seconds = seconds_per_epoch(timm.create_model(BACKBONE, num_classes=classes), data)
+        epochs = max(1, round((options.seconds - (time.monotonic() - began)) / epoch_seconds))
     train(model, data, epochs)
 
     images, labels = load([options.folder / "test"], size).tensors
