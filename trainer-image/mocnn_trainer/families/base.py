@@ -1,6 +1,6 @@
 """Builds the network of any family."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from pkgutil import resolve_name
@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from mocnn.api.network import Architecture, Block, Value
+from mocnn.api.space import Space
 from mocnn.documents.assets import Asset
 from mocnn.documents.dataset import Dataset
 from mocnn.families.outline import Cost
@@ -49,6 +50,20 @@ class Blueprint:
         """From normalised inputs to logits."""
         network: nn.Module = resolve_name(FAMILIES[self.family].network)(self)
         return network
+
+
+def blueprints_of(
+    space: Space, image_size: int, classes: int, assets: Mapping[str, Asset], context: Context
+) -> Callable[[Architecture], Blueprint]:
+    """Fetches the space's assets once, and returns what gives each of its networks a blueprint."""
+    files = {name: asset_file(asset, context) for name, asset in assets.items()}
+
+    def blueprint(architecture: Architecture) -> Blueprint:
+        name = FAMILIES[space.family].asset_name(architecture, space.model) or ""
+        shape = space.family, architecture, image_size, classes
+        return Blueprint(*shape, asset=assets.get(name), asset_file=files.get(name))
+
+    return blueprint
 
 
 class Classifier(nn.Module):

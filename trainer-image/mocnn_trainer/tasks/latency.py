@@ -25,9 +25,8 @@ from mocnn.tasks.profile import Profile
 from mocnn.tasks.timing import TimeModel
 from mocnn_trainer.context import Context
 from mocnn_trainer.exporters.onnx import open_runtime, trace
-from mocnn_trainer.families.base import Blueprint, Classifier
+from mocnn_trainer.families.base import Classifier, blueprints_of
 from mocnn_trainer.families.measure import measure_workload
-from mocnn_trainer.tasks.assets import asset_file
 
 log = logging.getLogger(__name__)
 
@@ -36,17 +35,14 @@ _ROUNDS, _RUNS = 40, 3
 
 def profile(task: Profile, context: Context) -> LatencyProfile:
     family, architectures = FAMILIES[task.space.family], task.architectures or _sample(task)
-    assets = task.assets or {}
-    files = {name: asset_file(asset, context) for name, asset in assets.items()}
+    blueprint = blueprints_of(task.space, task.image_size, task.classes, task.assets or {}, context)
     if len(architectures) == 1:  # then the error is that of timing it again
         architectures *= 2
     runtimes, flops, workloads = [], [], []
     for number, architecture in enumerate(architectures, start=1):
         context.heartbeat()
         log.info("exporting network %d of %d", number, len(architectures))
-        name = family.asset_name(architecture, task.space.model) or ""
-        shape = family.name, architecture, task.image_size, task.classes
-        model = Classifier(Blueprint(*shape, asset=assets.get(name), asset_file=files.get(name)))
+        model = Classifier(blueprint(architecture))
         outline = family.outline(architecture, task.image_size)
         flops.append(model.measure().flops)
         workloads.append(workload(outline) if outline else measure_workload(model, model.input_shape))

@@ -15,10 +15,9 @@ from mocnn.documents.survey import Measurement, Survey
 from mocnn.registry import FAMILIES
 from mocnn.tasks.survey import Measure
 from mocnn_trainer.context import Context
-from mocnn_trainer.families.base import Blueprint
+from mocnn_trainer.families.base import Blueprint, blueprints_of
 from mocnn_trainer.families.checks import check_export, checked_classifier
 from mocnn_trainer.families.measure import measure_workload
-from mocnn_trainer.tasks.assets import asset_file
 from mocnn_trainer.training.data import load_dataset
 
 log = logging.getLogger(__name__)
@@ -34,13 +33,7 @@ def run(task: Measure, context: Context) -> Survey:
         survey: Survey = resolve_name(family.survey)(task, context)
         return survey
     dataset = load_dataset(task.dataset_digest, context)
-    files = {name: asset_file(asset, context) for name, asset in task.assets.items()}
-
-    def blueprint(architecture: Architecture) -> Blueprint:
-        name = family.asset_name(architecture, task.space.model) or ""
-        shape = family.name, architecture, dataset.image_size, len(dataset.classes)
-        return Blueprint(*shape, asset=task.assets.get(name), asset_file=files.get(name))
-
+    blueprint = blueprints_of(task.space, dataset.image_size, len(dataset.classes), task.assets, context)
     networks, deadline = [], time.monotonic() + _SECONDS
     for architecture in task.architectures or _sample(task.space):
         context.heartbeat()
