@@ -41,7 +41,12 @@ build() { # SOURCE
   make -C "$1" images BUILDER=buildah BUILD_FLAGS="$flags" >"$CACHE/build.log" 2>&1 ||
     { tail -n 40 "$CACHE/build.log"; exit 1; }
 }
+superseded=$(make -s image-names | xargs -n 1 buildah images --quiet 2>/dev/null || true)
 build .
+# A trainer image takes 7 GB, so those that this build replaced are not left behind.
+for id in $superseded; do
+  [ "$(buildah images --format '{{.Name}}' "$id")" != '<none>' ] || buildah rmi "$id" >/dev/null
+done
 { make -s image-names; printf '%s\n' localhost/{pause,script}:test "$MINIO"; } >"$CACHE/images"
 
 if [ -n "${MOCNN_TEST_RELEASE:-}" ]; then
