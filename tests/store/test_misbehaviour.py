@@ -165,6 +165,16 @@ def test_an_upload_goes_on_and_sends_no_part_twice_that_arrived(s3, archive, set
     assert (sum(progress), store.read("archive")) == (archive.stat().st_size, archive.read_bytes())
 
 
+def test_a_part_that_is_never_answered_is_sent_only_twice(s3, archive, monkeypatch):
+    monkeypatch.setattr(transport, "_REPLY_SECONDS", 1)
+    ended = threading.Event()
+    s3.interfere = lambda request: HANG_UP if request.query.get("partNumber") == "2" and ended.wait(60) else None
+    store = S3Store(s3.settings, replace(transport.PATIENT, slowest_link=10**9))
+    assert failure(store.upload, "archive", archive).reason == "StorageUnavailable"
+    ended.set()
+    assert sum(each.query.get("partNumber") == "2" for each in s3.requests) == 2
+
+
 def test_an_upload_over_a_slow_link_succeeds_and_shows_progress(s3, tmp_path):
     """One part takes longer than the timeouts for connecting and for a reply."""
     (tmp_path / "file").write_bytes(content := os.urandom(5 << 20))

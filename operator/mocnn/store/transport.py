@@ -18,6 +18,7 @@ from mocnn.store import limits
 from mocnn.store.base import Progress
 
 _CHUNK_BYTES = 2**16
+_CONNECT_SECONDS, _REPLY_SECONDS = 3, 10
 _MAX_REQUESTS = 20_000  # an upload has at most 10,000 parts, so this ends a listing whose pages never end
 _ERROR_DOCUMENT = re.compile(rb"\s*(<\?xml[^>]*>)?\s*<Error[\s>]")
 _BUSY = (HTTPStatus.SERVICE_UNAVAILABLE, HTTPStatus.TOO_MANY_REQUESTS)
@@ -70,6 +71,8 @@ class Transport(urllib3.PoolManager):
             return 3 if outcome.status in _FAULTY else 1
         if isinstance(outcome, BadReplyError) or not isinstance(outcome, urllib3.exceptions.HTTPError):
             return 1
+        if isinstance(outcome, urllib3.exceptions.ReadTimeoutError):
+            return 2  # each try has already waited as long as the slowest link would need
         # Giving up on a part loses all those before it. Otherwise, only a stale connection is worth a second try.
         return self._patience.tries if is_part else 2
 
@@ -95,7 +98,7 @@ class Transport(urllib3.PoolManager):
                 redirect=False,
                 body=self._in_chunks(body, count) if body else body,
                 headers=headers,
-                timeout=urllib3.Timeout(connect=3 + allowance, read=10 + allowance),
+                timeout=urllib3.Timeout(connect=_CONNECT_SECONDS + allowance, read=_REPLY_SECONDS + allowance),
                 preload_content=False,
             )
             is_object = not preload_content and reply.status == HTTPStatus.OK
