@@ -77,7 +77,7 @@ class JobRunner:
         meta = self.resource.metadata
         jobs = {_attempt_name(job): job for job in self.watched.jobs.find(meta.namespace, meta.uid)}
         pods = _by_attempt(self.watched.pods.find(meta.namespace, meta.uid))
-        if any(is_finished(job) and not all(map(_has_ended, pods[name])) for name, job in jobs.items()):
+        if any(is_finished(job) and not _have_ended(pods[name]) for name, job in jobs.items()):
             # The watch of Jobs is ahead of that of pods, and only a pod says why its Job failed.
             selector = f"{UID_LABEL}={meta.uid},{TASK_LABEL}"
             pods = _by_attempt(self.cluster.find("pods", meta.namespace, labelSelector=selector))
@@ -117,8 +117,9 @@ def _by_attempt(pods: list[Object]) -> defaultdict[str, list[Object]]:
     return grouped
 
 
-def _has_ended(pod: Object) -> bool:
-    return pod["status"].get("phase") in ("Succeeded", "Failed")
+def _have_ended(pods: list[Object]) -> bool:
+    """False for none: the watch may not have shown them yet."""
+    return bool(pods) and all(pod["status"].get("phase") in ("Succeeded", "Failed") for pod in pods)
 
 
 def _latest(events: list[Object]) -> Object:
