@@ -33,6 +33,15 @@ def test_the_first_trainings_are_the_most_promising_for_each_model(algorithm):
         assert best in [probed(each).expected_accuracy for each in first]
 
 
+def test_the_two_first_networks_for_a_cap_trade_depth_for_resolution_differently():
+    world = screened(parallelism=1)
+    world.finish()
+    tried = dict.fromkeys(task.architecture.id for task in tasks_of(world, "candidate"))
+    networks = {each.architecture.id: each for each in world.state.surveys["survey"].result.networks}
+    first, rival, *_ = (networks[each].architecture.variables for each in tried if networks[each].flops <= 1e6)
+    assert abs(first["droppedStages"] - rival["droppedStages"]) > 2
+
+
 @pytest.mark.parametrize("algorithm", ["guided", "omopso", "random"])
 def test_nothing_is_fine_tuned_that_a_time_limit_would_cut_to_under_four_epochs(algorithm):
     world = screened(algorithm, timeLimit="10m")

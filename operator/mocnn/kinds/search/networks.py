@@ -1,6 +1,7 @@
 """Presents a search's networks to its strategy, as a box of integers with a cost and caps."""
 
 import math
+from functools import partial
 
 from mocnn.api.errors import InputError
 from mocnn.api.flops import format_flops
@@ -23,17 +24,19 @@ def integer_space(spec: SearchSpec, costs: CostModel, timetable: Timetable | Non
     def cost(point: Point) -> float:
         return costs.expected(point).of(spec.search.cost)
 
-    def is_affordable(point: Point, *, now: bool = True) -> bool:
-        seconds = screen.least_seconds(point)
+    def fits_in(point: Point, seconds: float) -> bool:
+        """Whether it is within the cap on FLOPs, and can be trained in that time and then scored."""
+        if point == start:
+            return True
+        if spec.search.cost != "flops" and costs.expected(point).flops > (space.max_flops or math.inf):
+            return False
         if not timetable or not screen:
-            return math.isfinite(seconds)
-        # Once time is up, what the strategy queues is for the day that the limit is raised.
-        allowance = (now and timetable.next_candidate) or timetable.longest_candidate
-        return seconds <= allowance and timetable.can_score(costs.expected(point).flops)
+            return math.isfinite(screen.least_seconds(point))
+        return screen.least_seconds(point) <= seconds and timetable.can_score(costs.expected(point).flops)
 
-    def allowed(point: Point, *, now: bool = True) -> bool:
-        within_flops = spec.search.cost == "flops" or costs.expected(point).flops <= (space.max_flops or math.inf)
-        return point == start or (within_flops and is_affordable(point, now=now))
+    longest = timetable.longest_candidate if timetable else math.inf
+    # Once time is up, what the strategy queues is for the day that the limit is raised.
+    allowed = partial(fits_in, seconds=(timetable and timetable.next_candidate) or longest)
 
     uncapped = IntegerSpace(space.bounds, cost, allowed=allowed, start=start)
     if space.max_latency and space.max_latency < (fastest := uncapped.cost(uncapped.cheapest)):
@@ -43,7 +46,7 @@ def integer_space(spec: SearchSpec, costs: CostModel, timetable: Timetable | Non
             f"predicted to take {format_latency(fastest)}. Raise the cap, or lower the variables' minimums.",
         )
     # The list must not follow the clock, or each pass would put a new favourite at its head.
-    hints = screen.hints(lambda point: allowed(point, now=False) and cost(point) <= (cap or math.inf))
+    hints = screen.hints(lambda point: fits_in(point, longest) and cost(point) <= (cap or math.inf))
     prior = screen.prior if screen else None
     return IntegerSpace(
         space.bounds, uncapped.cost, max_cost=cap, allowed=allowed, start=start, prior=prior, hints=hints

@@ -14,6 +14,7 @@ from mocnn.search.space import Point
 _FEWEST_EPOCHS = 4
 """A fine-tuning that time would cut shorter than this is not started."""
 _HINTS = 10
+_NEAR_STEPS = 2
 
 
 class Screen:
@@ -49,8 +50,7 @@ class Screen:
         hints: list[Point] = []
 
         def add(points: Iterable[Point]) -> None:
-            # Networks that differ in one variable alone would teach much the same.
-            new = (point for point in points if all(np.not_equal(point, hint).sum() > 1 for hint in hints))
+            new = (point for point in points if not any(_are_alike(point, hint) for hint in hints))
             hints.extend(islice(new, 1))
 
         picks = [request for request in self._spec.models if request.pick in (None, "mostAccurate")]
@@ -68,3 +68,9 @@ class Screen:
         for budget in budgets[1:-1]:
             add(point for point in ranked if units[point] <= budget)
         return hints
+
+
+def _are_alike(first: Point, second: Point) -> bool:
+    """Networks that differ in one variable alone, or only a little in each, would teach much the same."""
+    steps = np.abs(np.subtract(first, second))
+    return bool(np.count_nonzero(steps) <= 1 or steps.max() <= _NEAR_STEPS)
