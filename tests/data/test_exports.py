@@ -79,6 +79,11 @@ EXPORTS = {
     "splits inside classes": {
         f"{label}/{split}/{id}.png": image for split in SIZES for id, label, image in labelled(split)
     },
+    "other words for splits": foldered(train="train/", valid="dev/", test="hold-out/"),
+    "eval as the test split": foldered(train="training/", valid="validation/", test="evaluation/"),
+    "eval before a test split": foldered(train="train/", valid="eval/", test="test/"),
+    "folders of other things": {f"pets/{path}": image for path, image in BY_FOLDER.items()}
+    | {"notebooks/a.ipynb": b"", "Annotations/cat/1.mat": b"", "pets/train/docs/readme.txt": b""},
     "one-hot": with_tables("{}/_classes.csv", "{}/", "{id}.png, {other}, {index}", "filename, cat, dog"),
     "ids": with_tables("{}.csv", "images/", "{id},{label}", "image_id,breed"),
     "ids from pandas": with_tables("{}.csv", "images/", "{index},{id}.0,{label},,", ",id,breed,notes,"),
@@ -144,7 +149,8 @@ def test_loose_folders_beside_the_dataset_do_not_become_classes(prepare, reading
 
 def test_two_levels_of_folders_are_offered(prepare, readings):
     files = foldered(train="monday/", valid="tuesday/")
-    _, (outer, inner) = readings(files)
+    _, (outer, inner, monday) = readings(files)
+    assert prepare(files, **monday).counts == CARVED
     assert (prepare(files, **outer).classes, prepare(files, **inner).classes) == (["monday", "tuesday"], CLASSES)
 
 
@@ -198,6 +204,12 @@ def test_files_and_labels_can_be_left_out(prepare):
         (["bus", "car", "train"], "trip {index}/1.png"),
         (["test_tube", "train_station"], "{index}.png"),
         (["invalid", "valid"], "{index}.png"),
+        (["amit", "dev"], "trip {index}/1.png"),
+        (["double", "single"], "{index}.png"),
+        (["labelled_jar", "unlabelled_jar"], "{index}.png"),
+        (["fake", "original"], "{index}.png"),
+        (["notebooks", "pens"], "{index}.png"),
+        (["cat", "dog"], "{label}/{index}.png"),
         (["mask", "no_mask"], "{index}.png"),
         (["cat", "dog"], "{camera}_{index}.png"),
         (["cat", "dog"], "{label}_{index}.png"),

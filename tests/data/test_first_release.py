@@ -31,3 +31,9 @@ SOURCES = {
 @pytest.mark.parametrize(("files", "digest"), SOURCES.values(), ids=SOURCES)
 def test_the_first_method_gives_the_released_digest(prepare, files, digest):
     assert prepare(files, method=1).digest == digest
+
+
+def test_the_first_method_knows_only_its_own_words_for_splits(prepare):
+    files = class_files(prefix="dev/") | class_files(start=20, prefix="pets_test/")
+    table = "file,label\n" + "".join(f"{path},{path.split('/')[1]}\n" for path in files)
+    assert prepare(files | {"labels.csv": table.encode()}, method=1).counts["train"] == [29, 29]

@@ -68,7 +68,7 @@ def test_a_table_as_people_save_it_equals_class_folders(prepare, text):
         (table(rows=[("images/0.png", ""), *ROWS[1:]]).encode(), "line 2: the label is empty"),
         (table(rows=[("images/0.png", "No"), *ROWS[1:]]).encode(), "differ only in letter case: No, no"),
         (table(row='{file},"{label}').encode(), "quote left open"),
-        (table("file,label,split", '{file},"{label}",dev').encode(), "the split is 'dev'"),
+        (table("file,label,split", '{file},"{label}",fold1').encode(), "the split is 'fold1'"),
         (table(row='{stem}.jpg,"{label}"').encode(), r"0\.jpg: not found"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

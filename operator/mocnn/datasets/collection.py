@@ -2,12 +2,15 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from mocnn.api.errors import InputError
-from mocnn.documents.dataset import Split
+from mocnn.documents.dataset import SPLITS, Split
+
+Readings = dict[str, dict[str, object]]
+"""What a layout may mean, each with the settings that say so."""
 
 
 class Sample(NamedTuple):
@@ -18,6 +21,15 @@ class Sample(NamedTuple):
     split: Split = "train"
     group: str = ""
     """Samples that share one stay on one side of a split."""
+
+    def merged(self, other: "Sample") -> "Sample":
+        """With what another listing of the same file adds."""
+        return self._replace(split=latest([self.split, other.split]), group=self.group or other.group)
+
+
+def latest(splits: Iterable[Split]) -> Split:
+    """The split that keeps an image which several claim: the one furthest from training."""
+    return max(splits, key=SPLITS.index)
 
 
 @dataclass

@@ -6,8 +6,8 @@ from itertools import islice
 
 from mocnn.api.dataset import DatasetSpec
 from mocnn.api.errors import InputError
-from mocnn.datasets.collection import ambiguous, invalid, some
-from mocnn.datasets.names import plain
+from mocnn.datasets.collection import Readings, ambiguous, invalid, some
+from mocnn.datasets.names import is_unlabelled, plain
 from mocnn.datasets.tables import Row, Table
 
 # In order of preference, and with case and punctuation ignored.
@@ -44,6 +44,7 @@ class Columns:
         if len(self.labels) == 1:
             return row.cells[self.labels[0]]
         marked = [table.header[column] for column in self.labels if row.cells[column].casefold() in _YES]
+        marked = [name for name in marked if not is_unlabelled(name)]  # Roboflow has a column for having no class
         if len(marked) > 1:
             raise multi_label(f"{table.where(row)} marks {some(marked)}")
         return marked[0] if marked else ""
@@ -128,11 +129,11 @@ def class_like(table: Table, columns: Columns) -> list[int]:
     return [column for column in columns.unused(table) if 1 < len(values(table, column)) <= count / 2]
 
 
-def which_label(table: Table, columns: Columns, spec: DatasetSpec, more: dict[str, dict[str, object]]) -> InputError:
+def which_label(table: Table, columns: Columns, spec: DatasetSpec, more: Readings) -> InputError:
     """The refusal of a table that names the images, but has no column that is plainly their class."""
     missing = f"no filled column `{spec.label_column or 'label'}`"
     problem = f"{table.path} has {missing}. Its columns are {some(table.header, 30)}."
-    readings: dict[str, dict[str, object]] = {
+    readings: Readings = {
         f"The classes are {some(sorted(values(table, column)), 4)}": {"labelColumn": table.header[column]}
         for column in class_like(table, columns)[:10]
     }

@@ -44,7 +44,7 @@ def check_masks(tree: Tree) -> None:
     for name in stems:
         if (ending := _MASK_ENDING.search(name)) and name[: ending.start()] in stems:
             masks.setdefault(f"*{ending[0][0]}{ending[1]}*.*", name)
-    for folder in {folder_of(name) for name in stems}:
+    for folder in tree.all_filled():
         beside = (file_name(each) for each in tree.filled(folder_of(folder))) if _is_of_masks(folder) else ()
         if any(map(is_generic, beside)):  # beside images/, and so no class of people who wear one
             masks.setdefault(f"{file_name(folder)}/", folder)

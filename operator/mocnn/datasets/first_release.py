@@ -1,8 +1,9 @@
 """Prepares a source exactly as release 0.1.0 did, so that a search which it began gets its own arrays again."""
 
 import hashlib
+import posixpath
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import pi_heif
@@ -11,13 +12,13 @@ from mocnn.api.dataset import DatasetSpec
 from mocnn.datasets.arrays import Arrangement, store_arrays
 from mocnn.datasets.classes import list_classes
 from mocnn.datasets.collection import Collection, Sample, invalid
-from mocnn.datasets.columns import FILE_NAMES, GROUP_NAMES, LABEL_NAMES, SPLIT_NAMES, Columns, column_named
+from mocnn.datasets.columns import FILE_NAMES, GROUP_NAMES, LABEL_NAMES, SPLIT_NAMES, Columns, column_named, values
 from mocnn.datasets.decoding import DEFAULT_SIZE, sizes_of, usable
 from mocnn.datasets.files import Files
-from mocnn.datasets.labels import labelled_rows
 from mocnn.datasets.locator import Locator
-from mocnn.datasets.names import SPLIT_WORDS, file_name, plain
+from mocnn.datasets.names import file_name, folder_of, plain
 from mocnn.datasets.prepare import save_dataset
+from mocnn.datasets.rows import labelled_rows, split_in_column
 from mocnn.datasets.scratch import scratch_squares
 from mocnn.datasets.split import Unit, assign_splits
 from mocnn.datasets.table_search import LabelTable, asked_for
@@ -29,6 +30,16 @@ from mocnn.documents.preprocessing import Preprocessing
 from mocnn.images import UnusableImageError, preprocess
 from mocnn.store import Store
 
+_SPLIT_WORDS: dict[str, Split] = {
+    "train": "train",
+    "training": "train",
+    "val": "validation",
+    "valid": "validation",
+    "validation": "validation",
+    "test": "test",
+    "testing": "test",
+}
+
 
 def collect(files: Files[Any], spec: DatasetSpec, *, whole: bool) -> Collection:
     def read(path: str) -> bytes:
@@ -38,12 +49,13 @@ def collect(files: Files[Any], spec: DatasetSpec, *, whole: bool) -> Collection:
 
     collection = Collection([], read)
     if tables := asked_for(files.paths, spec):
-        rows = labelled_rows(_table(tables[0], files), Locator(files.paths), collection, split_of=_split_of)
-        collection.samples = list(dict.fromkeys(sample for _, sample in rows))
+        collection.samples = list(dict.fromkeys(_samples(_table(tables[0], files), Locator(files.paths), collection)))
         return collection
 
     tree = Tree(files.paths)
-    root = tree.unwrapped()
+    root = ""
+    while len(folders := tree.folders(root)) == 1 and tree.folders(folders[0]):
+        root = folders[0]
     splits = {folder: split for folder in tree.folders(root) if (split := _split_of(file_name(folder)))}
     if len(splits) < len(tree.folders(root)) and not any(map(tree.folders, splits)):
         splits = {}  # `train`, beside `bus` and `car`
@@ -79,7 +91,25 @@ def prepare_collection(
 
 
 def _split_of(name: str) -> Split | None:
-    return SPLIT_WORDS.get(name.casefold())
+    return _SPLIT_WORDS.get(name.casefold())
+
+
+def _samples(source: LabelTable, locator: Locator, collection: Collection) -> Iterator[Sample]:
+    table, column = source.table, source.columns.split
+    cells = set() if column is None else values(table, column)
+    splits = {cell: split for cell in cells if (split := _split_of(cell))}
+    for row, sample in labelled_rows(source, locator, collection):
+        if column is None:
+            yield sample._replace(split=_split_on_the_way(table.path, sample))
+        else:
+            yield sample._replace(split=split_in_column(table, row, column, splits))
+
+
+def _split_on_the_way(table: str, sample: Sample) -> Split:
+    way = posixpath.relpath(f"/{sample.path}", f"/{folder_of(table)}").split("/")[:-1]
+    if way and way[-1].casefold() == sample.label.casefold():
+        way.pop()
+    return next((split for split in map(_split_of, way) if split), "train")
 
 
 def _table(path: str, files: Files[Any]) -> LabelTable:

@@ -1,48 +1,58 @@
 """Reads classes, and perhaps groups and splits, from the tables that name a source's images."""
 
-import posixpath
 import re
-import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
 from mocnn.api.dataset import DatasetSpec
+from mocnn.api.errors import InputError
+from mocnn.datasets.class_lists import class_names, has_class_list_name, nearest_class_list
 from mocnn.datasets.collection import Collection, Sample, ambiguous, invalid, some
-from mocnn.datasets.columns import GROUP_NAMES, multi_label
+from mocnn.datasets.columns import GROUP_NAMES, multi_label, values
 from mocnn.datasets.files import Files
-from mocnn.datasets.folders import split_in
 from mocnn.datasets.locator import Locator
-from mocnn.datasets.names import common_folder, file_name, folder_of, plain, split_mentioned, split_named
-from mocnn.datasets.table_search import LabelTable
-from mocnn.datasets.tables import Row, Table, read_text
-from mocnn.documents.dataset import SPLITS, Split
-from mocnn.images import LABELS_FILE, is_image
+from mocnn.datasets.names import (
+    common_folder,
+    file_name,
+    folder_of,
+    is_unlabelled,
+    mentions,
+    plain,
+    split_mentioned,
+    split_named,
+    splits_mentioned,
+)
+from mocnn.datasets.rows import labelled_rows, split_in_column
+from mocnn.datasets.split_folders import SplitFolders
+from mocnn.datasets.table_search import LabelTable, pattern_for
+from mocnn.datasets.tables import Row, Table
+from mocnn.documents.dataset import Split
+from mocnn.images import LABELS_FILE
 
-_CLASS_LISTS = ("classes.txt", "class_names.txt", "classnames.txt", "labels.txt", "label_names.txt", "synsets.txt")
 
-
-def read_labels(tables: list[LabelTable], files: Files[Any], locator: Locator, spec: DatasetSpec) -> Collection:
-    paths = [each.table.path for each in tables]
-    collection = Collection([], files.read, tables=[*paths])
-    class_lists = [path for path in locator.paths if file_name(path).casefold() in _CLASS_LISTS]
-    wrapping, merged = common_folder(paths), _Merged()
-    for each in tables:
-        given = _split_among_several(each, wrapping) if len(tables) > 1 else None
-        class_names = _class_names(each, class_lists, files, collection)
-        for row, sample in labelled_rows(each, locator, collection, given):
-            merged.add(sample._replace(label=class_names.get(sample.label, sample.label)), each.table, row)
+def read_labels(
+    tables: list[LabelTable], files: Files[Any], locator: Locator, folders: SplitFolders, spec: DatasetSpec
+) -> Collection:
+    collection = Collection([], files.read, tables=[each.table.path for each in tables])
+    class_lists = list(filter(has_class_list_name, locator.paths))
+    given, merged = _given_splits(collection.tables), _Merged()
+    splitless = [each.table.path for each in tables if given and _names_no_split(each, given)]
+    # Those come last, as they do no harm if they only repeat the others' images.
+    for each in sorted(tables, key=lambda each: each.table.path in splitless):
+        table, count = each.table, len(merged.samples)
+        names = _class_names(each, class_lists, files, collection)
+        for row, sample, split in _with_splits(each, labelled_rows(each, locator, collection), given, folders):
+            merged.add(sample._replace(label=names.get(sample.label, sample.label), split=split), table, row)
+        if table.path in splitless and len(merged.samples) > count and not spec.table:
+            raise _which_split(splitless, tables)
     collection.samples = list(merged.samples.values())
 
     _note_columns(tables, spec, collection)
     collection.caveat("{} images are listed in two splits, and were kept only in the held-out one", merged.crossing)
-    unlisted = [path for path in locator.paths if is_image(path) and path not in merged.samples]
-    collection.note(f"{{}} images have no label in {some(paths, 3)} and were left out", unlisted)
-    labels = sorted({sample.label for sample in collection.samples} - {*(spec.exclude_labels or ())})
-    _check_numbers(labels)
-    if not spec.label_column:
-        _check_combinations(labels)
+    if any(each.columns.labels for each in tables):
+        _check_labels({sample.label for sample in collection.samples}, spec)
     return collection
 
 
@@ -67,53 +77,51 @@ class _Merged:
         if before.split != sample.split:
             self.crossing.append(sample.path)
         if before != sample:
-            split = max(before.split, sample.split, key=SPLITS.index)
-            self.samples[sample.path] = sample._replace(split=split, group=before.group or sample.group)
+            self.samples[sample.path] = before.merged(sample)
 
 
-def _split_among_several(source: LabelTable, wrapping: str) -> Split | None:
-    """By the table's name, or else by its folder's."""
-    folders = folder_of(source.table.path).removeprefix(wrapping).split("/")
-    return source.split or next(filter(None, map(split_mentioned, folders)), None)
+def _given_splits(tables: list[str]) -> dict[str, Split]:
+    """Of several tables, each one's split: by its name, or else by its folder's."""
+    if len(tables) == 1:
+        return {}
+    wrapping = common_folder(tables)
+    parts = {table: [file_name(table), *folder_of(table).removeprefix(wrapping).split("/")] for table in tables}
+    names = {table: next(filter(split_mentioned, parts[table]), "") for table in tables}
+    splits = splits_mentioned(names.values())
+    return {table: splits[name] for table, name in names.items() if name}
 
 
-def labelled_rows(
-    source: LabelTable,
-    locator: Locator,
-    collection: Collection,
-    given: Split | None = None,
-    split_of: Callable[[str], Split | None] = split_named,
-) -> Iterator[tuple[Row, Sample]]:
-    """A row's split is in its column, or else is `given`, or else is named by a folder on the way from the table."""
-    table, columns = source
-    for row in table.rows():
-        cell, label = row.cells[columns.file], columns.label(table, row)
-        group = "" if columns.group is None else row.cells[columns.group]
-        if "\n" in cell + label + group:
-            raise invalid(f"{table.where(row)}: a cell spans lines. Is a quote left open?")
-        if not cell or (not label and len(columns.labels) == 1):
-            raise invalid(
-                f"{table.where(row)}: the {'label' if cell else 'file'} is empty. Fill it in or remove the row."
-            )
-        is_inside = columns.file == table.image_column
-        matches = [cell] if is_inside else locator.find(cell, table.path)
-        if len(matches) > 1:
-            raise invalid(f"{table.where(row)}: {cell} could be {some(sorted(matches))}. Give its path.")
-        if locator.is_excluded(matches[0] if matches else cell):
-            continue
-        if not matches:
-            collection.skipped.append(f"{cell}: not found ({table.where(row)})")
-            continue
-        (path,) = matches
-        label = label if columns.labels else file_name(folder_of(path))
-        if columns.split is not None:
-            if not (split := split_of(row.cells[columns.split])):
-                raise invalid(f"{table.where(row)}: the split is {row.cells[columns.split]!r}. Use train, val or test.")
-        else:
-            way = [] if is_inside else posixpath.relpath(f"/{path}", f"/{folder_of(table.path)}").split("/")[:-1]
-            split = given or split_in(way, label, split_of) or "train"
-        if label:  # a one-hot row may mark nothing
-            yield row, Sample(path, sys.intern(label), split, group)
+def _names_no_split(source: LabelTable, given: dict[str, Split]) -> bool:
+    path = source.table.path
+    is_for_training = "train" in mentions(file_name(path))  # as train_val.csv is
+    return path not in given and source.columns.split is None and not is_for_training
+
+
+def _which_split(splitless: list[str], tables: list[LabelTable]) -> InputError:
+    return ambiguous(
+        f"It is unclear which split {some(splitless)} holds, as the other tables' names give theirs. To hold its "
+        "images out, put `val` or `test` in its name.",
+        {
+            "It is not part of the dataset": {"exclude": splitless},
+            "Its labels are real, and its images are for training unless their folders say otherwise": {
+                "table": pattern_for(tables)
+            },
+        },
+    )
+
+
+def _with_splits(
+    source: LabelTable, rows: Iterator[tuple[Row, Sample]], given: dict[str, Split], folders: SplitFolders
+) -> Iterator[tuple[Row, Sample, Split]]:
+    """A row's split is in its column, or else is its table's, or else is a folder on the way from the table."""
+    table, column = source.table, source.columns.split
+    if column is not None:
+        splits = splits_mentioned(filter(split_named, values(table, column)))
+        return ((row, sample, split_in_column(table, row, column, splits)) for row, sample in rows)
+    if table.path in given or source.holds_images:
+        return ((row, sample, given.get(table.path, "train")) for row, sample in rows)
+    home = folder_of(table.path)
+    return ((row, sample, folders.split_of(sample.path, sample.label, home)) for row, sample in rows)
 
 
 def _note_columns(tables: list[LabelTable], spec: DatasetSpec, collection: Collection) -> None:
@@ -131,31 +139,27 @@ def _class_names(
 ) -> dict[str, str]:
     """What each number stands for, by a classes.txt beside a list, or above it."""
     table, columns = source
-    lists = [path for path in class_lists if table.path.startswith(folder_of(path)) and path != table.path]
-    if not lists or len(columns.labels) != 1 or file_name(table.path).casefold() == LABELS_FILE:
+    path = nearest_class_list(table.path, class_lists)
+    if not path or len(columns.labels) != 1 or file_name(table.path).casefold() == LABELS_FILE:
         return {}
-    numbers = {row.cells[columns.labels[0]] for row in table.rows()} - {""}
+    numbers = values(table, columns.labels[0]) - {""}
     if not all(number.isdecimal() for number in numbers):
         return {}
-    path = max(lists, key=lambda path: (path.count("/"), -_CLASS_LISTS.index(file_name(path).casefold())))
-    lines = [line.strip() for line in read_text(path, files).splitlines() if line.strip()]
-    if all(numbered := [re.fullmatch(r"(\d+)[\s,;:]+(.+)", line) for line in lines]):
-        names = {int(match[1]): match[2] for match in numbered if match}
-    else:
-        names = dict(enumerate(lines))
-    if unknown := sorted(number for number in numbers if int(number) not in names):
-        raise invalid(
-            f"{table.path} has the class {unknown[0]}, which {path} lacks: its {len(lines)} lines count from 0. "
-            "To count otherwise, begin each line with its number."
-        )
-    if len(lines) > len(numbers) and "0" not in numbers and source.split == "train" and not all(numbered):
-        raise invalid(
-            f"{table.path} never uses the class 0, so it is unclear whether the lines of {path} count from 0. "
-            "Begin each line with its number."
-        )
     if path not in collection.tables:
         collection.tables.append(path)
-    return {number: names[int(number)] for number in numbers}
+    return class_names(path, files, numbers, table.path)
+
+
+def _check_labels(found: set[str], spec: DatasetSpec) -> None:
+    labels = sorted(found - {*(spec.exclude_labels or ())})
+    _check_numbers(labels)
+    if not spec.label_column:
+        _check_combinations(labels)
+    if spec.exclude_labels is None and (doubtful := list(filter(is_unlabelled, labels))):
+        raise ambiguous(
+            f"It is unclear whether the label {some(doubtful)} is a class, or marks images that have none.",
+            {"It is a class": {"excludeLabels": []}, "It is left out": {"excludeLabels": doubtful}},
+        )
 
 
 def _check_numbers(labels: list[str]) -> None:

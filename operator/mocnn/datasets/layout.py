@@ -6,7 +6,8 @@ from typing import Any
 
 from mocnn.api.dataset import DatasetSpec
 from mocnn.api.errors import InputError
-from mocnn.datasets.collection import Collection, ambiguous, invalid, some
+from mocnn.datasets.class_lists import class_lists_among
+from mocnn.datasets.collection import Collection, Readings, ambiguous, invalid, some
 from mocnn.datasets.columns import class_like, which_label
 from mocnn.datasets.companions import check_boxes, check_links, check_masks
 from mocnn.datasets.files import NOT_UTF8, RENAME_TO_UTF8, Files
@@ -14,11 +15,10 @@ from mocnn.datasets.folders import check_site, read_class_folders, read_file_nam
 from mocnn.datasets.groups import group_by_folder
 from mocnn.datasets.labels import read_labels
 from mocnn.datasets.locator import Locator
-from mocnn.datasets.names import file_name, suffix
 from mocnn.datasets.patterns import matcher
-from mocnn.datasets.table_search import LabelTable, asked_for, find_tables, require_table
+from mocnn.datasets.split_folders import SplitFolders
+from mocnn.datasets.table_search import LabelTable, asked_for, find_tables, pattern_for, require_table
 from mocnn.datasets.tree import Tree
-from mocnn.documents.dataset import SPLITS
 from mocnn.images import is_image
 
 
@@ -54,17 +54,30 @@ class _Layout:
     def tree(self) -> Tree:
         return Tree(self.locator.paths)
 
+    @cached_property
+    def splits(self) -> SplitFolders:
+        return SplitFolders(self.tree)
+
     def read(self) -> Collection:
         spec, collection = self.spec, Collection([], self.files.read)
         if spec.class_folder:
-            read_level(self.tree, collection, spec.class_folder)
+            read_level(self.splits, collection, spec.class_folder)
         elif spec.class_from_name:
             self._check_masks()
-            read_file_names(self.tree, collection, spec.class_from_name)
+            read_file_names(self.splits, collection, spec.class_from_name)
         elif paths := asked_for(self.locator.paths, spec):
-            return self._by_tables([require_table(path, self.files, self.locator, spec) for path in paths], {})
+            return self._as_asked(paths)
         else:
             return self._unprompted()
+        return collection
+
+    def _as_asked(self, paths: list[str]) -> Collection:
+        """A pattern may also catch a list of classes, and a labels.csv may be one."""
+        class_lists = class_lists_among(paths, self.files) if len(paths) > 1 or not self.spec.table else []
+        tables = [require_table(path, self.files, self.locator, self.spec) for path in paths if path not in class_lists]
+        collection = self._by_tables(tables) if tables else self._unprompted()
+        if unused := [path for path in class_lists if path not in collection.tables]:
+            collection.notes.append(f"These tables list classes and no images, and were not used: {some(unused)}.")
         return collection
 
     def _unprompted(self) -> Collection:
@@ -85,24 +98,32 @@ class _Layout:
         if unreadable:
             raise unreadable[0]
         if tables:
-            return self._by_tables(tables, {})
+            return self._by_tables(tables)
         check_boxes(self.locator.paths)
         if isinstance(by_folders, InputError):
             raise by_folders
         return by_folders
 
-    def _by_tables(self, tables: list[LabelTable], other_readings: dict[str, dict[str, object]]) -> Collection:
+    def _by_tables(self, tables: list[LabelTable]) -> Collection:
+        collection = self._read_tables(tables, {})
+        listed = {sample.path for sample in collection.samples}
+        unlisted = [path for path in self.locator.paths if is_image(path) and path not in listed]
+        labelled = [each.table.path for each in tables if each.is_labelled]
+        collection.note(f"{{}} images have no label in {some(labelled, 3)} and were left out", unlisted)
+        return collection
+
+    def _read_tables(self, tables: list[LabelTable], other_readings: Readings) -> Collection:
         labelled = [each for each in tables if each.is_labelled]
         # Only a test split may go without labels, as a competition's does.
         for each in tables:
             if not each.is_labelled and (not labelled or each.split in ("train", "validation")):
                 raise which_label(each.table, each.columns, self.spec, other_readings)
-        return read_labels(labelled, self.files, self.locator, self.spec)
+        return read_labels(labelled, self.files, self.locator, self.splits, self.spec)
 
     def _by_folders(self) -> Collection:
         self._check_masks()
         collection = Collection([], self.files.read)
-        read_class_folders(self.tree, collection, whole=self.whole)
+        read_class_folders(self.splits, collection, self.spec.exclude_labels or [], whole=self.whole)
         if self.is_private:
             check_site(collection, self.files.archive_name)
         depth = min(sample.path.count("/") for sample in collection.samples)
@@ -114,7 +135,7 @@ class _Layout:
         """There are class folders and tables too. If they agree, the tables add their groups and splits."""
         folders = {sample.path: sample.label for sample in by_folders.samples}
         names, first = sorted(set(folders.values())), by_folders.samples[0]
-        by_level: dict[str, dict[str, object]] = {
+        by_level: Readings = {
             f"The folders are the classes: {some(names, 4)}": {
                 "classFolder": first.path.split("/").index(first.label) + 1
             }
@@ -122,23 +143,16 @@ class _Layout:
         for each in tables:
             if not each.is_labelled:
                 self._label_as_folders(each, folders)
-        if not any(each.is_labelled or class_like(each.table, each.columns) for each in tables):
-            return by_folders
-        by_tables = self._by_tables(tables, by_level)
-        if not _same_classes({(sample.label, folders.get(sample.path)) for sample in by_tables.samples}):
-            raise ambiguous(
-                f"It is unclear whether the classes are the folders or the labels in {some(by_tables.tables)}.",
-                by_level | {"The labels are": {"table": _pattern_for(tables)}},
-            )
-        listed = {sample.path: sample for sample in by_tables.samples}
-        for row, sample in enumerate(by_folders.samples):
-            if in_table := listed.get(sample.path):
-                split = max(sample.split, in_table.split, key=SPLITS.index)
-                by_folders.samples[row] = sample._replace(split=split, group=in_table.group)
-        unlisted = [path for path in folders if path not in listed]
-        by_folders.note(f"{{}} images are not in {some(by_tables.tables, 3)}, and go by their folders", unlisted)
-        by_folders.note("{} rows name no file", by_tables.skipped)
-        by_folders.tables, by_folders.groups_are_declared = by_tables.tables, by_tables.groups_are_declared
+        if any(each.is_labelled or class_like(each.table, each.columns) for each in tables):
+            by_tables = self._read_tables(tables, by_level)
+            if not _same_classes({(sample.label, folders.get(sample.path)) for sample in by_tables.samples}):
+                raise ambiguous(
+                    f"It is unclear whether the classes are the folders or the labels in {some(by_tables.tables)}.",
+                    by_level | {"The labels are": {"table": pattern_for(tables)}},
+                )
+            _supplement(by_folders, by_tables)
+        elif useful := [each for each in tables if (each.columns.group, each.columns.split) != (None, None)]:
+            _supplement(by_folders, read_labels(useful, self.files, self.locator, self.splits, self.spec))
         return by_folders
 
     def _label_as_folders(self, source: LabelTable, folders: dict[str, str]) -> None:
@@ -161,9 +175,13 @@ def _same_classes(pairs: set[tuple[str, str | None]]) -> bool:
     return None not in folders and len(pairs) == len(labels) == len(folders)
 
 
-def _pattern_for(tables: list[LabelTable]) -> str:
-    paths = [each.table.path for each in tables if each.is_labelled]
-    if len(paths) == 1:
-        return paths[0]
-    names = set(map(file_name, paths))
-    return names.pop() if len(names) == 1 else f"*.{suffix(paths[0])}"
+def _supplement(by_folders: Collection, by_tables: Collection) -> None:
+    """Adds the tables' splits and groups, and all that was noted of them."""
+    listed = {sample.path: sample for sample in by_tables.samples}
+    by_folders.samples = [each.merged(listed.get(each.path, each)) for each in by_folders.samples]
+    by_folders.notes += by_tables.notes
+    by_folders.caveats += by_tables.caveats
+    unlisted = [sample.path for sample in by_folders.samples if sample.path not in listed]
+    by_folders.note(f"{{}} images are not in {some(by_tables.tables, 3)}, and go by their folders", unlisted)
+    by_folders.note("{} rows name no file", by_tables.skipped)
+    by_folders.tables, by_folders.groups_are_declared = by_tables.tables, by_tables.groups_are_declared

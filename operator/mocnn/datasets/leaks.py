@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from mocnn.datasets.collection import Collection, Sample
+from mocnn.datasets.collection import Collection, Sample, latest
 from mocnn.datasets.split import Pair, joined, sharing
-from mocnn.documents.dataset import SPLITS
 
 CONTRADICTION = "left out: identical to an image of another class"
 COPY = "left out: copy of a held-out image"
@@ -46,5 +45,6 @@ def _contradictions(samples: Sequence[Sample], identical: Sequence[Pair]) -> Ite
 def _crossings(samples: Sequence[Sample], links: Sequence[Pair]) -> Iterator[Pair]:
     """Each image that is linked to one in a later split, with that one. Final models train on validation images."""
     for cluster in joined(len(samples), links):
-        held_out = max(cluster, key=lambda row: SPLITS.index(samples[row].split))
-        yield from ((row, held_out) for row in cluster if samples[row].split != samples[held_out].split)
+        split = latest(samples[row].split for row in cluster)
+        held_out = next(row for row in cluster if samples[row].split == split)
+        yield from ((row, held_out) for row in cluster if samples[row].split != split)

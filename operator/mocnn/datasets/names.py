@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 from functools import lru_cache
 
@@ -13,11 +14,20 @@ SPLIT_WORDS: dict[str, Split] = {
     "val": "validation",
     "valid": "validation",
     "validation": "validation",
+    "dev": "validation",
     "test": "test",
     "testing": "test",
+    "eval": "test",
+    "evaluation": "test",
+    "holdout": "test",
 }
+_EVALUATION = {"eval", "evaluation"}
 _FILLER = "all|data|datasets?|files|folder|images?|imgs?|jpeg|jpg|part|photos?|pics|pictures|png|seg|sets?|split"
-_UNLABELLED = "inference|pred|predict|predictions?|single|unlabell?ed"
+_UNLABELLED = "inference|pred|predict|predictions?|unlabell?ed"
+_AUXILIARY = (
+    "annotations?|checkpoints?|code|devkit|docs?|documentation|labels|lists|logs|meta|metadata|models|notebooks|"
+    "scripts|splits|src|weights"
+)
 _RECORDING = "batch|case|clip|patient|person|recording|scene|seq|sequence|session|shot|study|subject|take|vid|video"
 _GLUED = re.compile(f"({'|'.join(SPLIT_WORDS)})({_FILLER}|val|list)")
 
@@ -54,16 +64,20 @@ def words(name: str) -> list[str]:
     """Of seg_train, TrainSet2 or trainset alike. Numbers are dropped."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()
     found: list[str] = []
-    for word in re.findall(r"[^\W\d_]+", spaced):
+    for word in re.findall(r"[^\W\d_]+", re.sub(r"h[eo]ld[ _-]?out", "holdout", spaced)):
         glued = _GLUED.fullmatch(word)
         found += [glued[1]] if glued else [word]
     return found
 
 
+def mentions(name: str) -> set[Split]:
+    return {SPLIT_WORDS[word] for word in words(name) if word in SPLIT_WORDS}
+
+
 @lru_cache(4096)
 def split_mentioned(name: str) -> Split | None:
     """The one split that a name mentions, among whatever else: cars_train, but also test_tube."""
-    splits = {SPLIT_WORDS[word] for word in words(name) if word in SPLIT_WORDS}
+    splits = mentions(name)
     return splits.pop() if len(splits) == 1 else None
 
 
@@ -73,14 +87,49 @@ def split_named(name: str) -> Split | None:
     return split_mentioned(name) if is_generic(name) else None
 
 
+def splits_mentioned(names: Iterable[str]) -> dict[str, Split]:
+    """Of names that stand side by side. Between `train` and `test`, `eval` is the validation split."""
+    splits = {name: split for name in names if (split := split_mentioned(name))}
+    evaluations = [name for name in splits if _EVALUATION.intersection(words(name))]
+    others = {split for name, split in splits.items() if name not in evaluations}
+    if "test" in others and "validation" not in others:
+        for name in evaluations:
+            splits[name] = "validation"
+    return splits
+
+
+def splits_named(names: Iterable[str]) -> dict[str, Split]:
+    """The names that say nothing but a split, or that differ only in it, as cars_train and cars_test do."""
+    splits = splits_mentioned(names)
+    by_title: dict[tuple[str, ...], set[Split]] = defaultdict(set)
+    for name, split in splits.items():
+        by_title[_title(name)].add(split)
+    return {name: split for name, split in splits.items() if not _title(name) or len(by_title[_title(name)]) > 1}
+
+
+@lru_cache(4096)
+def _title(name: str) -> tuple[str, ...]:
+    """Its words, but for those that speak of images and splits."""
+    return tuple(word for word in words(name) if word not in SPLIT_WORDS and not re.fullmatch(_FILLER, word))
+
+
 def is_generic(name: str) -> bool:
     """Whether it only says that there are images inside, and perhaps of which split."""
-    found = words(name)
-    return bool(found) and all(word in SPLIT_WORDS or re.fullmatch(_FILLER, word) for word in found)
+    return not _title(name) and bool(words(name))
 
 
 def is_unlabelled(name: str) -> bool:
-    return any(re.fullmatch(_UNLABELLED, word) for word in words(name))
+    """Whether it only says that the images have no class: seg_pred or single_prediction, but not unlabelled_jar."""
+    return bool(re.fullmatch(f"(single |to |for )?({_UNLABELLED})", " ".join(_title(name))))
+
+
+def is_augmented(name: str) -> bool:
+    return _title(name) in (("aug",), ("augmented",))
+
+
+def is_auxiliary(name: str) -> bool:
+    """Whether it is what authors call a folder that comes with a dataset: docs or Annotations."""
+    return bool(re.fullmatch(_AUXILIARY, name.casefold()))
 
 
 def is_recording(name: str) -> bool:

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 from mocnn.api.dataset import DatasetSpec
 from mocnn.api.errors import InputError
-from mocnn.datasets.collection import invalid, some
+from mocnn.datasets.class_lists import lists_classes
+from mocnn.datasets.collection import ambiguous, invalid, some
 from mocnn.datasets.columns import FILE_NAMES, ID_NAMES, Columns, column_named, file_column, find_columns, is_header
 from mocnn.datasets.files import Files
 from mocnn.datasets.locator import Locator
@@ -27,6 +28,10 @@ class LabelTable(NamedTuple):
         return _split_of(self.table.path)
 
     @property
+    def holds_images(self) -> bool:
+        return self.columns.file == self.table.image_column
+
+    @property
     def is_labelled(self) -> bool:
         """A train.txt of bare paths counts: each file's folder is its class."""
         is_bare_list = len(self.table.header) == 1 and suffix(self.table.path) == "txt"
@@ -38,9 +43,18 @@ def asked_for(paths: list[str], spec: DatasetSpec) -> list[str]:
     if not spec.table:
         return [path for path in paths if file_name(path).casefold() == LABELS_FILE]
     if tables := [path for path in filter(matcher([spec.table]), paths) if path[-1] != "/" and not is_image(path)]:
-        return tables
+        return [path for path in tables if not _is_submission(path)] or tables
     present = [path for path in paths if suffix(path) in TABLE_SUFFIXES]
     raise invalid(f"dataset.table matches no file. The tables are: {some(present, 10) or 'none'}.")
+
+
+def pattern_for(tables: list[LabelTable]) -> str:
+    """The value of dataset.table that asks for the labelled ones."""
+    paths = [each.table.path for each in tables if each.is_labelled] or [each.table.path for each in tables]
+    if len(paths) == 1:
+        return paths[0]
+    names = set(map(file_name, paths))
+    return names.pop() if len(names) == 1 else f"*.{suffix(paths[0])}"
 
 
 def require_table(path: str, files: Files[Any], locator: Locator, spec: DatasetSpec) -> LabelTable:
@@ -50,7 +64,10 @@ def require_table(path: str, files: Files[Any], locator: Locator, spec: DatasetS
             file = column_named(table, FILE_NAMES + ID_NAMES)  # its files will be named as missing
         if file is not None:
             return LabelTable(table, find_columns(table, file, spec))
-    raise invalid(f"{path} needs a header row with the columns `{spec.file_column or 'file'}` and `label`.")
+    raise ambiguous(
+        f"{path} needs a header row with the columns `{spec.file_column or 'file'}` and `label`, if it lists images.",
+        {"It does not": {"exclude": [path]}},
+    )
 
 
 def find_tables(files: Files[Any], locator: Locator, spec: DatasetSpec) -> tuple[list[LabelTable], list[InputError]]:
@@ -60,6 +77,8 @@ def find_tables(files: Files[Any], locator: Locator, spec: DatasetSpec) -> tuple
         try:
             table = _open(path, files, locator, spec)
             file = file_column(table, spec, _names_image(locator, path)) if table else None
+            if file is not None and lists_classes(path, files):
+                continue  # the classes' numbers happen to name images
             if table and file is not None:
                 found.append(LabelTable(table, find_columns(table, file, spec)))
             elif table and _split_of(path) and is_header(table.header, spec):
@@ -72,9 +91,13 @@ def find_tables(files: Files[Any], locator: Locator, spec: DatasetSpec) -> tuple
 
 def _candidates(paths: list[str]) -> list[str]:
     """All tables but a competition's sample answers, and the notes that some datasets keep beside each image."""
-    tables = [path for path in paths if suffix(path) in TABLE_SUFFIXES and "submission" not in file_name(path).lower()]
+    tables = [path for path in paths if suffix(path) in TABLE_SUFFIXES and not _is_submission(path)]
     images = {file_name(stem(path)) for path in paths if is_image(path)} if tables else set()
     return [path for path in tables if _split_of(path) or file_name(stem(path)) not in images]
+
+
+def _is_submission(path: str) -> bool:
+    return "submission" in file_name(path).lower()
 
 
 def _split_of(path: str) -> Split | None:

@@ -19,6 +19,7 @@ TABLE_SUFFIXES = ("csv", "tsv", "txt", "jsonl", "parquet")
 
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 16_384
+_ID = re.compile(r"\S*[\d/]\S*")
 _PARQUET_BATCH = 64
 _NO_LABEL = -1  # in Hugging Face's test splits
 
@@ -91,14 +92,22 @@ def _separated(
             if is_header(cells):
                 return table(separator, number + 1, cells)
     for separator, lines in early.items():
-        wide = [(number, cells) for number, cells in enumerate(lines) if sum(map(bool, cells)) > 1]
+        wide = [(number, [*map(str.strip, cells)]) for number, cells in enumerate(lines) if sum(map(bool, cells)) > 1]
         for number, cells in wide:
-            if any(names_image(cell.strip()) for cell in cells):
+            if (file := next((column for column, cell in enumerate(cells) if names_image(cell)), None)) is not None:
                 start, first = next((start, first) for start, first in wide if len(first) == len(cells))
-                if start == number or any(map(is_image, first)):
+                if start == number or _is_row(first, cells, file):
                     return table(separator, start, None)
                 return table(separator, start + 1, first)
     return None
+
+
+def _is_row(cells: list[str], example: list[str], file: int) -> bool:
+    """Whether a line above the first row that names an image is a row whose file is missing, and no title or header."""
+    if any(map(is_image, cells)):
+        return True
+    has_same_form = [*map(str.isdecimal, cells)] == [*map(str.isdecimal, example)]
+    return has_same_form and not is_image(example[file]) and bool(_ID.fullmatch(cells[file]))
 
 
 def _reader(text: str, separator: str) -> Any:
@@ -128,12 +137,8 @@ def _list(path: str, text: str, names_image: Callable[[str], bool]) -> Table | N
 
     def rows(text: str) -> Iterator[Row]:
         for number, line in enumerate(text.splitlines(), start=1):
-            if (parts := line.split()) and not line.startswith("#"):
-                # A path may hold spaces, so it runs up to the extension.
-                length = next((count for count, part in enumerate(parts, 1) if is_image(part.strip('"'))), 1)
-                *_, rest = [*line.strip().split(maxsplit=length), ""][: length + 1]
-                file = line.strip().removesuffix(rest).strip().strip('"')
-                yield Row(number, [file, *(rest.split() if re.fullmatch(r"[-\d.\s]*", rest) else [rest])])
+            if line.strip() and not line.startswith("#"):
+                yield Row(number, _list_cells(line))
 
     first = next((row for row in rows(text[:_HEADER_WITHIN]) if names_image(row.cells[0])), None)
     if not first:
@@ -142,13 +147,22 @@ def _list(path: str, text: str, names_image: Callable[[str], bool]) -> Table | N
 
     def whole_rows() -> Iterator[Row]:
         for row in rows(text):
-            if row.line < first.line and not is_image(row.cells[0]):
-                continue  # a title or a header
+            if row.line < first.line and not _is_row(row.cells, first.cells, 0):
+                continue
             if len(row.cells) > width:
                 raise invalid(f"{path}, line {row.line}: there are more values than in line {first.line}.")
             yield Row(row.line, (row.cells + [""] * width)[:width])
 
     return Table(path, _numbered(width), whole_rows, has_header=False)
+
+
+def _list_cells(line: str) -> list[str]:
+    """A path may hold spaces, so it runs up to an image's extension. Without one, it is the first word."""
+    word_ends = [word.end() for word in re.finditer(r"\S+", line)]
+    end = next((end for end in word_ends if is_image(line[:end].rstrip('"'))), word_ends[0])
+    file, rest = line[:end].strip().strip('"'), line[end:].strip()
+    are_numbers = re.fullmatch(r"[-\d.\s]*", rest)
+    return [file, *rest.split()] if are_numbers else [file, rest]
 
 
 def _json_lines(path: str, text: str) -> Table:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from mocnn.datasets.names import folder_of
+from mocnn.datasets.names import file_name, folder_of
 from mocnn.images import is_image
 
 
@@ -33,6 +33,13 @@ class Tree:
         """Its folders that hold an image, at any depth."""
         return [folder for folder in self.folders(parent) if folder in self._filled]
 
+    def all_filled(self) -> list[str]:
+        return sorted(self._filled)
+
+    def names_in(self, parent: str) -> set[str]:
+        """Of its folders that hold an image."""
+        return set(map(file_name, self.filled(parent)))
+
     def images_in(self, folder: str) -> list[str]:
         return self._images.get(folder, [])
 
@@ -43,9 +50,13 @@ class Tree:
             yield from self.images_in(current)
             waiting += reversed(self.filled(current))
 
-    def unwrapped(self) -> str:
-        """The first folder, from the top, that is more than a wrapping around one other."""
-        root = ""
-        while len(folders := self.folders(root)) == 1 and self.folders(folders[0]):
-            root = folders[0]
-        return root
+    def unwrapped(self, folder: str) -> str:
+        """The first folder, from this one down, that is more than a wrapping around one other."""
+        while len(inner := self.filled(folder)) == 1 and self.filled(inner[0]) and not self.images_in(folder):
+            folder = inner[0]
+        return folder
+
+
+def level_in(parent: str) -> int:
+    """Of the folders inside this one, as dataset.classFolder counts."""
+    return parent.count("/") + 1
