@@ -1,6 +1,7 @@
 """What belongs together stays on one side, and nothing else is taken for a copy."""
 
 import hashlib
+import uuid
 
 import numpy as np
 import pytest
@@ -92,6 +93,54 @@ def test_the_variants_of_a_scene_stay_on_one_side(prepare, where, name):
 
     files = {path(scene, n): encode(photo([scene, n], (8, 8))) for scene in range(20) for n in range(4)}
     assert sides(where(prepare(files)), lambda path: path.split("_")[0]) == ONE_SIDE_EACH
+
+
+def scenes(pattern, numbers):
+    """Different pictures, so that only their names can join them."""
+    paths = (pattern.format(label=label, n=n) for label in "ab" for n in numbers)
+    return {path: encode(photo(list(path.encode()), (8, 8))) for path in paths}
+
+
+@pytest.mark.parametrize("held_out", ["img{n}_aug2", "img{n}"])
+@pytest.mark.parametrize("title", ["", "pets_"])
+def test_training_variants_of_held_out_images_are_left_out(prepare, where, held_out, title):
+    training = f"{title}train/{{label}}/img{{n}}_aug1.png"
+    files = scenes(training, range(14)) | scenes(f"{title}test/{{label}}/{held_out}.png", [3, 12])
+    left_out = {path for path, split in where(prepare(files)).items() if split.startswith("left out")}
+    assert left_out == set(scenes(training, [3, 12]))
+
+
+@pytest.mark.parametrize("with_sources", [True, False])
+def test_numbering_that_starts_again_in_each_split_loses_nothing(prepare, with_sources):
+    files = scenes("train/{label}/{n}_aug1.png", range(12)) | scenes("test/{label}/{n}.png", range(3))
+    files |= scenes("train/{label}/{n}.png", range(12) if with_sources else [])
+    dataset = prepare(files)
+    assert dataset.images == len(files)
+    assert [caveat[:18] for caveat in dataset.caveats or []] == ([] if with_sources else ["6 augmented images"])
+
+
+def test_what_augmentor_writes_stays_with_its_source(prepare, where):
+    files = scenes("{label}/{n}.png", range(10))
+    for variant in range(3):
+        files |= scenes(f"{{label}}/output/{{label}}_original_{{n}}.png_{uuid.UUID(int=variant)}.png", range(10))
+    assert sides(where(prepare(files)), lambda path: path[0] + path.split(".")[0][-1]) == ONE_SIDE_EACH
+
+
+def frames(folder, label):
+    files = {f"frames/{folder.format(n // 6)}/{n % 6}.png": encode(photo(n, (8, 8))) for n in range(72)}
+    rows = (f"{path},{label(n)}" for n, path in enumerate(files))
+    return files | {"labels.csv": "\n".join(["file,label", *rows]).encode()}
+
+
+@pytest.mark.parametrize(("folder", "run"), [("clip{}", 6), ("walk {}", 6), ("clip{}", 3)])
+def test_a_clip_stays_on_one_side_when_a_table_labels_it(prepare, where, folder, run):
+    splits = where(prepare(frames(folder, lambda n: n // run % 2)))
+    assert sides(splits, lambda path: path.rpartition("/")[0]) == ONE_SIDE_EACH
+
+
+@pytest.mark.parametrize(("folder", "run"), [("{:02x}", 1), ("images_{}", 36)])
+def test_the_shards_of_a_dataset_are_not_groups(prepare, folder, run):
+    assert prepare(frames(folder, lambda n: n // run % 2)).notes == []
 
 
 def clips(count, prefix=""):

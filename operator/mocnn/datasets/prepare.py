@@ -11,12 +11,12 @@ from mocnn.datasets.classes import check_remaining, list_classes, note_unscored
 from mocnn.datasets.collection import Collection, Sample, invalid
 from mocnn.datasets.copies import find_copies
 from mocnn.datasets.decoding import SKIPPED_KEPT, Decoded, check_skipped, choose_size, decode_all, decode_each
-from mocnn.datasets.groups import variants
 from mocnn.datasets.leaks import find_leaks
 from mocnn.datasets.listing import Listed, write_listing
 from mocnn.datasets.scratch import scratch_squares
 from mocnn.datasets.split import assign_splits, joined, sharing
 from mocnn.datasets.thumbnails import THUMBNAIL_SIZE, Thumbnails
+from mocnn.datasets.variants import variants
 from mocnn.datasets.window import choose_window
 from mocnn.datasets.workspace import Workspace
 from mocnn.documents.dataset import SPLITS, Dataset, Split
@@ -80,7 +80,7 @@ def _arrange(
     """The splits, and the rows that are in none, each with the reason."""
     samples, hashes = collection.samples, decoded.hashes
     copies, crowded = find_copies(decoded.thumbnails, samples, hashes, workspace)
-    copies += variants(samples)
+    copies += variants(collection)
     collection.caveat(
         "{} images look nearly the same as many others, as a video's frames or a fixed camera's pictures do. They "
         "were not taken for copies, so unless they have groups, such images may be in several splits",
