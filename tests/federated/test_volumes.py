@@ -7,12 +7,13 @@ from monai.metrics.meandice import compute_dice
 from mocnn.api.errors import InputError
 from mocnn.api.federation import LocalTraining
 from mocnn.documents.dataset import SPLITS
-from mocnn.documents.exchange import Call, DataSchema, Network
+from mocnn.documents.exchange import Call, DataSchema, Network, Score
 from mocnn.store import DirectoryStore
 from mocnn.tasks.site import Participate
 from mocnn.volumes.dice import dice_by_class, mean_dice
 from mocnn.volumes.nifti import read_scan, write_mask
 from mocnn.volumes.resampling import resize
+from mocnn_trainer.federated.pooling import pooled_score, pooled_test_score
 from mocnn_trainer.federated.schema import agree
 from mocnn_trainer.federated.volumes import SiteVolumes
 from tests.support.federation import CPU, simulate
@@ -89,11 +90,15 @@ def adopted(root, **settings):
     return site
 
 
-def dice_of(site, split, marks):
+def score_of(site, split, marks):
     def forward(patches):
         return torch.cat([~marks(patches), marks(patches)], dim=1).float()
 
-    return site.score(forward, split, LocalTraining())[1]
+    return Score(**site.score(forward, split, LocalTraining())._asdict())
+
+
+def dice_of(site, split, marks):
+    return score_of(site, split, marks).metric
 
 
 def perfect(patches):
@@ -121,6 +126,32 @@ def test_false_positives_in_healthy_scans_lower_dice_and_every_split_has_both_ki
         assert dice_of(site, split, cube_or_all) == pytest.approx(0.5)
         assert dice_of(site, split, lambda patches: patches > 99) == 0
     assert dice_of(adopted(half_healthy, method=None), "train", cube_or_all) == 1  # as 0.1.0 scored it
+
+
+def test_a_site_of_healthy_scans_earns_a_blank_model_nothing(tmp_path):
+    ill, healthy = (opened(scans(tmp_path / name, "xyz", label=label)) for name, label in (("a", 1), ("b", 0)))
+    terms = agree({"a": ill.offer, "b": healthy.offer}, Network(family="unet"))
+    for site in (ill, healthy):
+        site.adopt(terms)
+
+    def pooled(marks, *sites):
+        return pooled_score((site.size("validation"), score_of(site, "validation", marks)) for site in sites).metric
+
+    def blank(patches):
+        return patches > 99
+
+    assert (pooled(blank, ill, healthy), pooled(blank, healthy)) == (0, 1)
+    assert pooled(perfect, ill, healthy) == pytest.approx(0.5)  # it marks the brightest noise of a healthy scan
+
+
+@pytest.mark.parametrize(("method", "counted"), [(2, [1, 0]), (None, [None, None])])
+def test_the_test_score_weighs_sites_by_the_volumes_that_they_counted(tmp_path, method, counted):
+    roots = [scans(tmp_path / name, "xyz", label=label) for name, label in (("a", 1), ("b", 0))]
+    sites = [{"name": root.name, "dataset": {"source": str(root)}} for root in roots]
+    with simulate(sites=sites, model={"family": "unet"}, tuning={"agent": "none"}, method=method) as server:
+        server.best = {name: 0 * value for name, value in server.best.items()}  # which marks nothing
+        tests = server.test()
+    assert ([each.counted for each in tests], pooled_test_score(tests)) == (counted, 0)
 
 
 def test_dice_is_monais_where_a_volume_has_every_class():

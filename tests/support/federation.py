@@ -5,7 +5,6 @@ import re
 import tempfile
 from contextlib import contextmanager
 from pathlib import Path
-from statistics import fmean
 
 import torch
 
@@ -14,6 +13,7 @@ from mocnn.images import decode
 from mocnn.kinds.federation.advance import participations, plan_of
 from mocnn.kinds.federation.network import given_network
 from mocnn.store import DirectoryStore
+from mocnn_trainer.federated.pooling import pooled_test_score
 from mocnn_trainer.federated.server import Server
 from mocnn_trainer.federated.site import Site
 from mocnn_trainer.tasks.site import open_dataset
@@ -66,8 +66,7 @@ def play_for(server, epochs):
     rounds = server.record.rounds
     while sum(each.local_epochs for each in rounds) + server.tuner.local_training(len(rounds) + 1).epochs <= epochs:
         server.play_round()
-    tests = server.test()
-    return fmean([each.score for each in tests], [each.examples for each in tests])
+    return pooled_test_score(server.test())
 
 
 def assert_no_images_in(store, before, files):

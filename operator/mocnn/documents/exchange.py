@@ -88,6 +88,8 @@ class Score(Model):
     loss: float = Field(ge=0)
     metric: Fraction
     """Accuracy or mean foreground Dice."""
+    counted: int | None = Field(default=None, ge=0)
+    """The volumes that a site's Dice is the mean of. Healthy ones that were rightly left blank are not among them."""
 
 
 class Findings(Model):

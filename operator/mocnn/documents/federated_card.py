@@ -13,6 +13,8 @@ class SiteTest(Model):
     name: str
     examples: int
     score: Fraction
+    counted: int | None = None
+    """The volumes that its Dice is the mean of."""
 
 
 class FederatedCard(Card):

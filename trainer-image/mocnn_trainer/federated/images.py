@@ -18,7 +18,7 @@ from mocnn.tasks.site import Participate
 from mocnn_trainer.context import Context
 from mocnn_trainer.datasets.prepare import prepare
 from mocnn_trainer.federated.shares import deal
-from mocnn_trainer.federated.site import Forward
+from mocnn_trainer.federated.site import Forward, RawScore
 from mocnn_trainer.training.data import Batch, Images
 
 log = logging.getLogger(__name__)
@@ -72,10 +72,11 @@ class SiteImages:
     def loss(self, logits: Tensor, labels: Tensor) -> Tensor:
         return functional.cross_entropy(logits, labels)
 
-    def score(self, forward: Forward, split: Split, local: LocalTraining) -> tuple[float, float]:
+    def score(self, forward: Forward, split: Split, local: LocalTraining) -> RawScore:
         images = self._images[split]
         logits = torch.cat([forward(inputs) for inputs, _ in images.in_order(2 * (local.batch_size or _BATCH))])
-        return self.loss(logits, images.labels).item(), (logits.argmax(dim=1) == images.labels).double().mean().item()
+        accuracy = (logits.argmax(dim=1) == images.labels).double().mean().item()
+        return RawScore(self.loss(logits, images.labels).item(), accuracy)
 
     def _prepare(self, image_size: int | None, window: Window | None = None) -> Dataset:
         return prepare(

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
-from statistics import fmean
 from typing import Any, NamedTuple
 
 import torch
@@ -15,6 +14,7 @@ from mocnn_trainer.context import PermanentError
 from mocnn_trainer.families.checks import check_export, checked_classifier
 from mocnn_trainer.federated.aggregation import GlobalState, aggregate, reason_to_reject
 from mocnn_trainer.federated.network import blueprint_of, build, recipe_for, weights_of
+from mocnn_trainer.federated.pooling import pooled_score
 from mocnn_trainer.federated.rate_search import STEP_LENGTHS, Probes, RateSearch, overshoots
 from mocnn_trainer.federated.schema import agree
 from mocnn_trainer.federated.tuner import Trial, Tuner
@@ -131,7 +131,7 @@ class Server:
         """Of the best round's weights. It is the only use of the test splits."""
         replies = self._ask(self.call("test", len(self.record.rounds)), [self.best], self._plan.sites)
         return [
-            SiteTest(name=name, examples=answer.examples, score=score.metric)
+            SiteTest(name=name, examples=answer.examples, score=score.metric, counted=score.counted)
             for name, (answer, _) in replies.items()
             for score in answer.scores[:1]
             if score and answer.examples
@@ -245,7 +245,4 @@ class Server:
 def _overall(scores: Scores) -> Score:
     if not scores:
         raise PermanentError("Diverged", "No site could score the network. Check their data.")
-    examples = [max(1, count) for count, _ in scores.values()]
-    loss = fmean([score.loss for _, score in scores.values()], examples)
-    metric = fmean([score.metric for _, score in scores.values()], examples)
-    return Score(loss=loss, metric=min(1, metric))
+    return pooled_score(scores.values())

@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import torch
@@ -25,6 +25,14 @@ from mocnn_trainer.training.tensors import Weights
 Forward = Callable[[Tensor], Tensor]
 
 
+class RawScore(NamedTuple):
+    """The fields of a Score, whose loss may not be finite."""
+
+    loss: float
+    metric: float
+    counted: int | None = None
+
+
 class SiteDataset(Protocol):
     """A site's own data."""
 
@@ -43,8 +51,7 @@ class SiteDataset(Protocol):
 
     def loss(self, logits: Tensor, labels: Tensor) -> Tensor: ...
 
-    def score(self, forward: Forward, split: Split, local: LocalTraining) -> tuple[float, float]:
-        """The loss and the metric."""
+    def score(self, forward: Forward, split: Split, local: LocalTraining) -> RawScore: ...
 
 
 class Site:
@@ -123,5 +130,5 @@ class Site:
             return logits.float()
 
         load(self._model.eval(), weights)
-        loss, metric = self._dataset.score(forward, split, local)
-        return Score(loss=loss, metric=metric) if math.isfinite(loss) else None
+        score = self._dataset.score(forward, split, local)
+        return Score(**score._asdict()) if math.isfinite(score.loss) else None

@@ -29,7 +29,7 @@ from mocnn.volumes.resampling import margins, network_input, resize_labels, shap
 from mocnn.volumes.splits import Entry, split_as_first_release, split_volumes
 from mocnn_trainer.context import Context
 from mocnn_trainer.federated.shares import deal
-from mocnn_trainer.federated.site import Forward
+from mocnn_trainer.federated.site import Forward, RawScore
 from mocnn_trainer.training.data import Batch
 
 log = logging.getLogger(__name__)
@@ -113,7 +113,7 @@ class SiteVolumes:
         loss: Tensor = self._criterion(logits, labels.long())
         return loss
 
-    def score(self, forward: Forward, split: Split, local: LocalTraining) -> tuple[float, float]:
+    def score(self, forward: Forward, split: Split, local: LocalTraining) -> RawScore:
         losses, scores = [], []
         for volume in self._volumes[split]:
             voxels, labels = torch.tensor(volume.voxels)[None], torch.tensor(volume.labels)[None]
@@ -128,7 +128,9 @@ class SiteVolumes:
             if self._is_first_release:  # it scored only the classes that a volume has
                 by_class = {label: dice for label, dice in by_class.items() if label in volume.labels}
             scores.append(by_class)
-        return fmean(losses), 0 if self._is_first_release and not any(scores) else mean_dice(scores)
+        if self._is_first_release:
+            return RawScore(fmean(losses), mean_dice(scores) if any(scores) else 0)
+        return RawScore(fmean(losses), mean_dice(scores), counted=sum(map(bool, scores)))
 
     def _resample(self, digest: str) -> Resampled:
         self._context.heartbeat()

@@ -1,7 +1,6 @@
 """The coordinator's task: plays the rounds through the bucket, saving after each, and exports the best."""
 
 import logging
-from statistics import fmean
 
 import safetensors.torch
 import torch
@@ -17,6 +16,7 @@ from mocnn_trainer.context import Context
 from mocnn_trainer.exporters.onnx import Export
 from mocnn_trainer.families.measure import measure
 from mocnn_trainer.federated.network import load
+from mocnn_trainer.federated.pooling import pooled_test_score
 from mocnn_trainer.federated.server import Record, Server
 from mocnn_trainer.federated.transport import CoordinatorTransport
 from mocnn_trainer.tasks.assets import asset_file
@@ -86,7 +86,7 @@ def _conclude(plan: Plan, server: Server, context: Context) -> FederatedCard:
         metric="dice" if plan.network.segments else "accuracy",
         round=best.number,
         validation_score=best.score.metric,
-        test_score=min(1, fmean([each.score for each in tests], [each.examples for each in tests])) if tests else None,
+        test_score=pooled_test_score(tests),
         per_site=tests,
         weights_digest=export.publish(context),
         onnx_difference=difference,
