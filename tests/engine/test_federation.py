@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from mocnn.api.status import Cause
 from mocnn.documents.exchange import Call, Departure, Ending, History, Quorum, Round
 from mocnn.engine import AttemptStatus
@@ -129,12 +131,15 @@ def test_an_empty_setting_of_a_site_clears_the_federations_unless_the_first_rele
     assert task.model_copy(update={"method": None}).pod(world.spec).node_selector == {"gpu": "yes"}
 
 
-def test_the_end_of_a_crashed_sites_log_is_stored_nowhere():
+@pytest.mark.parametrize("meanwhile", [lambda *_: None, World.complete, lambda world, name: world.end(name, BROKEN)])
+def test_the_end_of_a_crashed_sites_log_is_stored_nowhere_whatever_the_coordinator_does(meanwhile):
     world = Federation(sites=SITES)
     for attempt in (1, 2, 3):
         world.step()
         world.end(f"at-a-{attempt}", Cause(reason="TrainerCrashed", message="It exited with code 139.\nJo.png"))
-    assert world.step().message == "Site a: It exited with code 139."
+    meanwhile(world, "coordinator-1")
+    status = world.step()
+    assert (status.sites[0].problem.message, "Jo.png" in str(status)) == ("It exited with code 139.", False)
     assert not any(b"Jo.png" in world.store.read(entry.key) for entry in world.store.entries(""))
 
 

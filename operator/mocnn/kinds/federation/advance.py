@@ -23,6 +23,7 @@ _NO_CONTENT = b""
 
 
 def advance_federation(state: FederationState, supervisor: Supervisor) -> Standing:
+    _drop_crash_logs(state)
     phase, cause = _advance(state, supervisor)
     if any(site.external for site in state.spec.sites or ()):
         ending = Ending(reason=cause.reason).to_bytes() if cause and phase is Phase.FAILED else _NO_CONTENT
@@ -114,8 +115,14 @@ def _run_sites(state: FederationState, supervisor: Supervisor) -> None:
         record = state.sites.setdefault(task.site, Participation(id=f"at-{task.site}"))
         if record.is_open:
             supervisor.want(record, task)
-        elif record.failure and record.failure.reason == "TrainerCrashed" and not task.share:
-            # After the first line comes the end of its log, which may name files.
+
+
+def _drop_crash_logs(state: FederationState) -> None:
+    """After a crash's first line comes the end of the site's log, which may name files."""
+    if state.spec.simulation:  # its sites have no secrets
+        return
+    for record in state.sites.values():
+        if record.failure and record.failure.reason == "TrainerCrashed":
             record.failure.message = record.failure.message.partition("\n")[0]
 
 
