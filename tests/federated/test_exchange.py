@@ -10,7 +10,7 @@ import pytest
 from mocnn.api.errors import InputError
 from mocnn.api.federation import FederatedTraining
 from mocnn.documents.cards import WEIGHTS
-from mocnn.documents.exchange import Call, History, Quorum
+from mocnn.documents.exchange import Answer, Call, History, Quorum
 from mocnn.kinds.federation.advance import participations
 from mocnn.store import DirectoryStore, keys
 from mocnn.tasks.coordinator import Coordinate
@@ -57,6 +57,29 @@ def test_a_site_drops_work_that_nobody_waits_for(tmp_path, monkeypatch):
     task = next(participations(spec, 2))
     participate(task, context_for(task, store))
     assert (next(steps), list(store.entries(keys.site("uid", task.site)))) == (3, [])
+
+
+def test_a_wait_that_no_site_answers_is_told_soon_after_a_start_and_otherwise_after_the_timeout(tmp_path, monkeypatch):
+    spec = FederatedTraining.model_validate(federation(sites=[{"name": "far", "external": True}])).spec
+    store, task = DirectoryStore(tmp_path), Coordinate(plan=plan_for(spec))
+    store.save(keys.quorum("uid"), Quorum(min_sites=1, timeout_seconds=600, failed=[]))
+    told = []
+
+    def awaited():
+        return (store.load(keys.history("uid"), History) or History()).awaited
+
+    def polls(_):
+        for waited in (0, 30, 700):
+            yield waited
+            told.append(awaited())
+        store.save(keys.answer("uid", "far"), Answer(call=store.load(keys.call("uid"), Call).id, examples=1))
+        yield 701
+
+    monkeypatch.setattr(transport, "_polls", polls)
+    coordinator = transport.CoordinatorTransport(task.plan, context_for(task, store), History())
+    for number in (4, 5):  # as after the rounds were raised, when nobody is called to join
+        coordinator.ask(Call(kind="train", round=number, network=task.plan.network, seed=0, local={}), [], ["far"])
+    assert (told, awaited()) == ([[], ["far"], ["far"], [], [], ["far"]], [])
 
 
 def test_sites_that_disagreed_are_heard_afresh_once_that_is_mended(tmp_path):

@@ -35,6 +35,7 @@ class CoordinatorTransport:
         self._plan, self._context, self._history = plan, context, history
         self._store, self._uid = context.store, context.attempt.owner
         self._recipient = Recipient()
+        self._has_heard = False
 
     def ask(self, call: Call, variants: Sequence[Weights], expected: Collection[str]) -> dict[str, Reply]:
         with_retries, call = self._context.with_retries, self._publish(call, variants)
@@ -46,14 +47,17 @@ class CoordinatorTransport:
             replies |= {name: reply for name in unheard if (reply := with_retries(self._reply, name, call))}
             quorum = with_retries(self._store.load, keys.quorum(self._uid), Quorum)
             assert quorum, "The engine writes it before it starts this task."
-            missing = [name for name in expected if name not in replies and name not in quorum.failed]
+            silent = [name for name in unheard if name not in replies and name not in quorum.failed]
+            missing = [name for name in silent if name in expected]
             if len(replies) >= quorum.min_sites:
                 quorate_since = min(quorate_since, waited)
                 if not missing or waited - quorate_since >= quorum.timeout_seconds:
                     break
-            # A long wait for all is only training. One for some, or for any to join, is worth a word.
-            if waited > _WORTH_SAYING_SECONDS and (replies or call.kind == "join") and missing != said:
-                self.tell(self._history, awaited=(said := missing))
+            # Sites that answered the last call are most likely all at work on this one.
+            patience = quorum.timeout_seconds if self._has_heard and not replies else 0
+            if waited > max(patience, _WORTH_SAYING_SECONDS) and (awaited := missing or silent) != said:
+                self.tell(self._history, awaited=(said := awaited))
+        self._has_heard = True
         if said:
             self.tell(self._history)
         return dict(sorted(replies.items()))
