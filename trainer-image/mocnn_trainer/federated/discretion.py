@@ -9,17 +9,21 @@ from pathlib import Path
 
 import torch
 
-from mocnn.api.errors import MocnnError
+from mocnn.api.errors import BlockedError, InputError, MocnnError
+from mocnn_trainer.context import PermanentError
 
 log = logging.getLogger(__name__)
 
 TERMINATION_LOG = Path("/dev/termination-log")
 _SEE_THE_LOG = "The details may name files, so they are only in the site's own log."
+_INSPECT = "`mocnn inspect` on its data finds a faulty file."
 _NAMELESS_REASONS = (
-    *("AssetMissing", "GpuUnusable", "ImagesTooSmall", "Interrupted", "InvalidModel", "InvalidNetwork"),
+    *("AssetMissing", "GpuUnusable", "ImagesTooSmall", "Interrupted", "InvalidModel", "InvalidNetwork", "NewerFormat"),
     *("SitesDisagree", "SourceNotFound"),
+    *("BucketMissing", "ClockSkewed", "CredentialsExpired"),
+    *("StorageDenied", "StorageFull", "StorageMisconfigured", "StorageUnavailable"),
 )
-"""Their messages name only what the spec or the site's classes already do."""
+"""Their messages name only a bucket, or what the spec or the site's classes already do."""
 
 
 @contextmanager
@@ -43,16 +47,22 @@ def withholding_names(*, in_pod: bool) -> Iterator[None]:
 
 
 def _nameless(error: Exception) -> Exception:
+    # A store in a directory gives a full disk as the cause of an error of its own.
+    if any(isinstance(each, OSError) and each.errno == errno.ENOSPC for each in (error, error.__cause__)):
+        log.error("The disk is full", exc_info=error)
+        return BlockedError("DiskFull", "There is no space left for the site's files.")
     if isinstance(error, MocnnError):
-        if error.reason in _NAMELESS_REASONS:
-            return error
-        log.error("%s: %s", error.reason, error.message)
-        summary = error.nameless or "It could not go on. For a fault in images, run `mocnn inspect` on them."
-        return type(error)(error.reason, f"{summary} {_SEE_THE_LOG}")
+        return error if error.reason in _NAMELESS_REASONS else _summary(error)
     log.error("The site crashed", exc_info=error)
-    if isinstance(error, OSError) and error.errno == errno.ENOSPC:
-        return OSError(errno.ENOSPC, "No space left")
     if isinstance(error, MemoryError | torch.OutOfMemoryError) or "can't allocate memory" in str(error):
         return MemoryError()
     place = traceback.extract_tb(error.__traceback__)[-1]
     return MocnnError("TrainerCrashed", f"{type(error).__name__} in {place.name}, line {place.lineno}. {_SEE_THE_LOG}")
+
+
+def _summary(error: MocnnError) -> MocnnError:
+    """Of the class that decides whether the site is tried again. A subclass may take other arguments."""
+    log.error("%s: %s", error.reason, error.message)
+    kind = next(each for each in (InputError, BlockedError, PermanentError, MocnnError) if isinstance(error, each))
+    message = f"{error.nameless or 'It could not go on.'} {_SEE_THE_LOG}"
+    return kind(error.reason, f"{message} {_INSPECT}" if kind is InputError else message)
