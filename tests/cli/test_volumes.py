@@ -1,4 +1,4 @@
-"""mocnn predict and evaluate on volumes, with a made-up model that marks what is bright."""
+"""mocnn inspect, predict and evaluate on volumes, with a made-up model that marks what is bright."""
 
 import json
 
@@ -13,7 +13,7 @@ from monai.inferers.utils import sliding_window_inference
 from mocnn.cli import main
 from mocnn.documents.federated_card import FederatedCard
 from mocnn.volumes.segmenter import Segmenter
-from tests.support.volumes import write_cases
+from tests.support.volumes import write_cases, write_scan
 
 GRAPH = """
 <ir_version: 8, opset_import: ["" : 18]>
@@ -45,6 +45,41 @@ def mocnn(*arguments, code=0):
     result = CliRunner().invoke(main, list(map(str, arguments)))
     assert result.exit_code == code, result.output
     return result
+
+
+@pytest.fixture
+def site(tmp_path):
+    for number in range(7):
+        write_scan(tmp_path, f"c{number}", seed=number % 6, label=number % 2)  # the last is a copy of the first
+    (tmp_path / "preview.png").touch()
+    return tmp_path
+
+
+def test_inspect_shows_how_a_site_splits_its_volumes(site):
+    one_each = {"train": 1, "validation": 1, "test": 1}
+    assert json.loads(mocnn("inspect", site, "--json").stdout) == {
+        "labels": [0, 1],
+        "shape": [1, 16, 16, 16],
+        "spacing": [1, 1, 1],
+        "counts": {"healthy": one_each, "labelled": one_each},
+        "skipped": 1,
+        "skippedFiles": ["imagesTr/c0.nii.gz"],
+    }
+    assert "Median spacing: 1 x 1 x 1 mm" in mocnn("inspect", site).stdout
+    assert "imagesTr/c0.nii.gz,healthy,copy" in mocnn("inspect", site, "--files").stdout
+
+
+@pytest.mark.parametrize(
+    ("spoil", "words"),
+    [
+        (lambda root: (root / "labelsTr/c3.nii.gz").write_bytes(b"text"), "labelsTr/c3.nii.gz is not a usable"),
+        (lambda root: write_scan(root, "c3", seed=3, label=255), "labelsTr/c3.nii.gz holds 255"),
+        (lambda root: write_scan(root, "c3", seed=3, step=0.001), "imagesTr/c3.nii.gz: A volume with the spacing"),
+    ],
+)
+def test_inspect_names_the_faulty_volume(site, spoil, words):
+    spoil(site)
+    assert words in mocnn("inspect", site, code=2).stderr
 
 
 def test_a_mask_is_written_on_the_scans_own_grid_and_scored_alike(model, tmp_path):

@@ -5,6 +5,7 @@ import json
 import os
 import sys
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import wraps
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ from mocnn.cli.target import with_state
 from mocnn.datasets.listing import Listed, read_listing
 from mocnn.documents.dataset import SPLITS, Dataset
 from mocnn.engine.state import State
+from mocnn.images import is_image, is_volume
 from mocnn.local.source import resolve
 from mocnn.store import DirectoryStore, Store
 
@@ -67,16 +69,30 @@ def with_layout(command: Callable[..., None]) -> Callable[..., None]:
 def inspect(source: str, site: str | None, as_files: bool, as_json: bool, layout: dict[str, Any]) -> None:
     """Show the classes and splits of SOURCE, without training. It is a folder, an archive, a URL or a manifest."""
     # Slow to import, and few commands need them.
+    from mocnn.datasets.files import open_files
+    from mocnn.datasets.layout import collect
     from mocnn.datasets.prepare import prepare_collection
     from mocnn.datasets.source import labelled_files
     from mocnn.datasets.workspace import temporary_workspace
 
-    with temporary_workspace() as workspace:
+    with temporary_workspace() as workspace, ExitStack() as stack:
         spec, whole = _dataset_of(source, site, workspace.scratch)
         spec = _validated(spec.given() | layout)
+        if spec.source.startswith("builtin:"):
+            collection = stack.enter_context(labelled_files(spec))
+        elif _holds_volumes((opened := open_files(spec, workspace, stack)).paths):
+            from mocnn.cli.inspect_volumes import check_volumes, list_volumes, print_volumes
+
+            inventory = check_volumes(opened, spec, workspace)
+            if as_files:
+                _print_files(list_volumes(inventory), as_json)
+            else:
+                print_volumes(inventory, as_json)
+            return
+        else:
+            collection = collect(opened, spec, whole=whole, is_private=not whole)
         store = DirectoryStore(workspace.scratch / "store")
-        with labelled_files(spec, whole=whole, is_private=not whole) as collection:
-            dataset = prepare_collection(collection, spec, workspace, store, whole=whole)
+        dataset = prepare_collection(collection, spec, workspace, store, whole=whole)
         if as_files:
             _print_files(read_listing(store, dataset) or [], as_json)
         elif as_json:
@@ -135,6 +151,12 @@ def _dataset_of(source: str, site: str | None, scratch: Path) -> tuple[DatasetSp
     ((field, spec),) = chosen
     resolve(spec, field, manifest, scratch)
     return spec, not any(spec is each for each in sites.values())
+
+
+def _holds_volumes(paths: list[str]) -> bool:
+    """Volumes may have previews beside them, and images a stray volume."""
+    volumes = [path.casefold() for path in paths if is_volume(path)]
+    return bool(volumes) and (any("imagestr/" in path for path in volumes) or not any(map(is_image, paths)))
 
 
 def _print_dataset(dataset: Dataset) -> None:

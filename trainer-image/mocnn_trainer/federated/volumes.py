@@ -15,18 +15,15 @@ from monai.losses.dice import DiceCELoss
 from numpy.typing import NDArray
 from torch import Tensor
 
-from mocnn.api.errors import InputError
 from mocnn.api.federation import LocalTraining
 from mocnn.datasets.files import open_files
-from mocnn.datasets.patterns import matcher
 from mocnn.documents.dataset import Split
 from mocnn.documents.exchange import Call, DataSchema, Findings
 from mocnn.tasks.site import Participate
-from mocnn.volumes.cases import MAX_LABEL, find_cases, read_case
+from mocnn.volumes.cases import MAX_LABEL, Volume
 from mocnn.volumes.dice import dice_by_class, mean_dice
-from mocnn.volumes.groups import find_groups
-from mocnn.volumes.resampling import margins, network_input, resize_labels, shape_at
-from mocnn.volumes.splits import Entry, split_as_first_release, split_volumes
+from mocnn.volumes.inventory import take_inventory
+from mocnn.volumes.resampling import margins, network_input, resize_labels
 from mocnn_trainer.context import Context
 from mocnn_trainer.federated.shares import deal
 from mocnn_trainer.federated.site import Forward, RawScore
@@ -55,42 +52,22 @@ class SiteVolumes:
     def __init__(self, task: Participate, call: Call, context: Context, device: torch.device) -> None:
         self._task, self._seed, self._context, self._device = task, call.seed, context, device
         self._is_first_release = call.method is None
-        self._spacings: dict[str, tuple[float, ...]] = {}
         self._criterion = DiceCELoss(to_onehot_y=True, softmax=True)
-        entries, shapes, label_sets = [], [], []
         with ExitStack() as stack:
             files = open_files(task.dataset, context, stack)
-            is_excluded = matcher(task.dataset.exclude or [])
-            paths = [path for path in files.paths if not is_excluded(path)]
-            cases = find_cases(paths, in_subfolders=not self._is_first_release)
-            groups = [""] * len(cases) if self._is_first_release else find_groups(cases, files, task.dataset)
-            for case, group in zip(cases, groups, strict=True):
-                context.heartbeat()
-                volume = read_case(case, files.read, context.scratch, with_units=not self._is_first_release)
-                self._spacings[digest := volume.digest] = volume.scan.spacing
-                np.save(self._file(digest, "voxels"), volume.scan.voxels)
-                np.save(self._file(digest, "labels"), volume.labels)
-                entries.append(Entry(digest, group, is_healthy=not volume.labels.any()))
-                shapes.append(volume.scan.voxels.shape)
-                label_sets.append(set(np.unique(volume.labels).tolist()))
-        if len({shape[0] for shape in shapes}) > 1:
-            raise _invalid("The volumes differ in their number of channels.")
-        if not self._is_first_release:
-            _check_one_spelling(label_sets)
-        self._splits = (split_as_first_release if self._is_first_release else split_volumes)(entries, task.dataset)
-        classes = sorted(set().union(*label_sets))
-        log.info("%d volumes in %d groups, with the labels %s", len(entries), len(set(groups) - {""}), classes)
-        if copies := len(entries) - len(self._spacings):
-            log.warning("skipped %d volumes that are copies of others", copies)
-        self.findings = Findings(skipped=copies)
-        self.offer = DataSchema(
-            classes=sorted(map(str, classes)),
-            shape=np.median(shapes, axis=0).astype(int).tolist(),
-            spacing=np.median(list(self._spacings.values()), axis=0).tolist(),
-        )
+            self._inventory = inventory = take_inventory(
+                files, task.dataset, context, self._keep, as_first_release=self._is_first_release
+            )
+        groups = {item.group for item in inventory.items} - {""}
+        log.info("%d volumes in %d groups, with the labels %s", len(inventory.items), len(groups), inventory.labels)
+        for item in inventory.copies:
+            log.warning("skipped %s: a copy of another volume", item.case.images[0])
+        self.findings = Findings(skipped=len(inventory.copies))
+        classes = sorted(map(str, inventory.labels))
+        self.offer = DataSchema(classes=classes, shape=inventory.shape, spacing=inventory.spacing)
 
     def adopt(self, terms: DataSchema) -> None:
-        self._terms, self._patch, splits = terms, terms.shape[1:], self._splits
+        self._terms, self._patch, splits = terms, terms.shape[1:], self._inventory.splits
         if share := self._task.share:
             rows = deal({split: np.zeros(len(each), np.int64) for split, each in splits.items()}, share, self._seed)
             splits = {split: [each[row] for row in rows[split]] for split, each in splits.items()}
@@ -132,12 +109,16 @@ class SiteVolumes:
             return RawScore(fmean(losses), mean_dice(scores) if any(scores) else 0)
         return RawScore(fmean(losses), mean_dice(scores), counted=sum(map(bool, scores)))
 
+    def _keep(self, digest: str, volume: Volume) -> None:
+        np.save(self._file(digest, "voxels"), volume.scan.voxels)
+        np.save(self._file(digest, "labels"), volume.labels)
+
     def _resample(self, digest: str) -> Resampled:
         self._context.heartbeat()
         assert self._terms.spacing
         voxels_file, labels_file = self._file(digest, "voxels"), self._file(digest, "labels")
         voxels, labels = np.load(voxels_file), np.load(labels_file)
-        shape = shape_at(self._terms.spacing, labels.shape, self._spacings[digest])
+        shape = self._inventory.by_digest[digest].grid_at(self._terms.spacing)
         padding = margins(shape, self._patch)
         places = np.zeros(MAX_LABEL + 1, np.uint8)
         places[list(map(int, self._terms.classes))] = range(len(self._terms.classes))
@@ -161,13 +142,3 @@ class SiteVolumes:
 
     def _file(self, digest: str, part: str) -> Path:
         return self._context.scratch / f"{digest}-{part}.npy"
-
-
-def _check_one_spelling(label_sets: list[set[int]]) -> None:
-    """Some tools save a mask as 0 and 255, and others as 0 and 1."""
-    if {0, 255} in label_sets and {0, 1} in label_sets and not any(each >= {1, 255} for each in label_sets):
-        raise _invalid("Some masks hold 0 and 1, and others 0 and 255. If they mark one thing, use one number for it.")
-
-
-def _invalid(problem: str) -> InputError:
-    return InputError("InvalidDataset", problem, nameless=problem)
