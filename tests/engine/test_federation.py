@@ -113,6 +113,25 @@ def test_a_model_is_picked_from_a_search_once_that_has_ended_and_never_from_a_de
     assert (network.architecture, network.image_size) == (cheapest.architecture, 8)
 
 
+def test_a_search_that_has_failed_is_told_from_one_that_has_not_ended():
+    search = World("search")
+    world = Federation(search.store, model={"fromSearch": {"name": "test"}})
+    assert "does not exist" in world.step().message
+    world.searches["test"] = "search"
+    search.step()
+    assert "has not ended yet" in world.step().message
+    search.end("prepare-1", BROKEN)
+    search.step()
+    assert (world.step().phase, "failed with OutOfMemory" in world.step().message) == ("Pending", True)
+
+
+def test_external_sites_hear_that_the_state_of_the_search_is_damaged():
+    world = Federation(sites=SITES, model={"fromSearch": {"name": "test"}})
+    world.searches["test"] = "search"
+    world.store.write(keys.state("search", "ArchitectureSearch"), b"{")
+    assert (world.step().phase, world.store.load(keys.ending("uid"), Ending).reason) == ("Failed", "CorruptSearchState")
+
+
 def test_pruning_takes_the_exchange_of_an_ended_federation_and_keeps_its_model():
     world = Federation()
     world.step()

@@ -97,10 +97,11 @@ def test_bad_data_is_reported_at_the_site_and_not_in_the_bucket(store, tmp_path)
     assert [entry.key for entry in store.entries(keys.resource("bad"))] == [keys.call("bad")]
 
 
-def test_a_site_that_waits_hears_that_the_run_failed(store, tmp_path):
-    store.save(keys.ending("failed"), Ending(reason="SitesDisagree"))
+@pytest.mark.parametrize(("reason", "words"), [("SitesDisagree", "failed with SitesDisagree"), (None, "was deleted")])
+def test_a_site_that_waits_hears_that_the_run_failed_or_is_gone(store, tmp_path, reason, words):
+    store.save(keys.ending("failed"), Ending(reason=reason))
     site = join(store, "failed", "north", tmp_path)
-    assert "failed with SitesDisagree" in site.communicate(timeout=120)[1]
+    assert words in site.communicate(timeout=120)[1]
     assert site.returncode == 1
 
 

@@ -23,16 +23,8 @@ class InputError(MocnnError):
 
 INPUT_REASONS = {
     *("DatasetChanged", "DatasetTooLarge", "InvalidDataset", "SourceNotFound", "SourceUnreadable", "ObjectArchived"),
-    *(
-        "ImagesTooSmall",
-        "InvalidModel",
-        "NoSuchNetwork",
-        "NothingFits",
-        "ObjectArchived",
-        "SitesDisagree",
-        "TimeLimitTooShort",
-        "WeightsUnavailable",
-    ),
+    *("ImagesTooSmall", "InvalidModel", "NoSuchNetwork", "NothingFits", "SitesDisagree", "TimeLimitTooShort"),
+    "WeightsUnavailable",
 }
 """The reasons for which a resource fails through an InputError."""
 

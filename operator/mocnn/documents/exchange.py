@@ -121,9 +121,10 @@ class Quorum(Message):
 
 
 class Ending(Message):
-    """From the engine to external sites, which it can't stop: the run has failed."""
+    """From the operator to external sites, which it can't stop: the run has failed, or is gone."""
 
-    reason: str
+    reason: str | None = None
+    """Why it failed. None if it was deleted."""
 
 
 class SiteRound(Model):

@@ -9,6 +9,7 @@ from mocnn.api.resource import Resource
 from mocnn.api.status import Cause, Status
 from mocnn.engine.state import Standing, State
 from mocnn.engine.supervisor import Supervisor
+from mocnn.store import Store
 
 
 class Column(NamedTuple):
@@ -67,6 +68,10 @@ class Kind:
     """Conditions of its own."""
     next_pass: Callable[[Any, Any], float | None] = lambda _status, _previous: None
     """Seconds until a pass that no event will call for, given the new status and the previous one."""
+    awaits: Callable[[Any, Any], Iterable[tuple[str, str]]] = lambda _spec, _status: ()
+    """The kind and name of each other resource whose state its next pass reads, given its spec and its status."""
+    abandon: Callable[[Store, str, str | None], None] = lambda _store, _uid, _reason: None
+    """Stops any work outside the runner when no pass can: the resource failed for this reason, or else was deleted."""
 
     columns: tuple[Column, ...]
     gauges: Mapping[str, str]

@@ -1,4 +1,4 @@
-"""The operator's quick look at a bucket, before each pass."""
+"""The operator's quick look at a bucket, before a pass over a resource whose trainers run."""
 
 from datetime import UTC, datetime, timedelta
 
@@ -10,14 +10,12 @@ from mocnn.store.s3 import S3Store
 _RECENT = timedelta(seconds=90)  # a training tries to save a checkpoint every minute
 
 
-def probe(store: S3Store, uid: str, *, is_training: bool) -> Cause | None:
+def probe(store: S3Store, uid: str) -> Cause | None:
     """Raises BlockedError if the bucket can't be used. Returns a cause if it can be read, but is full.
 
     A pass that changes nothing writes nothing, so it would not notice that trainers can't save their work.
     """
     refused = store.stat(keys.REFUSED_WRITE)
-    if not is_training:
-        return None
     if refused and refused.modified and datetime.now(UTC) - refused.modified < _RECENT:
         return Cause.of(faults.full(store.settings, "has just refused a large write, so it is probably full"))
     try:

@@ -138,12 +138,14 @@ class SiteTransport:
 
     def _latest(self) -> Call | None:
         if self._context.uses_bucket:  # the engine itself stops a site that is inside the cluster
-            self._check_for_failure()
+            self._check_for_ending()
         return self._read(keys.call(self._uid), Call)
 
-    def _check_for_failure(self) -> None:
+    def _check_for_ending(self) -> None:
         with suppress(BlockedError):  # reading the call reports what is wrong with the bucket
             if ending := self._read(keys.ending(self._uid), Ending):
+                if not ending.reason:
+                    raise PermanentError("FederationDeleted", "The federation was deleted. A new one needs a new key.")
                 advice = "Once its owner has mended that, the same command rejoins."
                 raise PermanentError("FederationFailed", f"The federation failed with {ending.reason}. {advice}")
 

@@ -3,7 +3,8 @@
 from mocnn.api.federation import FederatedTraining
 from mocnn.api.federation_status import FederationStatus
 from mocnn.engine.kind import COMMON_COLUMNS, Column, Kind
-from mocnn.kinds.federation.advance import advance_federation
+from mocnn.kinds.federation.advance import abandon_federation, advance_federation
+from mocnn.kinds.federation.network import WAITING_FOR_SEARCH, awaited_searches
 from mocnn.kinds.federation.state import FederationState
 from mocnn.kinds.federation.summary import federation_milestones, summarise_federation
 
@@ -18,7 +19,9 @@ FEDERATION = Kind(
     advance=advance_federation,
     summarise=lambda state, _now: summarise_federation(state),
     milestones=federation_milestones,
-    next_pass=lambda _status, _previous: _POLL_SECONDS,
+    next_pass=lambda status, _previous: None if status.reason == WAITING_FOR_SEARCH else _POLL_SECONDS,
+    awaits=awaited_searches,
+    abandon=abandon_federation,
     columns=(
         Column("Phase", "string", ".status.phase"),
         Column("Round", "integer", ".status.round"),

@@ -31,17 +31,22 @@ def advance_federation(state: FederationState, supervisor: Supervisor) -> Standi
     return phase, cause
 
 
+def abandon_federation(store: Store, uid: str, reason: str | None) -> None:
+    """Whether it has external sites may not be known, as its spec or its state may be unreadable."""
+    store.save(keys.ending(uid), Ending(reason=reason))
+
+
 def _advance(state: FederationState, supervisor: Supervisor) -> Standing:
     spec, coordination, store = state.spec, state.coordination, supervisor.store
     if not coordination.attempts and store.read(keys.call(state.uid)) is None:
         store.write(keys.call(state.uid), _NO_CONTENT)
     try:
-        state.network = state.network or find_network(spec.model, state.method, supervisor)
-    except InputError as error:
+        found = state.network or find_network(spec.model, state.method, supervisor)
+    except (InputError, CorruptError) as error:
         return Phase.FAILED, Cause.of(error)
-    if not state.network:
-        message = "The ArchitectureSearch that model.fromSearch names has not succeeded yet, or does not exist."
-        return Phase.PENDING, Cause(reason="WaitingForSearch", message=message)
+    if isinstance(found, Cause):
+        return Phase.PENDING, found
+    state.network = found
     if waiting := fetch_asset(state, state.network, supervisor):
         return waiting
 

@@ -1,7 +1,8 @@
 """Settles which network a federation trains, and fetches the code or weights that it needs."""
 
-from mocnn.api.federation import ModelSpec
-from mocnn.api.status import Phase
+from mocnn.api.federation import FederationSpec, ModelSpec
+from mocnn.api.federation_status import FederationStatus
+from mocnn.api.status import Cause, Phase
 from mocnn.documents.exchange import Method, Network
 from mocnn.engine.state import Fetching, Standing
 from mocnn.engine.supervisor import Supervisor
@@ -12,11 +13,18 @@ from mocnn.registry import FAMILIES
 from mocnn.store import keys
 from mocnn.tasks.assets import FetchAssets
 
+WAITING_FOR_SEARCH = "WaitingForSearch"
 
-def find_network(model: ModelSpec, method: Method, supervisor: Supervisor) -> Network | None:
-    """None while the search that it comes from has not ended."""
+
+def awaited_searches(spec: FederationSpec, status: FederationStatus) -> list[tuple[str, str]]:
+    is_settled = status.metric is not None  # the network decides the metric
+    return [(SearchState.kind, spec.model.from_search.name)] if spec.model.from_search and not is_settled else []
+
+
+def find_network(model: ModelSpec, method: Method, supervisor: Supervisor) -> Network | Cause:
+    """Or why the search that it comes from can't give it yet."""
     network = _network_from_search(model, supervisor) if model.from_search else given_network(model)
-    if network and not method:
+    if isinstance(network, Network) and not method:
         network.fit = None
     return network
 
@@ -33,12 +41,13 @@ def given_network(model: ModelSpec) -> Network:
     )
 
 
-def _network_from_search(model: ModelSpec, supervisor: Supervisor) -> Network | None:
+def _network_from_search(model: ModelSpec, supervisor: Supervisor) -> Network | Cause:
     assert model.from_search
     uid = supervisor.runner.find(SearchState.kind, model.from_search.name)
     search = supervisor.store.load(keys.state(uid, SearchState.kind), SearchState) if uid else None
     if not search or search.phase not in (Phase.SUCCEEDED, Phase.TRAINING_MODELS):
-        return None
+        message = f"The ArchitectureSearch {model.from_search.name}, which model.fromSearch names, {_standing(search)}."
+        return Cause(reason=WAITING_FOR_SEARCH, message=message)
     assert search.dataset
     if model.from_search.candidate:
         search.shelf.recall(supervisor.store, search.uid, search.candidates, {model.from_search.candidate})
@@ -51,6 +60,14 @@ def _network_from_search(model: ModelSpec, supervisor: Supervisor) -> Network | 
         asset=search.asset(architecture),
         fit=search.dataset.fit or "pad",
     )
+
+
+def _standing(search: SearchState | None) -> str:
+    if not search:
+        return "does not exist, or has not begun"
+    if search.phase is Phase.FAILED and search.cause:
+        return f"failed with {search.cause.reason}. This federation starts once that search is mended and has ended"
+    return "has not ended yet"
 
 
 def fetch_asset(state: FederationState, network: Network, supervisor: Supervisor) -> Standing | None:

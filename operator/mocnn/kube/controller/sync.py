@@ -6,19 +6,19 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import lru_cache, partial
-from typing import NamedTuple
 
 from pydantic import ValidationError
 
 from mocnn.api.errors import InputError, MocnnError, explain
 from mocnn.api.resource import Resource
-from mocnn.api.status import Phase, Status
+from mocnn.api.status import Cause, Phase, Status
 from mocnn.engine import reconcile
 from mocnn.engine.kind import Kind
 from mocnn.kube.client import STORAGE_SECRET, Cluster, Object
 from mocnn.kube.controller.conditions import milestones, with_conditions
 from mocnn.kube.controller.events import announce, subject_of
 from mocnn.kube.controller.resources import Resources
+from mocnn.kube.controller.rests import Rests
 from mocnn.kube.controller.shares import Shares
 from mocnn.kube.controller.turns import Turns
 from mocnn.kube.controller.workers import Key, Workers
@@ -36,18 +36,10 @@ log = logging.getLogger(__name__)
 
 RETRY_SECONDS = 10
 _RESYNC_SECONDS = 20  # no event tells of a store that went away, and status must within 30 s
-_LONGEST_REST_SECONDS = 300
 _SETTLING_SECONDS = 2  # a new Job and its pod change several times, and one pass can take in them all
-_LASTING = (CorruptError, InputError)  # a state that is damaged, too large or archived won't mend by itself
+_LASTING = (CorruptError, InputError)  # an invalid spec, or a state that is damaged, too large or archived
 
 _store = lru_cache(maxsize=256)(partial(S3Store, patience=IMPATIENT))  # keeps connections open between passes
-
-
-class _Rest(NamedTuple):
-    """While nothing runs, a pass over the same inputs would come to the same status."""
-
-    inputs: object
-    until: float
 
 
 class Controller:
@@ -60,8 +52,9 @@ class Controller:
         self._secrets = Mirror(
             cluster, "secrets", {"fieldSelector": f"metadata.name={STORAGE_SECRET}"}, group=lambda _: STORAGE_SECRET
         )
-        self._rests: dict[Key, _Rest] = {}
-        self._turns = Turns()
+        self._rests, self._turns = Rests(), Turns()
+        self._unfinished: dict[Key, str] = {}
+        """The UID of each resource that had not ended at its last pass."""
 
     def watch(self, namespaces: Sequence[str], workers: Workers) -> None:
         """From now on, wake a resource's worker when its Jobs, its pods, its Secret or its share change."""
@@ -84,82 +77,114 @@ class Controller:
     def sync(self, kind: str, namespace: str, name: str) -> float | None:
         """Returns the seconds until the next pass, or None if only an edit can call for one."""
         key = (kind, namespace, name)
+        self._tell_if_deleted(key)
         resource = self.resources.active(key)
         with _logged(key):
             delay = self._sync(key, resource) if resource else None
         if delay is None:
-            self._rests.pop(key, None)
+            self._rests.end(key)
             self._shares.withdraw(key)
         return delay
 
     def _sync(self, key: Key, resource: Object) -> float | None:
-        kind, meta = KINDS[resource["kind"]], resource["metadata"]
-        previous, now = kind.status.model_validate(resource.get("status", {})), datetime.now(UTC)
-        rest = self._rests.pop(key, None)
+        kind = KINDS[resource["kind"]]
+        previous = kind.status.model_validate(resource.get("status", {}))
+        self._unfinished[key] = resource["metadata"]["uid"]
         try:
-            status, rest = self._advance(key, resource, previous, rest)
+            if (status := self._advance_or_fail(key, resource, previous)) is None:
+                return _RESYNC_SECONDS
             delay = _delay(kind, status, previous)
         except Exception as error:
+            self._rests.end(key)
             self._shares.withdraw(key)
-            status, rest = _stopped_by(error, resource, previous), None
-            delay = None if status.phase.is_final else RETRY_SECONDS
+            status, delay = _held_up_by(error, resource, previous), RETRY_SECONDS
+        if status.phase.is_final:
+            del self._unfinished[key]
+        return delay if self._report(key, resource, status, previous) else None
 
-        if status is not previous:
-            status = with_conditions(kind, status, previous, meta["generation"], now)
-        if status != previous:
-            if not (written := self._cluster.set_status(resource, status.plain())):
-                self.resources.forget(key, meta["uid"])
-                return None
-            self.resources.note_write(key, written)
-            for milestone in milestones(kind, status, previous):
-                announce(self._cluster, resource, milestone, now)
-        if rest and kind.next_pass(status, previous) is None:
-            self._rests[key] = rest
-        return delay
-
-    def _advance(self, key: Key, resource: Object, previous: Status, rest: _Rest | None) -> tuple[Status, _Rest | None]:
-        """The new status, and the terms on which the next pass may be skipped."""
-        model = KINDS[resource["kind"]].resource
+    def _advance_or_fail(self, key: Key, resource: Object, previous: Status) -> Status | None:
+        """The new status, or None if the resource is at rest."""
         try:
-            wanted = model.model_validate({field: value for field, value in resource.items() if field != "status"})
-        except ValidationError as error:
-            return _failed(previous, "InvalidSpec", explain(error, model)), None
-        meta = wanted.metadata
-        secret = next(iter(self._secrets.find(meta.namespace, STORAGE_SECRET)), None)
-        store = _store(self._cluster.storage_in(meta.namespace, secret))
-        stored = store.stat(keys.state(meta.uid, wanted.kind))  # a dead store fails here, where it holds no turn
-        runner = JobRunner(self._cluster, self._watched, self._image, wanted, store, self.resources.uid)
+            return self._advance(key, _validated(resource), previous)
+        except _LASTING as error:
+            self._abandon(resource, error.reason)
+            standing = {"phase": Phase.FAILED, "running": 0, "waiting": 0}
+            return previous.model_copy(update=standing | Cause.of(error).plain())
 
-        inputs = None if previous.running else (meta.uid, meta.generation, stored, runner.observe())
-        if rest and rest.inputs == inputs and time.monotonic() < rest.until and not self._shares.has_changed(key):
-            return previous, rest
-        full = probe(store, meta.uid, is_training=True) if previous.running else None
-        status = self._reconcile(key, wanted, runner, stored)
+    def _advance(self, key: Key, wanted: Resource, previous: Status) -> Status | None:
+        kind, meta = KINDS[wanted.kind], wanted.metadata
+        store = self._store_in(meta.namespace)
+        runner = JobRunner(self._cluster, self._watched, self._image, wanted, store, self.resources.uid)
+        states = _states_to_read(wanted, previous, runner)  # a dead store fails here, where it holds no turn
+        inputs = None if previous.running else (meta.uid, meta.generation, states, runner.observe())
+        if self._rests.holds(key, inputs) and not self._shares.has_changed(key):
+            return None
+        self._rests.end(key)
+
+        full = probe(store, meta.uid) if previous.running else None
+        claim = partial(self._shares.claim, key, meta.uid, together=wanted.spec.trains_together)
+        with self._turns.take(meta.namespace, sum(entry.size for entry in states)):
+            status = reconcile(wanted, store, runner, datetime.now(UTC), claim)
         if full and not status.phase.is_final:
             status = status.model_copy(update=full.plain())
-        is_idle = inputs and not status.running and status.waiting == len(runner.observe())
-        return status, _Rest(inputs, time.monotonic() + _LONGEST_REST_SECONDS) if is_idle else None
+        is_idle = not status.running and status.waiting == len(runner.observe())
+        if inputs and is_idle and kind.next_pass(status, previous) is None:
+            self._rests.begin(key, inputs)
+        return status
 
-    def _reconcile(self, key: Key, wanted: Resource, runner: JobRunner, stored: Entry | None) -> Status:
-        claim = partial(self._shares.claim, key, wanted.metadata.uid, together=wanted.spec.trains_together)
-        try:
-            with self._turns.take(wanted.metadata.namespace, stored.size if stored else 0):
-                return reconcile(wanted, runner.store, runner, datetime.now(UTC), claim)
-        except _LASTING:
-            for name in runner.observe():  # nothing would ever collect them
-                runner.stop(name)
-            raise
+    def _report(self, key: Key, resource: Object, status: Status, previous: Status) -> bool:
+        """Write the status and its Events, if it has changed. Returns whether the resource is still there."""
+        kind, meta, now = KINDS[resource["kind"]], resource["metadata"], datetime.now(UTC)
+        status = with_conditions(kind, status, previous, meta["generation"], now)
+        if status == previous:
+            return True
+        self._rests.end(key)  # or a write that fails would not be tried again
+        if not (written := self._cluster.set_status(resource, status.plain())):
+            self.resources.forget(key, meta["uid"])
+            return False
+        self.resources.note_write(key, written)
+        for milestone in milestones(kind, status, previous):
+            announce(self._cluster, resource, milestone, now)
+        return True
+
+    def _abandon(self, resource: Object, reason: str) -> None:
+        """Stop its work without the engine, which can't take a pass over it."""
+        namespace, uid = resource["metadata"]["namespace"], resource["metadata"]["uid"]
+        for job in self._watched.jobs.find(namespace, uid):
+            self._cluster.delete("jobs", namespace, job["metadata"]["name"])
+        KINDS[resource["kind"]].abandon(self._store_in(namespace), uid, reason)
+
+    def _tell_if_deleted(self, key: Key) -> None:
+        """Only once, as its bucket may have gone with its namespace. Its Jobs go by their owner reference."""
+        kind, namespace, name = key
+        if key in self._unfinished and self._unfinished[key] != self.resources.uid(*key):
+            uid = self._unfinished.pop(key)
+            try:
+                KINDS[kind].abandon(self._store_in(namespace), uid, None)
+            except MocnnError as error:
+                log.warning("Could not record that %s/%s was deleted: %s", namespace, name, error.message)
+
+    def _store_in(self, namespace: str) -> S3Store:
+        secret = next(iter(self._secrets.find(namespace, STORAGE_SECRET)), None)
+        return _store(self._cluster.storage_in(namespace, secret))
 
 
-def _failed(previous: Status, reason: str, message: str) -> Status:
-    return previous.model_copy(
-        update={"phase": Phase.FAILED, "reason": reason, "message": message, "running": 0, "waiting": 0}
-    )
+def _validated(resource: Object) -> Resource:
+    model = KINDS[resource["kind"]].resource
+    try:
+        return model.model_validate({field: value for field, value in resource.items() if field != "status"})
+    except ValidationError as error:
+        raise InputError("InvalidSpec", explain(error, model)) from None
 
 
-def _stopped_by(error: Exception, resource: Object, previous: Status) -> Status:
-    if isinstance(error, _LASTING):
-        return _failed(previous, error.reason, error.message)
+def _states_to_read(wanted: Resource, previous: Status, runner: JobRunner) -> list[Entry]:
+    """Its own, and those of the resources that it waits for."""
+    awaited = KINDS[wanted.kind].awaits(wanted.spec, previous)
+    owners = [(wanted.metadata.uid, wanted.kind), *((runner.find(kind, name), kind) for kind, name in awaited)]
+    return [entry for uid, kind in owners if uid and (entry := runner.store.stat(keys.state(uid, kind)))]
+
+
+def _held_up_by(error: Exception, resource: Object, previous: Status) -> Status:
     if isinstance(error, MocnnError):
         reason, message = error.reason, error.message
     else:
