@@ -113,6 +113,17 @@ def test_a_model_is_picked_from_a_search_once_that_has_ended_and_never_from_a_de
     assert (network.architecture, network.image_size) == (cheapest.architecture, 8)
 
 
+def test_a_pretrained_network_from_a_search_comes_with_its_weights_and_its_resolution():
+    search = World("search", space={"blocks": None, "backbones": ["tiny.in1k"]}, training={"recipe": "fast"})
+    cheapest = search.finish().front[0].architecture
+    world = Federation(search.store, model={"fromSearch": {"name": "test", "pick": "cheapest"}})
+    world.searches["test"] = "search"
+    world.step()
+    network = world.tasks["coordinator-1"].task.plan.network
+    assert (network.family, network.architecture, network.asset.name) == ("pretrained", cheapest, "tiny.in1k")
+    assert network.image_size == cheapest.variables["resolution"]
+
+
 def test_a_search_that_has_failed_is_told_from_one_that_has_not_ended():
     search = World("search")
     world = Federation(search.store, model={"fromSearch": {"name": "test"}})

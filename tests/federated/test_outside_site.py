@@ -14,12 +14,14 @@ from mocnn.api.federation import FederatedTraining
 from mocnn.documents.exchange import Call, Ending, History, Quorum
 from mocnn.store import S3Store, keys
 from mocnn.store.site_keys import create_site_key
+from mocnn.store.weights import store_weights
 from mocnn.tasks.base import Attempt
 from mocnn.tasks.coordinator import Coordinate
 from mocnn_trainer.context import Context
 from mocnn_trainer.families import custom
 from mocnn_trainer.tasks.coordinator import coordinate
 from tests.support import servers
+from tests.support.backbones import EFFICIENTNET, random_weights
 from tests.support.federation import CUSTOM_MODEL, assert_no_images_in, plan_for
 from tests.support.pictures import class_files, write_folder
 from tests.support.specs import federation
@@ -103,6 +105,27 @@ def test_a_site_that_waits_hears_that_the_run_failed_or_is_gone(store, tmp_path,
     site = join(store, "failed", "north", tmp_path)
     assert words in site.communicate(timeout=120)[1]
     assert site.returncode == 1
+
+
+def test_a_site_gets_pretrained_weights_through_the_bucket(store, tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    (published := tmp_path / "published").write_bytes(random_weights(EFFICIENTNET))
+    model = {"family": "pretrained", "variables": {"backbone": EFFICIENTNET, "resolution": 32}}
+    manifest = federation(sites=[{"name": "north", "external": True}], model=model, rounds=1, tuning={"agent": "none"})
+    asset = store_weights(EFFICIENTNET, published, store)
+    task = Coordinate(plan=plan_for(FederatedTraining.model_validate(manifest).spec, asset=asset))
+    context = Context(Attempt(owner="pre", name="coordinator-1", task=task), store, tmp_path, "cpu", threading.Event())
+    store.save(keys.quorum("pre"), Quorum(min_sites=1, timeout_seconds=1, failed=[]))
+    site = join(store, "pre", "north", write_folder(tmp_path / "data", class_files()))
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            card = pool.submit(coordinate, task, context)
+            assert "The run is over" in site.communicate(timeout=120)[1]
+            assert (card.result(timeout=30).asset, card.result().per_site[0].name) == (asset, "north")
+        finally:
+            context.stopping.set()
+            site.kill()
+    assert store.read(keys.global_asset("pre")) == published.read_bytes()
 
 
 def test_a_site_trains_a_custom_model_only_from_its_own_copy_of_the_code(store, tmp_path):

@@ -20,9 +20,10 @@ def weights(tmp_path_factory):
     return {"asset": asset, "asset_file": store.root / asset.key}
 
 
-@pytest.mark.parametrize("fine_tune", [True, False])
-def test_sites_start_from_the_backbone_and_leave_it_alone_if_it_is_frozen(weights, fine_tune):
-    model = {"family": "pretrained", "variables": {"backbone": BACKBONE, "resolution": 32, "fineTune": fine_tune}}
+@pytest.mark.parametrize(("fine_tune", "dropped"), [(True, 0), (False, 0), (True, 1)])
+def test_sites_start_from_the_backbone_and_leave_it_alone_if_it_is_frozen(weights, fine_tune, dropped):
+    variables = {"backbone": BACKBONE, "resolution": 32, "fineTune": fine_tune, "droppedStages": dropped}
+    model = {"family": "pretrained", "variables": variables}
     with simulate(model=model, tuning={"agent": "none"}, local={"epochs": 0.5}, **weights) as server:
         start = server.state.weights
         played = server.play_round()
