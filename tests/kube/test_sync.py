@@ -75,7 +75,10 @@ def test_an_invalid_spec_stops_the_jobs_and_external_sites(operator):
 
 @pytest.mark.parametrize(
     ("read", "reason"),
-    [(Mock(return_value=b"{"), "CorruptFederationState"), (Mock(side_effect=TooLargeError(STATE, 1)), "ObjectTooLarge")],
+    [
+        (Mock(return_value=b"{"), "CorruptFederationState"),
+        (Mock(side_effect=TooLargeError(STATE, 1)), "ObjectTooLarge"),
+    ],
 )
 def test_external_sites_hear_of_a_state_that_cannot_be_read(operator, read, reason):
     operator.apply()
