@@ -8,12 +8,12 @@ SPACE = {"blocks": None, "backbones": ["tiny.in1k"], "resolution": {"min": 48, "
 MODELS = [{"name": "small", "maxFlops": "1M"}, {"name": "best"}]
 
 
-def screened(algorithm="guided", **changes):
+def screened(algorithm="guided", models=MODELS, **changes):
     return World(
         space=SPACE,
         search={"algorithm": algorithm},
         training={"recipe": "fast", "maxEpochs": 300},
-        models=MODELS,
+        models=models,
         **changes,
     )
 
@@ -34,11 +34,11 @@ def test_the_first_trainings_are_the_most_promising_for_each_model(algorithm):
 
 
 def test_the_two_first_networks_for_a_cap_trade_depth_for_resolution_differently():
-    world = screened(parallelism=1)
+    world = screened(parallelism=1, models=[{"name": "small", "maxFlops": "6M"}])
     world.finish()
     tried = dict.fromkeys(task.architecture.id for task in tasks_of(world, "candidate"))
     networks = {each.architecture.id: each for each in world.state.surveys["survey"].result.networks}
-    first, rival, *_ = (networks[each].architecture.variables for each in tried if networks[each].flops <= 1e6)
+    first, rival, *_ = (networks[each].architecture.variables for each in tried if networks[each].flops <= 6e6)
     assert abs(first["droppedStages"] - rival["droppedStages"]) > 2
 
 

@@ -1,8 +1,7 @@
 """Uses a survey's frozen probes to choose what is worth training first."""
 
 import math
-from collections.abc import Callable, Iterable
-from itertools import islice
+from collections.abc import Callable
 
 import numpy as np
 
@@ -47,30 +46,30 @@ class Screen:
         if not ranked:
             return []
         costs = {point: self._costs.expected(point) for point in ranked}
-        hints: list[Point] = []
-
-        def add(points: Iterable[Point]) -> None:
-            new = (point for point in points if not any(_are_alike(point, hint) for hint in hints))
-            hints.extend(islice(new, 1))
-
         picks = [request for request in self._spec.models if request.pick in (None, "mostAccurate")]
-        for request in picks:
-            add(point for point in ranked if costs[point].within(request))
+        shortlists = [[point for point in ranked if costs[point].within(request)] for request in picks]
+        favourites = [shortlist[0] for shortlist in shortlists if shortlist]
         teacher = self._costs.teacher and point_of(self._spec.space, self._costs.teacher.architecture)
-        if teacher in costs and teacher not in hints:  # its features are stored, so it costs next to nothing
-            hints.append(teacher)
+        if teacher and teacher in costs:  # its features are stored, so it costs next to nothing
+            favourites.append(teacher)
+        hints = list(dict.fromkeys(favourites))
+
         # With no cap to aim at, the rest of the front matters more than a rival to its best network.
         if any(request.max_flops or request.max_parameters or request.max_latency for request in picks):
-            for request in picks:
-                add(point for point in ranked if costs[point].within(request))
+            for shortlist in shortlists:
+                hints += self._first_unlike(shortlist, hints)
         units = {point: costs[point].of(self._spec.search.cost) for point in ranked}
         budgets = np.geomspace(min(units.values()), units[ranked[0]], max(3, _HINTS - len(hints)) + 2)
         for budget in budgets[1:-1]:
-            add(point for point in ranked if units[point] <= budget)
+            hints += self._first_unlike([point for point in ranked if units[point] <= budget], hints)
         return hints
 
+    def _first_unlike(self, points: list[Point], hints: list[Point]) -> list[Point]:
+        """At most one point: the first that would teach something new, or else the first that is no hint yet.
 
-def _are_alike(first: Point, second: Point) -> bool:
-    """Networks that differ in one variable alone, or only a little in each, would teach much the same."""
-    steps = np.abs(np.subtract(first, second))
-    return bool(np.count_nonzero(steps) <= 1 or steps.max() <= _NEAR_STEPS)
+        Networks are alike if they share every choice, such as the backbone, and their numbers are a few steps apart.
+        """
+        near = [0 if isinstance(values[0], str | bool) else _NEAR_STEPS for values in self._spec.space.choices.values()]
+        new = [point for point in points if point not in hints]
+        unlike = (point for point in new if all(np.any(np.abs(np.subtract(point, hint)) > near) for hint in hints))
+        return [next(unlike, new[0])] if new else []
