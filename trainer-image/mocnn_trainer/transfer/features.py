@@ -1,5 +1,6 @@
 """Pooled features of frozen networks. They owe nothing to labels, so the store keeps them for any task to use."""
 
+import logging
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -21,6 +22,9 @@ from mocnn_trainer.training.device import inference_precision
 from mocnn_trainer.transfer.crops import whole_images
 from mocnn_trainer.transfer.stages import Backbone
 
+log = logging.getLogger(__name__)
+
+_BATCHES_PER_LOG_LINE = 32
 _FEWEST_BATCHES = 4
 
 
@@ -50,6 +54,8 @@ class Extractor:
         parts = []
         for (pooled,) in self._batches(images, rows, side, depths=1):
             parts.append(pooled)
+            if len(parts) % _BATCHES_PER_LOG_LINE == 0:
+                log.info("frozen pass: %d of %d images", sum(map(len, parts)), len(rows))
             if deadline and len(parts) >= _FEWEST_BATCHES and time.monotonic() > deadline:
                 break
         return torch.cat(parts)
