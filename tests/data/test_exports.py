@@ -85,6 +85,7 @@ EXPORTS = {
     "folders of other things": {f"pets/{path}": image for path, image in BY_FOLDER.items()}
     | {"notebooks/a.ipynb": b"", "Annotations/cat/1.mat": b"", "pets/train/docs/readme.txt": b""},
     "one-hot": with_tables("{}/_classes.csv", "{}/", "{id}.png, {other}, {index}", "filename, cat, dog"),
+    "one-hot from numpy": with_tables("{}/_classes.csv", "{}/", "{id}.png,{other:.3e},{index:.3e}", "filename,cat,dog"),
     "ids": with_tables("{}.csv", "images/", "{id},{label}", "image_id,breed"),
     "ids from pandas": with_tables("{}.csv", "images/", "{index},{id}.0,{label},,", ",id,breed,notes,"),
     "metadata.csv": with_tables("{}/metadata.csv", "{}/", "{id}.png,{label},{odd}", "file_name,label,light"),
@@ -116,6 +117,21 @@ def test_a_competition_has_a_note_on_its_unlabelled_images(prepare):
     )
     assert (dataset.classes, dataset.counts) == (CLASSES, CARVED)
     assert dataset.notes == ["2 images have no label in train.csv and were left out: test/1000.png, test/9.png."]
+
+
+@pytest.mark.parametrize("cell", ["NaN", "#DIV/0!", "5"])
+def test_a_stray_cell_in_a_one_hot_table_is_named(prepare, cell):
+    table = lines("train", "{id}.png,{other},{index}", "filename,cat,dog").replace(
+        b"1002.png,1", f"1002.png,{cell}".encode()
+    )
+    with pytest.raises(InputError, match=f"_classes.csv, line 4 has `{cell}` under `cat`"):
+        prepare(flat("train", "") | {"_classes.csv": table})
+
+
+@pytest.mark.parametrize("table", [b"", b"id,breed\n", b"id,breed\n7,cat\n8,dog"])
+def test_a_table_without_rows_of_the_images_is_named(prepare, table):
+    with pytest.raises(InputError, match=r"No rows of these images were found in pets\.csv"):
+        prepare(flat("train", "") | {"pets.csv": table})
 
 
 def test_an_unlabelled_test_folder_is_left_out(prepare):

@@ -23,7 +23,9 @@ _BOX_NAMES = {"xmin", "x1", "xcenter", "bbox", "bboxes", "boxes", "objects"}
 
 _ROWS_TRIED = 50
 _FEWEST_GROUPS = 3
-_YES, _NO = {"1", "1.0", "true"}, {"0", "0.0", "false", ""}
+_MOST_STRAY_SHARE = 0.1
+_MARK_WORDS = {"true": True, "false": False, "": False}
+_MARK_NUMBERS: dict[float, bool] = {1: True, 0: False}
 
 
 @dataclass
@@ -43,7 +45,7 @@ class Columns:
     def label(self, table: Table, row: Row) -> str:
         if len(self.labels) == 1:
             return row.cells[self.labels[0]]
-        marked = [table.header[column] for column in self.labels if row.cells[column].casefold() in _YES]
+        marked = [table.header[column] for column in self.labels if _mark(row.cells[column])]
         marked = [name for name in marked if not is_unlabelled(name)]  # Roboflow has a column for having no class
         if len(marked) > 1:
             raise multi_label(f"{table.where(row)} marks {some(marked)}")
@@ -131,6 +133,8 @@ def class_like(table: Table, columns: Columns) -> list[int]:
 
 def which_label(table: Table, columns: Columns, spec: DatasetSpec, more: Readings) -> InputError:
     """The refusal of a table that names the images, but has no column that is plainly their class."""
+    if not spec.label_column and (stray := _stray_mark(table, _other_columns(table, columns))):
+        return invalid(f"{stray}. The other rows mark each class with 0 or 1. Correct it or remove the row.")
     missing = f"no filled column `{spec.label_column or 'label'}`"
     problem = f"{table.path} has {missing}. Its columns are {some(table.header, 30)}."
     readings: Readings = {
@@ -151,18 +155,42 @@ def _chosen(table: Table, name: str) -> int:
 def _label_columns(table: Table, columns: Columns) -> list[int]:
     if (label := column_named(table, LABEL_NAMES)) is not None:
         return [label]
-    rest = [
+    rest = _other_columns(table, columns)
+    if table.has_header and len(rest) > 1 and all(_holds_marks(row, rest) for row in table.rows()):
+        return rest
+    if (label := column_named(table, _MORE_LABEL_NAMES)) is not None:
+        return [label]
+    return rest if len(rest) == 1 and (not table.has_header or rest[0] in class_like(table, columns)) else []
+
+
+def _other_columns(table: Table, columns: Columns) -> list[int]:
+    return [
         column
         for column in columns.unused(table)
         if plain(table.header[column]) not in _REMARK_NAMES and any(values(table, column))
     ]
-    if table.has_header and len(rest) > 1:
-        marks = _YES | _NO
-        if all(row.cells[column].casefold() in marks for row in table.rows() for column in rest):
-            return rest
-    if (label := column_named(table, _MORE_LABEL_NAMES)) is not None:
-        return [label]
-    return rest if len(rest) == 1 and (not table.has_header or rest[0] in class_like(table, columns)) else []
+
+
+def _mark(cell: str) -> bool | None:
+    """What a cell of a one-hot table says, or None if it is no such cell."""
+    try:
+        return _MARK_NUMBERS.get(float(cell))
+    except ValueError:
+        return _MARK_WORDS.get(cell.casefold())
+
+
+def _holds_marks(row: Row, columns: list[int]) -> bool:
+    return all(_mark(row.cells[column]) is not None for column in columns)
+
+
+def _stray_mark(table: Table, columns: list[int]) -> str | None:
+    """The first cell that spoils a table which is otherwise one-hot."""
+    spoilt = [row for row in table.rows() if not _holds_marks(row, columns)]
+    if len(columns) < 2 or not 0 < len(spoilt) <= _MOST_STRAY_SHARE * sum(1 for _ in table.rows()):
+        return None
+    row = spoilt[0]
+    column = next(column for column in columns if _mark(row.cells[column]) is None)
+    return f"{table.where(row)} has `{row.cells[column]}` under `{table.header[column]}`"
 
 
 def _check_boxes(table: Table, columns: Columns) -> None:

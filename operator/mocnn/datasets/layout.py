@@ -17,7 +17,7 @@ from mocnn.datasets.labels import read_labels
 from mocnn.datasets.locator import Locator
 from mocnn.datasets.patterns import matcher
 from mocnn.datasets.split_folders import SplitFolders
-from mocnn.datasets.table_search import LabelTable, asked_for, find_tables, pattern_for, require_table
+from mocnn.datasets.table_search import LabelTable, asked_for, find_tables, likely_tables, pattern_for, require_table
 from mocnn.datasets.tree import Tree
 from mocnn.images import is_image
 
@@ -100,9 +100,11 @@ class _Layout:
         if tables:
             return self._by_tables(tables)
         check_boxes(self.locator.paths)
-        if isinstance(by_folders, InputError):
-            raise by_folders
-        return by_folders
+        if isinstance(by_folders, Collection):
+            return by_folders
+        if passed_over := likely_tables(self.locator.paths):
+            raise invalid(f"No rows of these images were found in {some(passed_over, 3)}. {by_folders.message}")
+        raise by_folders
 
     def _by_tables(self, tables: list[LabelTable]) -> Collection:
         collection = self._read_tables(tables, {})

@@ -84,9 +84,18 @@ def find_tables(files: Files[Any], locator: Locator, spec: DatasetSpec) -> tuple
             elif table and _split_of(path) and is_header(table.header, spec):
                 found.append(require_table(path, files, locator, spec))
         except InputError as error:
-            if suffix(path) != "txt" or _split_of(path):  # any text may lie around, in any encoding
+            if _is_likely_table(path):
                 unreadable.append(error)
     return found, unreadable
+
+
+def likely_tables(paths: list[str]) -> list[str]:
+    return list(filter(_is_likely_table, _candidates(paths)))
+
+
+def _is_likely_table(path: str) -> bool:
+    """Any text may lie around, in any encoding."""
+    return suffix(path) != "txt" or _split_of(path) is not None
 
 
 def _candidates(paths: list[str]) -> list[str]:
