@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import pytest
 import safetensors.torch
 import torch
@@ -20,6 +22,10 @@ def weights(tmp_path_factory):
     return {"asset": asset, "asset_file": store.root / asset.key}
 
 
+def statistics(weights):
+    return torch.cat([value for name, value in weights.items() if "running_" in name])
+
+
 @pytest.mark.parametrize(("fine_tune", "dropped"), [(True, 0), (False, 0), (True, 1)])
 def test_sites_start_from_the_backbone_and_leave_it_alone_if_it_is_frozen(weights, fine_tune, dropped):
     variables = {"backbone": BACKBONE, "resolution": 32, "fineTune": fine_tune, "droppedStages": dropped}
@@ -30,8 +36,21 @@ def test_sites_start_from_the_backbone_and_leave_it_alone_if_it_is_frozen(weight
     stem = next(name for name in start if ".stages." in name)
     assert torch.equal(start[stem], safetensors.torch.load_file(weights["asset_file"])["conv_stem.weight"])
     assert torch.equal(start[stem], server.state.weights[stem]) != fine_tune
-    assert all(torch.equal(start[name], server.state.weights[name]) for name in start if "running_" in name)
+    assert torch.equal(statistics(start), statistics(server.state.weights)) != fine_tune
     assert (played.undone, played.score.loss < server.record.untrained_loss) == (None, True)
+
+
+def test_the_statistics_are_fixed_for_the_second_half_and_the_steps_shrink(weights):
+    model = {"family": "pretrained", "variables": {"backbone": BACKBONE, "resolution": 32}}
+    with simulate(model=model, rounds=4, tuning={"agent": "none"}, local={"epochs": 0.5}, **weights) as server:
+        states = [server.state.weights]
+        for _ in range(4):
+            server.play_round()
+            states.append(server.state.weights)
+    rounds, stem = list(pairwise(states)), next(name for name in states[0] if ".stages." in name)
+    assert [torch.equal(statistics(old), statistics(new)) for old, new in rounds] == [False, False, True, True]
+    steps = [(new[stem] - old[stem]).norm() for old, new in rounds]
+    assert steps[0] > steps[2] > steps[3] > 0
 
 
 @pytest.mark.parametrize(("variables", "size"), [(None, 128), ({"resolution": 96}, 96)])

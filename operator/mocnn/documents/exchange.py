@@ -75,6 +75,8 @@ class Call(Message):
     method: Method = None
     recipient: str | None = None
     """On a call to train, the public key to seal the update to."""
+    progress: float | None = Field(default=None, ge=0, le=1)
+    """On a call to train, the share of the rounds that are done."""
 
     @property
     def id(self) -> str:

@@ -17,6 +17,7 @@ from mocnn.store import DirectoryStore, keys
 from mocnn.tasks.site import Participate
 from mocnn_trainer.context import Context
 from mocnn_trainer.datasets.prepare import prepare
+from mocnn_trainer.federated.network import recipe_of
 from mocnn_trainer.federated.shares import deal
 from mocnn_trainer.federated.site import Forward, RawScore
 from mocnn_trainer.training.data import Batch, Images
@@ -24,6 +25,8 @@ from mocnn_trainer.training.data import Batch, Images
 log = logging.getLogger(__name__)
 
 _BATCH = 64
+_LABEL_SMOOTHING = 0.1
+_COUNT_SMOOTHING = 0.5
 
 
 class SiteImages:
@@ -31,6 +34,7 @@ class SiteImages:
 
     def __init__(self, task: Participate, call: Call, context: Context, device: torch.device) -> None:
         self.task, self._call, self._context, self._device = task, call, context, device
+        self._corrects_label_skew = recipe_of(call.network).corrects_label_skew
         self._arrays = DirectoryStore(context.scratch / "arrays")
         self._dataset = self._prepare(call.network.image_size or task.dataset.image_size)
         for name in self._dataset.skipped_files:
@@ -59,6 +63,8 @@ class SiteImages:
             if share.shuffled:
                 np.random.default_rng(self._call.seed).shuffle(labels["train"])
         self._images = {split: Images([pixels[split]], labels[split], self._device) for split in SPLITS}
+        counts = self._images["train"].labels.bincount(minlength=len(terms.classes)) + _COUNT_SMOOTHING
+        self._log_prior = (counts / counts.sum()).log()
 
     def size(self, split: Split) -> int:
         return len(self._images[split])
@@ -70,13 +76,16 @@ class SiteImages:
         return self._images["train"].shuffled(local.batch_size or _BATCH, local.augmentation, seed=seed, epoch=number)
 
     def loss(self, logits: Tensor, labels: Tensor) -> Tensor:
-        return functional.cross_entropy(logits, labels)
+        if not self._corrects_label_skew:
+            return functional.cross_entropy(logits, labels)
+        # Logit adjustment (Menon et al., 2021): the network need not learn which classes are rare at this site.
+        return functional.cross_entropy(logits + self._log_prior, labels, label_smoothing=_LABEL_SMOOTHING)
 
     def score(self, forward: Forward, split: Split, local: LocalTraining) -> RawScore:
         images = self._images[split]
         logits = torch.cat([forward(inputs) for inputs, _ in images.in_order(2 * (local.batch_size or _BATCH))])
         accuracy = (logits.argmax(dim=1) == images.labels).double().mean().item()
-        return RawScore(self.loss(logits, images.labels).item(), accuracy)
+        return RawScore(functional.cross_entropy(logits, images.labels).item(), accuracy)
 
     def _prepare(self, image_size: int | None, window: Window | None = None) -> Dataset:
         return prepare(

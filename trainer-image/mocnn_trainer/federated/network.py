@@ -26,8 +26,8 @@ def build(network: Network, terms: DataSchema, asset_file: Path | None = None) -
     return blueprint.build() if network.segments else Classifier(blueprint)
 
 
-def recipe_for(network: Network, model: nn.Module) -> SiteRecipe:
-    recipe: SiteRecipe = resolve_name(FAMILIES[network.family].site_recipe)(model)
+def recipe_of(network: Network) -> type[SiteRecipe]:
+    recipe: type[SiteRecipe] = resolve_name(FAMILIES[network.family].site_recipe)
     return recipe
 
 

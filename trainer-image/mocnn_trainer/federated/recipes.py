@@ -16,6 +16,10 @@ class SiteRecipe:
     """In place of the data's own default."""
     warm_up = 0.0
     """The share of a round's steps over which the rate rises from nothing."""
+    server_rates = 1.0, 2.0
+    """The default range of the server's rate, as multiples of the given one."""
+    corrects_label_skew = False
+    """Whether the loss allows for how common each class is at the site."""
 
     def __init__(self, model: nn.Module) -> None:
         self._model = model
@@ -27,17 +31,25 @@ class SiteRecipe:
         # float16 would need loss scaling, which spends the first steps of each short round finding its scale.
         return torch.bfloat16 if half_precision(device) is torch.bfloat16 else None
 
-    def begin_round(self, rate: float) -> torch.optim.Optimizer:
+    def begin_round(self, rate: float, progress: float) -> torch.optim.Optimizer:
+        """`progress` is the share of the rounds that are done."""
         self._model.train()
         return torch.optim.SGD(self._model.parameters(), rate, momentum=0.9, nesterov=True, foreach=True)
 
 
 class FineTuning(SiteRecipe):
-    """Adam, gently on the backbone and faster on the new head."""
+    """Adam at a falling rate, with batch norm's statistics fixed for the second half (FixBN: Zhong et al., 2023).
+
+    Batch statistics let the backbone learn fast, but each site's differ. Fixed ones are those that the model will be
+    used with, but they bear only a low rate.
+    """
 
     batch_size = 32
     warm_up = 0.2  # Adam's moments start afresh in every round
-    _HEAD_SHARE, _BACKBONE_SHARE = 0.1, 0.002
+    server_rates = 0.8, 1.25  # a longer step takes the weights away from their statistics
+    corrects_label_skew = True
+    _HEAD_SHARE, _BACKBONE_SHARE = 0.06, 0.014
+    _FIXED_FROM, _FIXED_SHARE = 0.5, 0.3
 
     def __init__(self, model: nn.Module) -> None:
         from mocnn_trainer.families.pretrained import Transferred  # timm is slow to import
@@ -55,9 +67,14 @@ class FineTuning(SiteRecipe):
 
         return training_precision(self._network.stages, super().precision(device))
 
-    def begin_round(self, rate: float) -> torch.optim.Optimizer:
-        # Batch norm keeps its published statistics. Each site's own would differ, and their mean would suit no weights.
-        self._model.eval()
-        head = {"params": self._network.head.parameters(), "lr": rate * self._HEAD_SHARE}
-        backbone = {"params": self._network.stages.parameters(), "lr": rate * self._BACKBONE_SHARE}
-        return torch.optim.Adam([head, backbone], fused=True)
+    def begin_round(self, rate: float, progress: float) -> torch.optim.Optimizer:
+        network, statistics_are_fixed = self._network, progress >= self._FIXED_FROM
+        self._model.train(not statistics_are_fixed)
+        network.head.eval()  # centring a site's features would erase what its own classes have in common
+
+        rate *= 1 - progress
+        backbone_rate = rate * self._BACKBONE_SHARE * network.backbone.rate_share
+        if statistics_are_fixed:
+            backbone_rate *= self._FIXED_SHARE
+        head = {"params": network.head.parameters(), "lr": rate * self._HEAD_SHARE}
+        return torch.optim.Adam([head, {"params": network.stages.parameters(), "lr": backbone_rate}], fused=True)

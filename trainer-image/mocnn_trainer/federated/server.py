@@ -13,7 +13,7 @@ from mocnn.registry import FAMILIES
 from mocnn_trainer.context import PermanentError
 from mocnn_trainer.families.checks import check_export, checked_classifier
 from mocnn_trainer.federated.aggregation import GlobalState, aggregate, reason_to_reject
-from mocnn_trainer.federated.network import blueprint_of, build, recipe_for, weights_of
+from mocnn_trainer.federated.network import blueprint_of, build, recipe_of, weights_of
 from mocnn_trainer.federated.pooling import pooled_score
 from mocnn_trainer.federated.rate_search import STEP_LENGTHS, Probes, RateSearch, overshoots
 from mocnn_trainer.federated.schema import agree
@@ -75,7 +75,7 @@ class Server:
             check_export(blueprint)
         torch.manual_seed(plan.seed)
         self.model, self.tuner = build(plan.network, self.terms, asset_file), Tuner(plan)
-        recipe_for(plan.network, self.model).initialise()
+        recipe_of(plan.network)(self.model).initialise()
         self._trainable = {name for name, _ in self.model.named_parameters(remove_duplicate=False)}
         self.state = GlobalState(weights_of(self.model), {}, {})
         self.best = self.state.weights
@@ -88,7 +88,9 @@ class Server:
     def play_round(self) -> Round:
         record, number = self.record, len(self.record.rounds) + 1
         local = self.tuner.local_training(number, record.rate_search.factor)
-        replies = self._ask(self.call("train", number, local=local), [self.state.weights], self._plan.sites)
+        progress = min(1, len(record.rounds) / self._plan.rounds) if self._plan.method else None
+        call = self.call("train", number, local=local, progress=progress)
+        replies = self._ask(call, [self.state.weights], self._plan.sites)
         rejections = {name: reason_to_reject(reply.update, self.state.weights) for name, reply in replies.items()}
         accepted = {name: reply for name, reply in replies.items() if not rejections[name]}
 

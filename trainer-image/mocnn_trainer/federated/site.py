@@ -15,7 +15,7 @@ from mocnn.api.federation import LocalTraining
 from mocnn.documents.dataset import Split
 from mocnn.documents.exchange import Answer, Call, DataSchema, Findings, Network, Score
 from mocnn.registry import FAMILIES
-from mocnn_trainer.federated.network import build, load, recipe_for, weights_of
+from mocnn_trainer.federated.network import build, load, recipe_of, weights_of
 from mocnn_trainer.federated.schema import check_fit
 from mocnn_trainer.federated.server import Reply
 from mocnn_trainer.training.data import Batch
@@ -80,7 +80,8 @@ class Site:
         if call.kind == "train":
             # Seed, round and site decide every draw, so a site that is restarted gives the same update.
             seed = int(digest(call.seed, call.round, self._name)[:8], 16)
-            return Reply(Answer(call=call.id, examples=dataset.size("train")), self._train(variants[0], local, seed))
+            update = self._train(variants[0], local, seed, call.progress or 0)
+            return Reply(Answer(call=call.id, examples=dataset.size("train")), update)
         split: Split = "test" if call.kind == "test" else "validation"
         scores = [self._score(weights, split, local) for weights in variants if dataset.size(split)]
         findings = dataset.findings if call.method else None
@@ -92,15 +93,15 @@ class Site:
         layout = torch.channels_last_3d if self._network.segments else torch.channels_last
         self._model = build(self._network, terms, self._asset_file)
         self._model.to(self._device, memory_format=layout)  # type: ignore[call-overload]
-        self._recipe = recipe_for(self._network, self._model)
+        self._recipe = recipe_of(self._network)(self._model)
         self._precision = self._recipe.precision(self._device)
         self._has_adopted = True
 
-    def _train(self, start: Weights, local: LocalTraining, seed: int) -> Weights:
+    def _train(self, start: Weights, local: LocalTraining, seed: int, progress: float) -> Weights:
         model = self._model
         torch.manual_seed(seed)
         load(model, start)
-        optimizer = self._recipe.begin_round(local.learning_rate)
+        optimizer = self._recipe.begin_round(local.learning_rate, progress)
         anchors = [(parameter, parameter.detach().clone()) for parameter in model.parameters() if local.proximal]
         batches = (batch for number in itertools.count() for batch in self._dataset.epoch(local, seed, number))
         # Rounded by chance, so that the work is in proportion to the epochs even where an epoch is one step.

@@ -10,6 +10,7 @@ from torch.nn import functional
 from mocnn.api.federation import LocalTraining, Span
 from mocnn.documents.exchange import Plan
 from mocnn_trainer.federated.agents import AGENTS
+from mocnn_trainer.federated.network import recipe_of
 
 _SITE_VARIABLES = 2
 """An action begins with what the sites train by: their learning rate and epochs. The server's rate comes next."""
@@ -42,10 +43,11 @@ class Tuner:
 
     def __init__(self, plan: Plan) -> None:
         self._plan, tuning, local = plan, plan.tuning, plan.local
+        lowest, highest = (plan.server.rate * multiple for multiple in recipe_of(plan.network).server_rates)
         self._ranges = [
             _given_or(tuning.learning_rate, Range(local.learning_rate / 4, local.learning_rate * 4, tuning.scale)),
             _given_or(tuning.local_epochs, Range(local.epochs / 2, local.epochs * 2, tuning.scale)),
-            _given_or(tuning.server_learning_rate, Range(plan.server.rate, plan.server.rate * 2, tuning.scale)),
+            _given_or(tuning.server_learning_rate, Range(lowest, highest, tuning.scale)),
             *[_given_or(tuning.scores, Range(-6.5, 9.5, "linear"))] * len(plan.sites),
         ]
         self.agent = (

@@ -4,7 +4,6 @@ A frozen network gets the first step alone.
 """
 
 import logging
-import math
 import time
 from typing import cast
 
@@ -37,8 +36,6 @@ log = logging.getLogger(__name__)
 
 _BATCH_SIZE = 32
 _RATE = 0.001
-_RATE_PARAMETERS = 1_000_000
-"""A network with more parameters than this learns slower, by the square root of the ratio."""
 _WARM_UP = 0.1
 _LABEL_SMOOTHING = 0.1
 _HEAD_IMAGES = 2048
@@ -140,8 +137,7 @@ class Training:
             lessons = Lessons.of(taught, rows, labels[rows], classes, task.metric)
             model, loss = Student(self._model, features, lessons.components[sample]), lessons.loss(from_labels)
 
-        parameters = sum(each.numel() for each in self._network.stages.parameters())
-        rate = task.recipe.learning_rate or _RATE * min(1, math.sqrt(_RATE_PARAMETERS / parameters))
+        rate = task.recipe.learning_rate or _RATE * self._network.backbone.rate_share
         precision = training_precision(self._network.stages, inference_precision(labels.device))
         return Loop(model, [torch.optim.AdamW(model.parameters(), rate, fused=True)], loss, precision)
 
