@@ -2120,7 +2120,7 @@ spec:
                   learningRate:
                     default: 0.05
                     description: Of Nesterov SGD with momentum 0.9. An agent starts from it. A pretrained network uses Adam,
-                      at a tenth of this for its head and a five-hundredth for its backbone.
+                      at a share of this that falls from round to round.
                     exclusiveMinimum: true
                     type: number
                     minimum: 0
@@ -2254,7 +2254,7 @@ spec:
                     - fieldPath: .min
                       message: must not be above max
                       rule: self.min <= self.max
-                    description: By default one to two times server.learningRate.
+                    description: By default one to two times server.learningRate, or 0.8 to 1.25 times for a pretrained network.
                   scores:
                     properties:
                       min:

@@ -122,8 +122,8 @@ class ModelSpec(NetworkSection):
 
 class LocalTraining(Spec):
     learning_rate: float = Field(default=0.05, gt=0)
-    """Of Nesterov SGD with momentum 0.9. An agent starts from it. A pretrained network uses Adam, at a tenth of this
-    for its head and a five-hundredth for its backbone."""
+    """Of Nesterov SGD with momentum 0.9. An agent starts from it. A pretrained network uses Adam, at a share of this
+    that falls from round to round."""
     epochs: float = Field(default=2, gt=0, le=1000)
     """Passes over a site's training data in each round. For a unet, a pass takes one patch of each volume."""
     batch_size: int | None = Field(default=None, ge=2, le=65_536)
@@ -170,7 +170,7 @@ class Tuning(Spec):
     local_epochs: PositiveSpan | None = None
     """By default half to twice local.epochs."""
     server_learning_rate: PositiveSpan | None = None
-    """By default one to two times server.learningRate."""
+    """By default one to two times server.learningRate, or 0.8 to 1.25 times for a pretrained network."""
     scores: Span | None = None
     """Of each site. By default -6.5 to 9.5."""
     weighting: Literal["gate", "softmax"] = "gate"
