@@ -109,14 +109,15 @@ def test_a_sidecar_that_never_exits():
 
 
 def test_jobs_that_a_queue_suspends_and_admits():
-    def set_suspend(value):
+    def set_suspend(value, only=""):
         for job in search.children("jobs"):
-            kubectl("patch", "job", job["metadata"]["name"], "-p", json.dumps({"spec": {"suspend": value}}))
+            if job["metadata"]["labels"]["mocnn.io/task"].startswith(only):
+                kubectl("patch", "job", job["metadata"]["name"], "-p", json.dumps({"spec": {"suspend": value}}))
 
     with mutating("batch", "jobs", "Object{spec: Object.spec{suspend: true}}") as trainer:
         search = Search.apply("queued", search=ONE | {"seed": 35}, training=LONG, trainer=trainer)
-        search.wait(lambda status: status.get("reason") == "Queued" or status["phase"] == "Searching")
-        set_suspend(False)
+        until(lambda: search.children("jobs"))
+        set_suspend(False, only="prepare")
         search.wait(lambda status: (status["phase"], status.get("reason")) == ("Searching", "Queued"))
         set_suspend(False)
         search.training_pod()

@@ -33,7 +33,7 @@ def test_a_huge_state_fails_only_its_search_and_can_be_pruned(tmp_path):
         store.upload(state.key, tmp_path / "huge")
     search.patch(suspend=False)
     assert search.ends("Failed", seconds=60)["reason"] == "ObjectTooLarge"
-    assert Search.apply("bystander", search=ONE).ends()["trained"] == 1
+    assert Search.apply("bystander", search=ONE | {"seed": 42}).ends()["trained"] == 1
     assert restarts() == before
 
     kubectl("delete", "archsearch", "huge")
