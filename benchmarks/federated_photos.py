@@ -26,7 +26,7 @@ from mocnn_trainer.training.device import open_device
 from tests.support.federation import CPU, simulate
 from tests.support.tasks import context_for
 
-SITES = 5
+SITES, AUGMENTATION = 5, "cropFlip"
 VARIANT = Variant(backbone="mobilenetv3_small_100.lamb_in1k", resolution=128)
 
 
@@ -35,7 +35,7 @@ def federated(images: Path, asset: Asset, store: DirectoryStore, rounds: int, se
     settings = {
         "simulation": {"dataset": {"source": str(images)}, "sites": SITES, "alpha": 0.5},
         "model": {"family": "pretrained", "variables": VARIANT.architecture.variables},
-        "local": {"epochs": 1, "augmentation": "cropFlip"},
+        "local": {"epochs": 1, "augmentation": AUGMENTATION},
     }
     with simulate(asset=asset, asset_file=store.root / str(asset.key), rounds=rounds, seed=seed, **settings) as server:
         for _ in range(rounds):
@@ -49,9 +49,8 @@ def pooled(images: Path, asset: Asset, store: DirectoryStore, epochs: int, seed:
     spec = DatasetSpec(source=str(images), image_size=VARIANT.resolution)
     dataset = prepare(spec, context_for(Prepare(dataset=spec), store), store, fit="stretch")
     network = {"family": "pretrained", "architecture": VARIANT.architecture, "asset": asset}
-    task = TrainCandidate(
-        **network, dataset_digest=dataset.digest, metric="accuracy", seed=seed, recipe=Training(), epochs=epochs
-    )
+    training = {"recipe": Training(augmentation=AUGMENTATION), "epochs": epochs, "seed": seed}
+    task = TrainCandidate(**network, **training, dataset_digest=dataset.digest, metric="accuracy")
     context = context_for(task, store)
     model, test = (
         fit_candidate(task, dataset, context).model.eval(),

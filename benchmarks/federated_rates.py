@@ -15,7 +15,7 @@ from mocnn_trainer.federated.agents import AGENTS
 from tests.support.federation import play_for, simulate
 
 SITES, TOTAL_EPOCHS, SEEDS = 4, 30, (3, 4, 5)  # the rule that moves the rate was worked out on seeds 0 to 2
-GRID = (0.03, 0.1, 0.3, 1)
+GRID = (0.03, 0.1, 0.3, 1, 3)
 MODEL = {"family": "resnet", "blocks": [{"layers": 1, "width": 8}, {"layers": 1, "width": 16}]}
 TUNINGS = {
     "FedAvg": {"agent": "none"},
