@@ -4,12 +4,18 @@ import pytest
 import safetensors.torch
 import torch
 
-from mocnn.api.federation import ModelSpec
+from mocnn.api.federation import FederatedTraining, ModelSpec
+from mocnn.documents.exchange import Call
+from mocnn.kinds.federation.advance import participations
 from mocnn.kinds.federation.network import given_network
 from mocnn.store import DirectoryStore
 from mocnn.store.weights import store_weights
+from mocnn_trainer.tasks.site import open_dataset
 from tests.support.backbones import random_weights
-from tests.support.federation import simulate
+from tests.support.federation import CPU, plan_for, simulate
+from tests.support.pictures import class_files, write_folder
+from tests.support.specs import federation
+from tests.support.tasks import context_for
 
 BACKBONE = "test_efficientnet.r160_in1k"
 
@@ -51,6 +57,22 @@ def test_the_statistics_are_fixed_for_the_second_half_and_the_steps_shrink(weigh
     assert [torch.equal(statistics(old), statistics(new)) for old, new in rounds] == [False, False, True, True]
     steps = [(new[stem] - old[stem]).norm() for old, new in rounds]
     assert steps[0] > steps[2] > steps[3] > 0
+
+
+@pytest.mark.parametrize(("family", "is_corrected"), [("pretrained", True), ("vgg9", False)])
+def test_only_a_pretrained_networks_loss_allows_for_a_class_that_the_site_lacks(tmp_path, family, is_corrected):
+    sites = [{"name": "north", "dataset": {"source": str(write_folder(tmp_path / "data", class_files()))}}]
+    spec = FederatedTraining.model_validate(federation(sites=sites, model={"family": family})).spec
+    (task,) = participations(spec, 2)
+    call = Call(kind="join", round=0, network=plan_for(spec).network, seed=0, local={}, method=2)
+    site = open_dataset(task, call, context_for(task, DirectoryStore(tmp_path / "store")), CPU)
+    classes = [*site.offer.classes, "~elsewhere"]
+    site.adopt(site.offer.model_copy(update={"classes": classes}))
+
+    logits = torch.zeros(1, len(classes), requires_grad=True)
+    site.loss(logits, torch.tensor([0])).backward()
+    *_, present, absent = logits.grad[0].tolist()
+    assert (absent < present / 2) == is_corrected
 
 
 @pytest.mark.parametrize(("variables", "size"), [(None, 128), ({"resolution": 96}, 96)])
