@@ -1,6 +1,6 @@
-"""A digits candidate on every core, alone and beside one busy process: python -m benchmarks.busy_core
+"""A candidate on every core, alone and beside one busy process: python -m benchmarks.busy_core [SOURCE]
 
-It compares the trainer's spin count with OpenMP's own. The machine must be otherwise idle.
+The trainer takes turns with a copy of itself that never gives up a thread. The machine must be otherwise idle.
 """
 
 import argparse
@@ -12,16 +12,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
+import numpy as np
+
 from mocnn.api.training import Training
 from mocnn.documents.results import Result
 from mocnn.store import DirectoryStore
 from mocnn.tasks.base import Attempt
 from mocnn.tasks.candidate import TrainCandidate
-from mocnn_trainer.__main__ import SPIN_COUNT
 from tests.support.specs import dense
 from tests.support.tasks import prepare_source
 
-OPENMP_SPIN_COUNT = "300000"
+CONTENDERS = {
+    "mocnn": ["-m", "mocnn_trainer"],
+    "fixed threads": ["-c", "import mocnn_trainer.__main__ as m; m.ThreadGovernor = lambda: None; m.main()"],
+}
 
 
 @contextmanager
@@ -33,11 +37,10 @@ def busy_process() -> Iterator[None]:
             process.kill()
 
 
-def train_seconds(store: DirectoryStore, attempt: Attempt, spin_count: str) -> float:
+def train_seconds(store: DirectoryStore, attempt: Attempt, contender: str) -> float:
     store.delete(attempt.result_key)
-    store.save(attempt.key, attempt)
-    command = [sys.executable, "-m", "mocnn_trainer", attempt.key, "--directory", store.root]
-    env = os.environ | {"OMP_NUM_THREADS": str(len(os.sched_getaffinity(0))), "GOMP_SPINCOUNT": spin_count}
+    command = [sys.executable, *CONTENDERS[contender], attempt.key, "--directory", store.root]
+    env = os.environ | {"OMP_NUM_THREADS": str(len(os.sched_getaffinity(0)))}
     with subprocess.Popen(command, env=env, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL) as trainer:
         trainer.wait()
     return store.load(attempt.result_key, Result).train_seconds
@@ -45,13 +48,14 @@ def train_seconds(store: DirectoryStore, attempt: Attempt, spin_count: str) -> f
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("source", nargs="?", default="builtin:digits")
     parser.add_argument("--epochs", type=int, default=10)
-    parser.add_argument("--spin-counts", nargs="+", default=[SPIN_COUNT, OPENMP_SPIN_COUNT])
+    parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         store = DirectoryStore(Path(folder))
         task = TrainCandidate(
-            dataset_digest=prepare_source("builtin:digits", store).digest,
+            dataset_digest=prepare_source(arguments.source, store).digest,
             family="densenet",
             architecture=dense([2, 8] * 2),
             recipe=Training(),
@@ -60,13 +64,13 @@ def main() -> None:
             seed=0,
         )
         attempt = Attempt(owner="benchmark", name="candidate-1", task=task)
-        print("| GOMP_SPINCOUNT | seconds alone | beside a busy process |\n|---|---|---|")
-        for spin_count in arguments.spin_counts:
-            seconds = []
-            for company in (nullcontext, busy_process):
-                with company():
-                    seconds.append(train_seconds(store, attempt, spin_count))
-            print(f"| {spin_count} | {seconds[0]:.2f} | {seconds[1]:.2f} |", flush=True)
+        store.save(attempt.key, attempt)
+        print("| median seconds, and the range | " + " | ".join(CONTENDERS) + " |\n|---|---|---|")
+        for name, company in (("alone", nullcontext), ("beside a busy process", busy_process)):
+            with company():
+                rounds = [[train_seconds(store, attempt, each) for each in CONTENDERS] for _ in range(arguments.rounds)]
+            cells = (f"{np.median(each):.1f} ({min(each):.1f} to {max(each):.1f})" for each in np.transpose(rounds))
+            print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":

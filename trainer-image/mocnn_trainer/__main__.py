@@ -23,12 +23,9 @@ from mocnn.documents.base import Stored
 from mocnn.store import CorruptError, DirectoryStore, S3Settings, S3Store
 from mocnn.tasks.base import EXIT_INTERRUPTED, Attempt
 from mocnn_trainer.context import Context, PermanentError
+from mocnn_trainer.threads import ThreadGovernor
 
 log = logging.getLogger("mocnn_trainer")
-
-SPIN_COUNT = "1000"
-"""How long an idle OpenMP thread spins before it sleeps. At the default of 300,000, if anything else wants a core, it
-spins away the very time that the thread it waits for needs."""
 
 # How torch's GPU allocator, its CPU allocator, and cuBLAS and cuDNN each say it.
 _OUT_OF_MEMORY = re.compile("out of memory|can't allocate memory|_ALLOC(ATION)?_FAILED")
@@ -36,7 +33,6 @@ _OUT_OF_MEMORY = re.compile("out of memory|can't allocate memory|_ALLOC(ATION)?_
 
 def main() -> int:
     gc.set_threshold(100_000)  # at its own pace, collecting takes a quarter of the time that importing torch does
-    os.environ.setdefault("GOMP_SPINCOUNT", SPIN_COUNT)  # read when torch is imported
     stopping = threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: stopping.set())
     parser = argparse.ArgumentParser(description=__doc__)
@@ -55,7 +51,7 @@ def main() -> int:
         if attempt is None:
             raise BlockedError("Interrupted", "The task was withdrawn.")
         with tempfile.TemporaryDirectory(prefix="mocnn-", ignore_cleanup_errors=True) as scratch:
-            return _run(Context(attempt, store, Path(scratch), arguments.device, stopping))
+            return _run(Context(attempt, store, Path(scratch), arguments.device, stopping, governor=ThreadGovernor()))
     except BlockedError as error:
         log.error("%s: %s", error.reason, error.message)
         return EXIT_INTERRUPTED

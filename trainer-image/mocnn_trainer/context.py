@@ -16,6 +16,7 @@ from mocnn.api.errors import BlockedError, MocnnError
 from mocnn.documents.attempts import Heartbeat
 from mocnn.store import S3Store, Store, keys
 from mocnn.tasks.base import Attempt
+from mocnn_trainer.threads import ThreadGovernor
 
 _HEARTBEAT_SECONDS = 10
 _OUTAGE_SECONDS = 300
@@ -39,6 +40,7 @@ class Context:
     stopping: threading.Event
     uses_bucket: bool = False
     """Set by a task that talks to a bucket beside its own store."""
+    governor: ThreadGovernor | None = None
     _next_heartbeat: float = 0
     _sender: threading.Thread | None = None
     _downloads: dict[str, Future[Path | None]] = field(default_factory=dict)
@@ -70,6 +72,8 @@ class Context:
             if before_stopping:
                 before_stopping()
             raise BlockedError("Interrupted", "The trainer was told to stop, and will resume.")
+        if self.governor:
+            self.governor.adjust()
         if time.monotonic() >= self._next_heartbeat:
             self._send_heartbeat()
             self._next_heartbeat = time.monotonic() + _HEARTBEAT_SECONDS

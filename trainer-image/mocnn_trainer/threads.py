@@ -1,0 +1,53 @@
+"""Keeps torch from running more threads than it gets cores for."""
+
+import logging
+import math
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+log = logging.getLogger(__name__)
+
+_WINDOW_SECONDS, _RETRY_SECONDS = 0.1, 30
+_CROWDED = 0.25
+"""Threads in the queue for a core, on average. One that shares its core with a busy process counts a half."""
+
+
+class ThreadGovernor:
+    """Gives up threads that have to queue for a core, and tries them again later.
+
+    Every operation waits for its slowest thread, so a single one without a core can slow a training 70-fold.
+    """
+
+    def __init__(self) -> None:
+        self._measured_at, self._queued = time.monotonic(), queued_seconds()
+        self._given_up, self._retry_at = 0, 0.0
+
+    def adjust(self) -> None:
+        """Call often, from the thread that computes."""
+        now, torch = time.monotonic(), sys.modules.get("torch")  # not every task pays for importing it
+        if not torch or now < self._measured_at + _WINDOW_SECONDS:
+            return
+        queued, threads = queued_seconds(), torch.get_num_threads()
+        queue_length = (queued - self._queued) / (now - self._measured_at)
+        self._measured_at, self._queued = now, queued
+
+        if queue_length > _CROWDED and threads > 1:
+            surplus = min(math.ceil(queue_length), threads - 1)
+            log.info("the cores are busy, so going from %d threads to %d", threads, threads - surplus)
+            torch.set_num_threads(threads - surplus)
+            self._given_up, self._retry_at = self._given_up + surplus, now + _RETRY_SECONDS
+        elif self._given_up and now >= self._retry_at:
+            torch.set_num_threads(threads + self._given_up)
+            self._given_up = 0
+
+
+def queued_seconds() -> float:
+    """How long this process's threads have been ready to run with no core to run on. Only Linux says."""
+    nanoseconds = 0
+    for statistics in Path("/proc/self/task").glob("*/schedstat"):
+        with suppress(OSError):  # the thread has ended
+            _running, queued, _turns = statistics.read_text().split()
+            nanoseconds += int(queued)
+    return nanoseconds / 1e9
