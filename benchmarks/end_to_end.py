@@ -14,7 +14,10 @@ from typing import Any
 from mocnn.api.flops import format_flops
 from tests.support.specs import blocks
 
-CONTENDERS = {"guided": "fast", "omopso": "paper"}
+CONTENDERS = {
+    "guided": {"search": {"algorithm": "guided", "population": 4, "generations": 3}, "training": {"recipe": "fast"}},
+    "omopso": {"search": {"algorithm": "omopso", "population": 8, "generations": 6}, "training": {"recipe": "paper"}},
+}
 Front = list[dict[str, Any]]
 
 
@@ -52,24 +55,20 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("source")
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--population", type=int, default=8)
-    parser.add_argument("--guided", type=int, default=2, help="its generations")
-    parser.add_argument("--omopso", type=int, default=5, help="its generations")
-    parser.add_argument("--max-epochs", type=int, default=300)
+    parser.add_argument("--image-size", type=int)
     arguments = parser.parse_args()
     arguments.folder.mkdir(parents=True, exist_ok=True)
     source = str(Path(arguments.source).resolve()) if Path(arguments.source).exists() else arguments.source
 
     fronts, seconds = {}, {}
-    for name, recipe in CONTENDERS.items():
+    for name, settings in CONTENDERS.items():
         spec = {
-            "dataset": {"source": source},
+            "dataset": {"source": source, "imageSize": arguments.image_size},
             "space": {"blocks": blocks(layers=(1, 4), growth=(2, 12), count=3)},
-            "search": {"algorithm": name, "population": arguments.population, "generations": getattr(arguments, name)},
-            "training": {"recipe": recipe, "maxEpochs": arguments.max_epochs},
+            "models": [],
             "trainer": {"gpus": 0},
         }
-        fronts[name], seconds[name] = search(name, spec, arguments.folder)
+        fronts[name], seconds[name] = search(name, spec | settings, arguments.folder)
 
     print("| best accuracy within FLOPs | guided, fast | omopso, paper |\n|---|---|---|")
     for flops in sorted({member["flops"] for front in fronts.values() for member in front}):

@@ -658,7 +658,7 @@ spec:
                     minimum: 2
                     type: integer
                   learningRate:
-                    description: 'For paper: Adam''s constant rate, 0.001 by default. For fast: the peak rate, 0.015 by default
+                    description: 'For paper: Adam''s constant rate, 0.001 by default. For fast: the peak rate, 0.04 by default
                       from scratch.'
                     exclusiveMinimum: true
                     type: number

@@ -86,7 +86,7 @@ class Training(Recipe):
     batch_size: int | None = Field(default=None, ge=2, le=65_536)
     """Images per step. By default 128 for paper, and 64 for fast from scratch."""
     learning_rate: float | None = Field(default=None, gt=0)
-    """For paper: Adam's constant rate, 0.001 by default. For fast: the peak rate, 0.015 by default from scratch."""
+    """For paper: Adam's constant rate, 0.001 by default. For fast: the peak rate, 0.04 by default from scratch."""
     augmentation: Augmentation | None = None
     """crop shifts images by up to an eighth of their side, flip mirrors half of them, and erase greys out a square.
     By default none for paper. For fast from scratch, a short trial chooses."""

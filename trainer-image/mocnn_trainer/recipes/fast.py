@@ -23,13 +23,13 @@ from mocnn_trainer.training.muon import Muon, split_parameters
 log = logging.getLogger(__name__)
 
 BATCH_SIZE = 64
-_ADAM_RATE = 0.015
+_ADAM_RATE = 0.04
 _MUON_RATE = 0.05
-_MUON_MOMENTUM = 0.9
+_MUON_MOMENTUM = 0.7
 _LABEL_SMOOTHING = 0.1
 _WARM_UP = 0.1
-_FULL_STRENGTH_EPOCHS = 40
-"""A shorter training has less time to overfit, so fewer of its images are shifted and erased."""
+_STRENGTH_EPOCHS = (5, 40)
+"""The lengths at which no image, and every image, is shifted and erased. A short training has no time to overfit."""
 
 
 def schedule(share_done: float) -> float:
@@ -48,7 +48,7 @@ def make_loop(model: torch.nn.Module, labels: torch.Tensor, metric: Metric, rate
 
 
 def start(task: TrainCandidate | TrainModel, model: Classifier, images: Images, total: int, context: Context) -> Epochs:
-    batch_size, strength = task.recipe.batch_size or BATCH_SIZE, min(1, total / _FULL_STRENGTH_EPOCHS)
+    batch_size, strength = task.recipe.batch_size or BATCH_SIZE, float(np.interp(total, _STRENGTH_EPOCHS, [0, 1]))
     augmentation: Augmentation = task.recipe.augmentation or "none"
 
     def batches(epoch: int, step: int) -> Iterator[Batch]:
