@@ -47,15 +47,21 @@ def test_a_quiet_machine_keeps_every_thread(monkeypatch, free_cores):
 def test_it_keeps_as_many_threads_as_get_a_core(monkeypatch, free_cores, kept):
     counts = Machine(monkeypatch, 8).run(100, free_cores)
     assert counts[0] == min(counts) == kept
-    assert counts.count(kept) >= 95
+    assert counts.count(kept) >= 90
 
 
 def test_threads_come_back_once_the_cores_are_free(monkeypatch):
     machine = Machine(monkeypatch, 8)
-    assert machine.run(2, 5)[-1] == 5
-    assert machine.run(2, 2)[-1] == 2
+    assert machine.run(1, 5) + machine.run(1, 2) == [5, 2]
     counts = machine.run(100, 16)
     assert counts[-1] == max(counts) == 8
+
+
+def test_a_moment_of_crowding_costs_only_a_moment(monkeypatch):
+    machine = Machine(monkeypatch, 8)
+    for _ in range(10):
+        assert machine.run(1, 4) == [4]
+        assert machine.run(3, 8) == [8, 8, 8]
 
 
 TWO_THREADS_ON_ONE_CORE = """

@@ -9,7 +9,8 @@ from pathlib import Path
 
 log = logging.getLogger(__name__)
 
-_WINDOW_SECONDS, _RETRY_SECONDS = 0.1, 30
+_WINDOW_SECONDS = 0.3
+_FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 1.0, 30.0
 _CROWDED = 0.25
 """Threads in the queue for a core, on average. One that shares its core with a busy process counts a half."""
 
@@ -22,7 +23,7 @@ class ThreadGovernor:
 
     def __init__(self) -> None:
         self._measured_at, self._queued = time.monotonic(), queued_seconds()
-        self._given_up, self._retry_at = 0, 0.0
+        self._given_up, self._retry_at, self._backoff = 0, 0.0, _FIRST_RETRY_SECONDS
 
     def adjust(self) -> None:
         """Call often, from the thread that computes."""
@@ -35,10 +36,13 @@ class ThreadGovernor:
 
         if queue_length > _CROWDED and threads > 1:
             surplus = min(math.ceil(queue_length), threads - 1)
-            log.info("the cores are busy, so going from %d threads to %d", threads, threads - surplus)
+            log.info("the cores are busy, so using %d of %d threads", threads - surplus, threads + self._given_up)
             torch.set_num_threads(threads - surplus)
-            self._given_up, self._retry_at = self._given_up + surplus, now + _RETRY_SECONDS
-        elif self._given_up and now >= self._retry_at:
+            self._given_up, self._retry_at = self._given_up + surplus, now + self._backoff
+            self._backoff = min(2 * self._backoff, _LAST_RETRY_SECONDS)
+        elif not self._given_up:
+            self._backoff = _FIRST_RETRY_SECONDS
+        elif now >= self._retry_at:
             torch.set_num_threads(threads + self._given_up)
             self._given_up = 0
 
