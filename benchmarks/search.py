@@ -74,7 +74,8 @@ def proposal_seconds(results: int) -> tuple[float, float]:
     earlier = strategy("random")
     for _ in range(results):
         tell(earlier)
-    state, seconds = strategy("guided").state() | earlier.state(), []
+    # Left in the queue, the random points would be handed out in place of proposals.
+    state, seconds = strategy("guided", strategy("guided").state() | earlier.state() | {"queue": []}).state(), []
     for _ in range(10):
         began, search = time.monotonic(), strategy("guided", state)
         tell(search)
