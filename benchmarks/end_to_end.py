@@ -15,7 +15,7 @@ from mocnn.api.flops import format_flops
 from tests.support.specs import blocks
 
 CONTENDERS = {
-    "guided": {"search": {"algorithm": "guided", "population": 4, "generations": 3}, "training": {"recipe": "fast"}},
+    "guided": {"search": {"algorithm": "guided", "population": 5, "generations": 2}, "training": {"recipe": "fast"}},
     "omopso": {"search": {"algorithm": "omopso", "population": 8, "generations": 6}, "training": {"recipe": "paper"}},
 }
 Front = list[dict[str, Any]]
