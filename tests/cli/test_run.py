@@ -29,7 +29,9 @@ def trainers(folder):
 
 
 def test_interrupted_runs_leave_no_trainer_and_resume_to_the_same_result(shell):
-    shell.write(search=ONE, training={"maxEpochs": 50, "patience": 50, "batchSize": 32})
+    # With more threads, the tests that run beside this one would change their number, and so the rounding.
+    one_thread = {"env": [{"name": "OMP_NUM_THREADS", "value": "1"}]}
+    shell.write(search=ONE, training={"maxEpochs": 50, "patience": 50, "batchSize": 32}, trainer=one_thread)
     for number, how in enumerate((signal.SIGINT, signal.SIGKILL, signal.SIGTERM), start=1):
         process = shell.start("run", "search.yaml", "--output", "out")
         logs = f"out/*/*/logs/net-*-{number}.log"
