@@ -75,7 +75,8 @@ def proposal_seconds(results: int) -> tuple[float, float]:
     for _ in range(results):
         tell(earlier)
     # Left in the queue, the random points would be handed out in place of proposals.
-    state, seconds = strategy("guided", strategy("guided").state() | earlier.state() | {"queue": []}).state(), []
+    history = strategy("guided").state() | earlier.state() | {"queue": []}
+    state, seconds = strategy("guided", history).state(), []
     for _ in range(10):
         began, search = time.monotonic(), strategy("guided", state)
         tell(search)
