@@ -52,13 +52,29 @@ def test_a_fast_candidate_learns_and_scores_its_last_weights(digits, device, cap
 
 
 @pytest.mark.parametrize("every", [13, 24], ids=["while training", "while validating"])
-def test_an_interrupted_fast_candidate_ends_exactly_as_an_uninterrupted_one(digits, every):
+def test_an_interrupted_fast_candidate_ends_exactly_as_an_uninterrupted_one(digits, monkeypatch, every):
+    monkeypatch.setattr(fast, "_STRENGTH_EPOCHS", (0, 6))  # or so short a training would shift and erase nothing
     store, dataset = digits
     task = task_for(dataset, Training(max_epochs=3, augmentation="cropFlipErase"), seed=every)
     whole = train_candidate(task, context_for(task, store))
     pieced, stops = interrupted(train_candidate, task, store, every)
     assert stops >= 2
     assert (pieced.losses, pieced.accuracies) == (whole.losses, whole.accuracies)
+
+
+@pytest.mark.parametrize(("epochs", "strength"), [(1, 0), (5, 0), (12, 0.2), (40, 1), (300, 1)])
+def test_a_longer_training_shifts_and_erases_more_images(digits, monkeypatch, epochs, strength):
+    store, dataset = digits
+    shuffled, strengths = Images.shuffled, []
+
+    def recorded(*arguments, **options):
+        strengths.append(options["strength"])
+        return shuffled(*arguments, **options)
+
+    monkeypatch.setattr(Images, "shuffled", recorded)
+    task = task_for(dataset, Training(augmentation="cropErase"), epochs=epochs, seconds=1e-9)
+    train_candidate(task, context_for(task, store))
+    assert strengths == [pytest.approx(strength)]
 
 
 def test_a_hurried_training_is_a_complete_schedule(digits, monkeypatch):

@@ -45,6 +45,13 @@ def test_a_gpu_that_is_too_old_is_not_blamed_on_its_driver(monkeypatch):
     assert "driver" not in caught.value.message
 
 
+def test_cudnn_times_its_algorithms(monkeypatch):
+    monkeypatch.setattr("mocnn_trainer.training.device.gpu_fault", lambda _: None)
+    monkeypatch.setattr(torch.backends.cudnn, "benchmark", False)
+    open_device("cuda:0")
+    assert torch.backends.cudnn.benchmark
+
+
 def test_only_usable_gpus_are_picked_and_the_rest_are_explained(monkeypatch):
     old = Gpu("V100", "It is too old.")
     monkeypatch.setattr(hardware, "_gpus", lambda: [old, Gpu("T4", None), old])
