@@ -9,7 +9,7 @@ from PIL import ExifTags, Image, ImageEnhance
 from mocnn.datasets.related.graph import components
 from mocnn.datasets.related.scenes import find_scenes
 from mocnn.scores import interval
-from tests.support.pictures import ONE_SIDE_EACH, class_files, encode, photo, sides
+from tests.support.pictures import ONE_SIDE_EACH, class_files, encode, photo, sides, write_folder
 
 
 def shot(scene, number):
@@ -98,3 +98,16 @@ def test_an_interval_counts_scenes():
     truth, answers = np.zeros(20, int), np.arange(20) // 16
     repeated = interval(truth.repeat(5), answers.repeat(5), "accuracy", np.arange(20).repeat(5))
     assert repeated == pytest.approx(interval(truth, answers, "accuracy"))
+
+
+def test_test_images_stay_there_when_more_shots_redraw_the_scenes(prepare, where, tmp_path):
+    files, _ = shots(scenes=range(60))
+    earlier = dict(list(files.items())[::2])
+    before = where(prepare(write_folder(tmp_path / "photos", earlier)))
+    after = where(prepare(write_folder(tmp_path / "photos", files)))
+    assert {after[name] for name, split in before.items() if split == "test"} == {"test"}
+
+
+def test_preparing_the_same_photos_again_gives_the_same_dataset(prepare, tmp_path):
+    source = write_folder(tmp_path / "photos", shots(scenes=range(60))[0])
+    assert prepare(source).digest == prepare(source).digest

@@ -175,7 +175,8 @@ def test_no_network_is_ranked_by_or_taught_from_rows_that_it_or_an_ancestor_has_
 
     assert all(unseen(plan) == plan.held_out for plan in plans.values())
     assert all(unseen(plans[each.plan.digest]) == 1 for each in world.state.candidates if each.result)
-    assert not any(plan.teacher.architecture.variables["fineTune"] for plan in plans.values() if plan.teacher)
+    teachers = [plan.teacher.weights for plan in plans.values() if plan.teacher and plan.teacher.weights]
+    assert all(unseen(plans[each.checksum.sha256]) == 1 for each in teachers)
     assert all(
         unseen(plans[task.network.weights.checksum.sha256]) == task.network.held_out
         for task in world.started("publish")

@@ -2,6 +2,8 @@
 
 import pytest
 
+from mocnn.families.pretrained import Variant
+from mocnn.kinds.search.methods import method_of
 from tests.support.clockwork import PRETRAINED, Clockwork
 from tests.support.world import probed
 
@@ -38,11 +40,55 @@ def test_nothing_is_fine_tuned_that_a_time_limit_would_cut_to_under_four_epochs(
     assert min(tuned) >= 4
 
 
-def test_a_network_weaker_than_the_teacher_is_taught_as_a_candidate_and_as_a_pick():
-    plans = searched(models=MODELS[:1]).plans()
-    (pick,) = (plan for plan in plans if plan.parent)
-    assert pick.teacher is not None
-    assert plans[0].teacher == pick.teacher
+TWO_CAPS = [{"name": "small", "maxFlops": "1M"}, {"name": "medium", "maxFlops": "4M"}, {"name": "best"}]
+
+
+@pytest.fixture(scope="module")
+def lineage():
+    return searched(models=TWO_CAPS, timeLimit="60m", parallelism=4)
+
+
+def test_a_capped_picks_network_waits_to_be_cut_from_the_next_larger(lineage):
+    medium, small = (each for each in lineage.state.candidates[:2])
+    assert small.plan.parent.architecture == medium.plan.shape.architecture
+
+
+def test_a_network_is_cut_only_from_one_that_contains_it(lineage):
+    cut = [(plan.parent.architecture, plan.shape.architecture) for plan in lineage.plans("net") if plan.parent]
+    assert len(cut) > 3
+    assert all(Variant.of(larger).contains(Variant.of(smaller)) for larger, smaller in cut)
+
+
+def test_the_frozen_network_teaches_until_a_trained_one_is_better(lineage):
+    assert lineage.plans("net")[0].teacher.architecture == lineage.state.surveys["survey"].result.teacher
+    best = max((each.result for each in lineage.state.candidates if each.result), key=lambda each: each.accuracy)
+    assert {plan.teacher.weights.key for plan in lineage.plans("model") if plan.teacher} == {best.weights.key}
+
+
+@pytest.mark.parametrize(("lead", "is_taught"), [(0.02, True), (0.08, False)])
+def test_only_a_clear_lead_over_the_teacher_ends_distilling(lineage, lead, is_taught):
+    state = lineage.state
+    best = max(each.result.accuracy for each in state.candidates if each.result)
+    student = state.candidates[1].result.model_copy(update={"accuracy": best + lead})
+    assert bool(method_of(state).final(student.architecture, student).teacher) == is_taught
+
+
+def test_a_training_whose_teacher_is_lost_is_planned_again():
+    world = Clockwork(space=PRETRAINED, search={"algorithm": "guided"}, models=MODELS, timeLimit="60m")
+    world.play(until=lambda status: status.phase == "TrainingModels")
+    lost = next(plan.teacher.weights for plan in world.plans("model") if plan.teacher)
+    world.store.delete(lost.key)
+    world.step()
+    world.step()
+    assert world.running
+    assert not any(lost in world.tasks[name].task.plan.inputs for name in world.running)
+
+
+@pytest.mark.parametrize("algorithm", ["guided", "omopso", "random"])
+def test_every_algorithm_searches_the_width(algorithm):
+    world = searched(algorithm)
+    proposed = [each for each in world.state.candidates if each.generation > 1]
+    assert {Variant.of(world.state.architecture(each)).width for each in proposed} == {0.5, 1}
 
 
 def test_a_pick_trains_as_its_candidate_did_only_longer():

@@ -22,9 +22,11 @@ from tests.support.tasks import (
 )
 
 
-def task_for(stocked, *, fine_tune=True, taught=False, epochs=3, resolution=32, **changes):
+def task_for(stocked, *, fine_tune=True, taught=False, epochs=3, resolution=32, width=1, dropped=3, **changes):
     _, dataset, assets = stocked
-    network = Variant(backbone=EFFICIENTNET, dropped_stages=3, resolution=resolution, fine_tune=fine_tune)
+    network = Variant(
+        backbone=EFFICIENTNET, dropped_stages=dropped, resolution=resolution, fine_tune=fine_tune, width=width
+    )
     teacher = Variant(backbone=RESNET, dropped_stages=1, resolution=48, fine_tune=False)
     return train_task(
         dataset,
@@ -33,8 +35,7 @@ def task_for(stocked, *, fine_tune=True, taught=False, epochs=3, resolution=32, 
         family="pretrained",
         architecture=network.architecture,
         asset=assets[EFFICIENTNET],
-        teacher=Teacher(architecture=teacher.architecture, asset=assets[RESNET]) if taught else None,
-        **changes,
+        **{"teacher": Teacher(architecture=teacher.architecture, asset=assets[RESNET]) if taught else None} | changes,
     )
 
 
@@ -63,12 +64,13 @@ def test_a_teacher_changes_the_weights_but_not_the_cost(stocked):
     plain, taught = (fit(stocked, taught=each) for each in (False, True))
     assert plain.weights != taught.weights
     assert plain.flops == taught.flops
-    assert tensors(stocked, plain).keys() == tensors(stocked, taught).keys()
+    assert tensors(stocked, plain).keys() - {"features"} == tensors(stocked, taught).keys()
 
 
-def test_an_interrupted_training_ends_with_the_same_weights(stocked):
-    whole = fit(stocked, taught=True)
-    resumed, stops = interrupted(task_for(stocked, taught=True), stocked[0], every=30)
+@pytest.mark.parametrize("settings", [{"taught": True}, {"width": 0.5}], ids=str)
+def test_an_interrupted_training_ends_with_the_same_weights(stocked, settings):
+    whole = fit(stocked, **settings)
+    resumed, stops = interrupted(task_for(stocked, **settings), stocked[0], every=30)
     assert stops
     assert resumed.weights == whole.weights
 
@@ -116,7 +118,7 @@ def test_a_network_of_more_pixels_than_its_images_is_given_no_sharper_ones_when_
 def test_images_are_mirrored_only_when_asked(augmentation, mirrors):
     brightening = np.broadcast_to(np.arange(0, 240, 5, dtype=np.uint8)[None, None, :, None], (64, 48, 48, 3))
     images = Images([brightening], np.zeros(64, np.int64), torch.device("cpu"))
-    batches = list(Crops(images, 32, 8, augmentation, seed=0).epoch(0, 0))
+    batches = list(Crops(images, 32, 8, augmentation, seed=0, epochs=1).epoch(0, 0))
     inputs, served = (torch.cat(each) for each in zip(*batches, strict=True))
     assert sorted(served.tolist()) == list(range(64))
     assert bool((inputs[:, 0, 0, 0] > inputs[:, 0, 0, -1]).any()) == mirrors

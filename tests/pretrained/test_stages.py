@@ -6,8 +6,8 @@ from mocnn.api.errors import InputError
 from mocnn.families.pretrained import DEFAULT_BACKBONES, DROPPED_STAGES, Variant
 from mocnn_trainer.families.base import Blueprint, Classifier
 from mocnn_trainer.families.pretrained import load_backbone
-from mocnn_trainer.transfer.costs import training_precision
 from mocnn_trainer.transfer.stages import split_into_stages
+from mocnn_trainer.transfer.tuning import training_precision
 from tests.support.backbones import EFFICIENTNET, RESNET
 
 
@@ -38,9 +38,19 @@ def test_the_stages_in_turn_are_the_network(name, count):
         assert torch.equal(maps, model.forward_features(images))
 
 
+@pytest.mark.parametrize("side", [48, 72])
+def test_a_transformers_stages_give_its_tokens_at_any_side(side):
+    model = timm.create_model("test_vit", dynamic_img_size=True, dynamic_img_pad=True).eval()
+    expected = model.forward_features(images := torch.randn(2, 3, side, side))
+    stages, _ = split_into_stages("test_vit", model)
+    torch.testing.assert_close(stages(images).mean(dim=(2, 3)), expected.mean(dim=1))
+
+
 def test_what_cannot_be_built_is_explained():
-    with pytest.raises(InputError, match="not a convolutional network"):
-        blueprint(backbone="test_vit.r160_in1k").build()
+    with pytest.raises(InputError, match="neither a convolutional network nor"):
+        blueprint(backbone="xcit_nano_12_p16_224.fb_in1k").build()
+    with pytest.raises(InputError, match="so its width is 1"):
+        blueprint(backbone=RESNET, width=0.5).build()
     with pytest.raises(InputError, match="no pretrained backbone named resnet19"):
         blueprint(backbone="resnet19.a1").build()
     with pytest.raises(InputError, match="too few stages to drop 30"):

@@ -1,24 +1,24 @@
-import math
-
 import numpy as np
 import pytest
 import torch
 from sklearn.linear_model import Ridge
-from sklearn.model_selection import LeaveOneOut, cross_val_predict
+from sklearn.model_selection import LeaveOneGroupOut
 
 from mocnn.api.space import Space
+from mocnn.api.training import kinds_of
 from mocnn.families.pretrained import Variant
 from mocnn.store import keys
 from mocnn.tasks.survey import SurveyNetworks
 from mocnn_trainer.families.pretrained import load_backbone
 from mocnn_trainer.tasks import survey
 from mocnn_trainer.transfer.features import FeatureCache
-from mocnn_trainer.transfer.probes import leave_one_out_score, standardise
+from mocnn_trainer.transfer.invariances import choose_augmentation
+from mocnn_trainer.transfer.probes import RidgeProbe, standardise
 from tests.pretrained.conftest import shift_validation_labels
 from tests.support.backbones import EFFICIENTNET, RESNET
 from tests.support.tasks import context_for
 
-SPACE = Space(family="pretrained", backbones=[EFFICIENTNET, RESNET], resolution={"min": 32, "max": 56})
+SPACE = Space(family="pretrained", backbones=[EFFICIENTNET, RESNET], resolution={"min": 32, "max": 56}, widths=[0.5, 1])
 
 
 def surveyed(stocked, **changes):
@@ -29,9 +29,7 @@ def surveyed(stocked, **changes):
 
 
 def test_every_point_gets_the_costs_of_its_real_network(stocked):
-    networks = surveyed(stocked).networks
-    assert len({each.architecture.id for each in networks}) == math.prod(map(len, SPACE.choices.values()))
-    built = [each for each in networks if not each.error]
+    built = surveyed(stocked).networks
     assert all(0.25 < each.probe_accuracy <= 1 and 0.25 < each.expected_accuracy <= 1 for each in built)
 
     some = built[::17]
@@ -43,13 +41,17 @@ def test_every_point_gets_the_costs_of_its_real_network(stocked):
         assert amounts[0] == amounts[1]
 
 
-def test_dropping_every_stage_is_an_error_of_those_networks_alone(stocked, monkeypatch):
+def test_a_network_that_would_drop_every_stage_is_left_out(stocked, monkeypatch):
     monkeypatch.setattr(
         "mocnn_trainer.transfer.survey.load_backbone", lambda *each: load_backbone(*each).without_last(4)
     )
     networks = surveyed(stocked, with_workload=False).networks
-    errors = {Variant.of(each.architecture).dropped_stages for each in networks if each.error}
-    assert errors == {3, 4, 5, 6}
+    assert {Variant.of(each.architecture).dropped_stages for each in networks} == {0, 1, 2}
+
+
+def test_only_a_fine_tuned_network_with_inverted_blocks_comes_narrower(stocked):
+    variants = [Variant.of(each.architecture) for each in surveyed(stocked, with_workload=False).networks]
+    assert {(each.backbone, each.fine_tune) for each in variants if each.width < 1} == {(EFFICIENTNET, True)}
 
 
 def test_the_teacher_owes_nothing_to_validation_labels_or_test_images(stocked):
@@ -78,11 +80,38 @@ def test_a_survey_says_if_more_time_would_widen_it(stocked, seconds, cut_short_a
     assert surveyed(stocked, seconds=seconds, with_workload=False).cut_short_at == cut_short_at
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_one_solve_gives_the_leave_one_out_score(seed):
-    generator = torch.Generator().manual_seed(seed)
-    labels = torch.arange(45) % 3
-    features = torch.randn(45, 60, generator=generator) + 0.2 * torch.randn(3, 60, generator=generator)[labels]
-    fits = cross_val_predict(Ridge(alpha=30), standardise(features).numpy(), np.eye(3)[labels], cv=LeaveOneOut())
-    expected = np.mean(fits.argmax(axis=1) == labels.numpy())
-    assert leave_one_out_score(features, labels, "accuracy") == pytest.approx(expected)
+@pytest.mark.parametrize("scene_size", [1, 5])
+@pytest.mark.parametrize("change", [0, 1])
+def test_one_solve_gives_the_answers_of_a_fit_without_each_scene(scene_size, change):
+    generator, scenes = torch.Generator().manual_seed(0), torch.arange(90) // scene_size
+    labels = scenes % 3
+    features = torch.randn(90, 60, generator=generator) + 0.2 * torch.randn(3, 60, generator=generator)[labels]
+    changed = features + change * torch.randn(90, 60, generator=generator)
+    inputs, shown = standardise(features), (changed - features.mean(dim=0)) / features.std(dim=0, correction=0)
+    expected = np.zeros(90)
+    for rest, scene in LeaveOneGroupOut().split(inputs, groups=scenes):
+        expected[scene] = Ridge(alpha=30).fit(inputs[rest], np.eye(3)[labels[rest]]).predict(shown[scene]).argmax(1)
+    probe = RidgeProbe(features, labels, scenes, "accuracy")
+    assert (probe.answers_for(changed) if change else probe.answers).tolist() == expected.tolist()
+
+
+def augmentation_for(images, labels):
+    """The probe's features are a coarse grid of the image's colours."""
+
+    def features(change=lambda images: images):
+        return torch.nn.functional.adaptive_avg_pool2d(change(images), 2).flatten(1)
+
+    return choose_augmentation(RidgeProbe(features(), labels, torch.arange(300), "accuracy"), labels, features)
+
+
+def test_classes_that_differ_by_left_and_right_are_never_mirrored():
+    images, labels = 0.5 * torch.rand(300, 3, 16, 16, generator=torch.manual_seed(0)), torch.arange(300) % 2
+    images[labels == 0, :, :, :8] += 0.4
+    images[labels == 1, :, :, 8:] += 0.4
+    assert kinds_of(augmentation_for(images, labels)) & {"flip", "turn", "colour"} == {"colour"}
+
+
+def test_classes_that_differ_by_brightness_keep_their_light():
+    labels = torch.arange(300) % 3
+    images = 0.1 * torch.rand(300, 3, 16, 16, generator=torch.manual_seed(0)) + 0.5 + 0.1 * labels.view(-1, 1, 1, 1)
+    assert kinds_of(augmentation_for(images, labels)) == {"crop", "flip", "zoom", "turn"}

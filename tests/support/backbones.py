@@ -10,7 +10,7 @@ import safetensors.torch
 import timm
 import torch
 
-EFFICIENTNET, RESNET = "test_efficientnet.r160_in1k", "test_resnet.r160_in1k"
+EFFICIENTNET, RESNET, VIT = "test_efficientnet.r160_in1k", "test_resnet.r160_in1k", "test_vit.r160_in1k"
 
 
 @cache
@@ -18,7 +18,7 @@ def random_weights(name):
     """A safetensors file's content. The batch norms have seen some noise, so that features don't fade to nothing."""
     with torch.random.fork_rng(), torch.no_grad():
         torch.manual_seed(0)
-        model = timm.create_model(name).train()
+        model = timm.create_model(name, **({"dynamic_img_size": True} if name == VIT else {})).train()
         for _ in range(40):
             model(torch.randn(8, 3, 4, 4).repeat_interleave(8, 2).repeat_interleave(8, 3))
     return safetensors.torch.save(model.state_dict())

@@ -14,7 +14,12 @@ PHOTOS = Dataset(
     mean=[0.5] * 3,
     std=[0.5] * 3,
 )
-PRETRAINED = {"blocks": None, "backbones": ["tiny.in1k"], "resolution": {"min": 48, "max": 224, "step": 16}}
+PRETRAINED = {
+    "blocks": None,
+    "backbones": ["tiny.in1k"],
+    "widths": [0.5, 1],
+    "resolution": {"min": 48, "max": 224, "step": 16},
+}
 START_SECONDS = 5
 _SECONDS = {"prepare": 15, "assets": 5, "augmentation": 8, "publish": 18, "timing": 6}
 

@@ -107,15 +107,20 @@ def measured(architecture):
 def probed(architecture):
     """A pretrained network. The larger it is, the better and the slower."""
     variant = Variant.of(architecture)
-    flops = 100 * variant.resolution**2 * (8 - variant.dropped_stages)
+    flops = round(100 * variant.resolution**2 * (8 - variant.dropped_stages) * variant.width)
     expected = 0.9 - 1e5 / (flops + 2e5) - (0 if variant.fine_tune else 0.05)
     return Measurement(
-        architecture=architecture, flops=flops, parameters=100, expected_accuracy=expected, epoch_seconds=flops / 1e5
+        architecture=architecture,
+        flops=flops,
+        parameters=3_000_000,
+        expected_accuracy=expected,
+        epoch_seconds=flops / 1e5,
     )
 
 
 def probing(space, points, seconds):
-    networks = [probed(space.architecture(point)) for point in points]
+    variants = (Variant.of(space.architecture(point)) for point in points)
+    networks = [probed(each.architecture) for each in variants if each.fine_tune or each.width == 1]
     frozen = [each for each in networks if not each.architecture.variables["fineTune"]]
     affordable = [each for each in frozen if each.epoch_seconds <= (seconds or math.inf)] or frozen[:1]
     teacher = max(affordable, key=lambda each: each.flops)
@@ -151,11 +156,13 @@ def trained(plan, dataset):
     if "backbone" in (architecture.variables or {}):
         accuracy = probed(architecture).expected_accuracy
     steps = math.ceil(100 * plan.epochs)
-    summary = TrainingSummary(**plan.recipe.plain(), epochs=plan.epochs, steps=steps, planned_steps=steps)
+    done = {"architecture": architecture, "epochs": plan.epochs, "steps": steps, "planned_steps": steps}
+    summary = TrainingSummary(**plan.recipe.plain(), **done)
     return TrainedNetwork(
         accuracy=accuracy,
         held_out=plan.held_out,
-        parent_accuracy=accuracy - 0.01 if plan.parent else None,
+        parent_accuracy=accuracy - 0.01 if plan.parent and plan.parent.architecture == architecture else None,
+        can_teach=plan.recipe.name == "fineTune" and not plan.teacher and plan.held_out == 1,
         weights=StoredFile(key=keys.network(plan.digest), checksum=Checksum(size=len(CONTENT), sha256=plan.digest)),
         lineage=[*(plan.parent.lineage if plan.parent else ()), summary],
         **cost._asdict(),

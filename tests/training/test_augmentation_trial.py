@@ -7,7 +7,8 @@ from sklearn.datasets import load_sample_images
 
 from mocnn.store import DirectoryStore
 from mocnn.tasks.augmentation import TryAugmentations
-from mocnn_trainer.tasks.augmentation import survives_mirroring, try_augmentations
+from mocnn_trainer.tasks.augmentation import try_augmentations
+from mocnn_trainer.training.label_keeping import keeps_labels
 from tests.support.specs import blocks
 from tests.support.tasks import context_for, prepare_source
 from tests.support.world import World
@@ -47,8 +48,8 @@ def test_patches_of_photographs_are_mirrored(tmp_path):
 
 def test_one_pair_of_mirror_image_classes_among_many_forbids_flips():
     labels, plain = np.repeat(np.arange(40), 25), np.ones(1000, bool)
-    assert survives_mirroring(labels, plain, np.random.default_rng(0).random(1000) < 0.95)
-    assert not survives_mirroring(labels, plain, labels >= 2)
+    assert keeps_labels(labels, plain, np.random.default_rng(0).random(1000) < 0.95, allowed_loss=0.2)
+    assert not keeps_labels(labels, plain, labels >= 2, allowed_loss=0.2)
 
 
 class RealTraining(World):

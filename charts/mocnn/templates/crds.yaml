@@ -190,6 +190,12 @@ spec:
                     description: Whether the images in each subfolder stay on one side of each split. By default they do in
                       a class that has three subfolders or more.
                     type: boolean
+                  unlabelled:
+                    description: 'For pretrained: a source of more images, with no labels. The teacher labels them for the
+                      small networks.'
+                    maxLength: 1024
+                    minLength: 1
+                    type: string
                 required:
                 - source
                 type: object
@@ -201,6 +207,11 @@ spec:
                 - fieldPath: .source
                   message: must be s3://BUCKET/PATH, pvc://CLAIM/PATH or builtin:digits|cifar10|cifar100|fashion-mnist
                   rule: self.source.matches('^(builtin:(digits|cifar10|cifar100|fashion-mnist)|s3://[a-z0-9][-.a-z0-9]+(/.*)?|pvc://[a-z0-9][-.a-z0-9]*(/.*)?)$')
+                - fieldPath: .unlabelled
+                  message: must be s3://BUCKET/PATH, or pvc://CLAIM/PATH on the claim of source
+                  rule: '!has(self.unlabelled) || self.unlabelled.startsWith(''s3://'') || self.unlabelled.startsWith(''pvc://'')
+                    && self.source.startsWith(''pvc://'') && self.unlabelled.split(''/'', 4)[2] == self.source.split(''/'',
+                    4)[2]'
               space:
                 description: The networks to choose among. Cannot be changed.
                 properties:
@@ -341,8 +352,8 @@ spec:
                     minItems: 1
                     type: array
                   backbones:
-                    description: 'For pretrained: timm''s names of convolutional networks. By default two MobileNetV3s and
-                      ConvNeXt-T.'
+                    description: 'For pretrained: timm''s names of convolutional networks or vision transformers. By default
+                      two MobileNetV3s and ConvNeXt-T.'
                     items:
                       maxLength: 128
                       type: string
@@ -376,6 +387,16 @@ spec:
                       message: must not be above max
                       rule: self.min <= self.max
                     description: 'For pretrained: the sides that images are resized to. By default 48 to 224.'
+                  widths:
+                    description: 'For pretrained: the shares of each block''s inner channels that may be kept. By default
+                      0.5, 0.625, 0.75 and 1.'
+                    items:
+                      maximum: 1
+                      minimum: 0.1
+                      type: number
+                    maxItems: 8
+                    minItems: 1
+                    type: array
                   model:
                     description: 'For custom: the function that builds a network, as FILE.py:FUNCTION or PACKAGE.MODULE:FUNCTION.'
                     maxLength: 1024
@@ -432,6 +453,10 @@ spec:
                   message: must be given for a family of custom
                   rule: 'has(self.variables) || !((has(self.family) ? self.family : (has(self.blocks) ? ''densenet'' : ''pretrained''))
                     in [''custom''])'
+                - fieldPath: .widths
+                  message: is only for a family of pretrained
+                  rule: '!has(self.widths) || (has(self.family) ? self.family : (has(self.blocks) ? ''densenet'' : ''pretrained''))
+                    in [''pretrained'']'
                 - fieldPath: .blocks
                   message: each densenet block takes exactly layers, growthRate
                   rule: '(has(self.family) ? self.family : (has(self.blocks) ? ''densenet'' : ''pretrained'')) != ''densenet''
@@ -676,7 +701,7 @@ spec:
                     minimum: 0
                   augmentation:
                     description: crop shifts images by up to an eighth of their side, flip mirrors half of them, and erase
-                      greys out a square. By default none for paper. For fast from scratch, a short trial chooses.
+                      greys out a square. By default none for paper. For fast, a short trial chooses what keeps the labels.
                     enum:
                     - none
                     - flip
@@ -1081,6 +1106,10 @@ spec:
                 != ''mobilenet'' || (!has(self.models) || self.models.all(m, !has(m.architecture) || !has(m.architecture.blocks)
                 || m.architecture.blocks.all(b, has(b.layers) && !has(b.growthRate) && has(b.width) && has(b.expansion) &&
                 has(b.kernelSize))))'
+            - fieldPath: .dataset
+              message: unlabelled is only for a family of pretrained
+              rule: '!has(self.dataset.unlabelled) || (has(self.space.family) ? self.space.family : (has(self.space.blocks)
+                ? ''densenet'' : ''pretrained'')) == ''pretrained'''
           status:
             description: How far it has come.
             properties:

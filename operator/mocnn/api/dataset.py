@@ -97,3 +97,33 @@ class DatasetSpec(Layout, _Source):
         # A path is fine for `mocnn run`, which checks the other forms when it resolves the source.
         Rule("source", f"must be {SOURCE_FORMS}", f"self.source.matches('{REMOTE_SOURCE}')"),
     )
+
+    @property
+    def sources(self) -> dict[str, str]:
+        """By their fields' names."""
+        return {"source": self.source}
+
+
+class SearchDataset(DatasetSpec):
+    """A source of labelled images, with the settings that say how to read and split it."""
+
+    unlabelled: str | None = Field(default=None, min_length=1, max_length=1024)
+    """For pretrained: a source of more images, with no labels. The teacher labels them for the small networks."""
+
+    rules = (
+        *DatasetSpec.rules,
+        Rule(
+            "unlabelled",
+            "must be s3://BUCKET/PATH, or pvc://CLAIM/PATH on the claim of source",
+            "!has(self.unlabelled) || self.unlabelled.startsWith('s3://') || self.unlabelled.startsWith('pvc://') "
+            "&& self.source.startsWith('pvc://') && self.unlabelled.split('/', 4)[2] == self.source.split('/', 4)[2]",
+        ),
+    )
+
+    @property
+    def labelled(self) -> DatasetSpec:
+        return DatasetSpec(**self.model_dump(exclude={"unlabelled"}))
+
+    @property
+    def sources(self) -> dict[str, str]:
+        return super().sources | ({"unlabelled": self.unlabelled} if self.unlabelled else {})

@@ -40,6 +40,10 @@ class FamilySchema:
     def architecture(self, values: Mapping[str, Value]) -> Architecture:
         return Architecture(variables=dict(values))
 
+    def values(self, architecture: Architecture) -> Mapping[str, Value]:
+        """This undoes `architecture`, for a family of named variables."""
+        return architecture.variables or {}
+
 
 FAMILY_SCHEMAS: Registry[FamilySchema] = Registry("mocnn.families")
 

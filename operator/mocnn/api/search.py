@@ -7,14 +7,14 @@ from typing import ClassVar, Literal, Self
 from pydantic import Field, model_validator
 
 from mocnn.api.base import DEFAULT_IN_CODE, Rule, Spec, immutable, only_raised
-from mocnn.api.dataset import DatasetSpec
+from mocnn.api.dataset import DatasetSpec, SearchDataset
 from mocnn.api.duration import Duration
 from mocnn.api.family import FAMILY_SCHEMAS, NetworkSection, block_rules
 from mocnn.api.flops import Flops
 from mocnn.api.latency import LatencySettings, Milliseconds
 from mocnn.api.network import Architecture
 from mocnn.api.resource import LABEL, Resource, ResourceSpec
-from mocnn.api.space import Space, family_in_cel
+from mocnn.api.space import DEFAULT_FAMILY, Space, family_in_cel
 from mocnn.api.trainer import Trainer
 from mocnn.api.training import FinalTraining, Metric, Training
 
@@ -141,7 +141,7 @@ class ModelRequest(Selection):
 class SearchSpec(ResourceSpec):
     """The spec of an ArchitectureSearch."""
 
-    dataset: DatasetSpec
+    dataset: SearchDataset
     """The labelled images. Cannot be changed."""
     space: Space = Field(default_factory=Space)
     """The networks to choose among. Cannot be changed."""
@@ -208,7 +208,13 @@ class SearchSpec(ResourceSpec):
             every_given % "!has(m.architecture.blocks) || m.architecture.blocks.all(b, %s)",
             lambda s: (s.space.family, [block for each in s.given_architectures for block in each.blocks or ()]),
         )
-        return *cls.rules, form, *blocks
+        taught = Rule(
+            "dataset",
+            f"unlabelled is only for a family of {DEFAULT_FAMILY}",
+            f"!has(self.dataset.unlabelled) || {family} == '{DEFAULT_FAMILY}'",
+            lambda s: not s.dataset.unlabelled or s.space.family == DEFAULT_FAMILY,
+        )
+        return *cls.rules, form, *blocks, taught
 
     @model_validator(mode="after")
     def _fill_defaults(self) -> Self:

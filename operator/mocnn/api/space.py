@@ -20,6 +20,7 @@ BACKBONE_HINT = "must be a timm name with its tag, such as resnet18.a1_in1k"
 _BACKBONE = "^[A-Za-z0-9_]+[.][A-Za-z0-9_-]+$"
 
 Resolution = Annotated[int, Field(ge=32, le=512)]
+WidthShare = Annotated[float, Field(ge=0.1, le=1)]
 
 
 def is_backbone_name(name: str) -> bool:
@@ -54,9 +55,12 @@ class Space(NetworkSection):
     blocks: list[BlockRanges] | None = Field(default=None, min_length=1, max_length=MAX_BLOCKS)
     """The ranges of each block's variables. By default four blocks; for densenet, the paper's."""
     backbones: list[Annotated[str, Field(max_length=128)]] | None = Field(default=None, min_length=1, max_length=8)
-    """For pretrained: timm's names of convolutional networks. By default two MobileNetV3s and ConvNeXt-T."""
+    """For pretrained: timm's names of convolutional networks or vision transformers. By default two MobileNetV3s and
+    ConvNeXt-T."""
     resolution: ResolutionRange | None = None
     """For pretrained: the sides that images are resized to. By default 48 to 224."""
+    widths: list[WidthShare] | None = Field(default=None, min_length=1, max_length=8)
+    """For pretrained: the shares of each block's inner channels that may be kept. By default 0.5, 0.625, 0.75 and 1."""
     model: str | None = Field(default=None, max_length=1024)
     """For custom: the function that builds a network, as FILE.py:FUNCTION or PACKAGE.MODULE:FUNCTION."""
     variables: Annotated[dict[str, Variable], Field(min_length=1, max_length=32), FREE_FORM] | None = None
@@ -110,5 +114,10 @@ class Space(NetworkSection):
 
     def point(self, architecture: Architecture) -> tuple[int, ...]:
         """This undoes `architecture`, for a family of named variables."""
-        values = architecture.variables or {}
-        return tuple(list(map(repr, choices)).index(repr(values[name])) for name, choices in self.choices.items())
+        values = FAMILY_SCHEMAS[self.family].values(architecture)
+        return tuple(indices[repr(values[name])] for name, indices in self._indices.items())
+
+    @cached_property
+    def _indices(self) -> dict[str, dict[str, int]]:
+        """By each value's repr, as True is equal to 1."""
+        return {name: {repr(each): at for at, each in enumerate(values)} for name, values in self.choices.items()}

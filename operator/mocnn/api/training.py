@@ -17,9 +17,9 @@ _PAPER_CANDIDATES = {"patience": 10, "batch_size": 128, "learning_rate": 0.001, 
 _PAPER_MODELS = {"epochs": 300, "batch_size": 128, "learning_rate": 0.1}
 
 
-def kinds_of(augmentation: Augmentation) -> set[str]:
-    """Which of crop, flip and erase it is made of."""
-    return {kind for kind in ("crop", "flip", "erase") if kind in augmentation.lower()}
+def kinds_of(augmentation: str) -> set[str]:
+    """Its name lists the kinds that it is made of. Only a survey chooses the last three."""
+    return {kind for kind in ("crop", "flip", "erase", "zoom", "colour", "turn") if kind in augmentation.lower()}
 
 
 class _Settings(Spec):
@@ -46,7 +46,7 @@ class Training(_Settings):
     """For paper: Adam's constant rate, 0.001 by default. For fast: the peak rate, 0.04 by default from scratch."""
     augmentation: Augmentation | None = None
     """crop shifts images by up to an eighth of their side, flip mirrors half of them, and erase greys out a square.
-    By default none for paper. For fast from scratch, a short trial chooses."""
+    By default none for paper. For fast, a short trial chooses what keeps the labels."""
 
     rules = (
         Rule(

@@ -38,15 +38,22 @@ def _duration(_context: click.Context, _option: click.Parameter, value: str | No
 @click.argument("manifest", metavar="FOLDER|MANIFEST", type=click.Path(path_type=Path))
 @click.option("-o", "--output", required=True, type=click.Path(path_type=Path), help="The folder to keep it all in.")
 @click.option("--time-limit", callback=_duration, help="For the search and its models. For a folder, 15m by default.")
+@click.option(
+    "--unlabelled", metavar="SOURCE", help="More images, with no labels, for the small networks to learn from."
+)
 @click.option("--json", "as_json", is_flag=True, help="Print the outcome as one JSON object.")
 @with_layout
-def run(manifest: Path, output: Path, time_limit: str | None, as_json: bool, layout: dict[str, Any]) -> None:
+def run(
+    manifest: Path, output: Path, time_limit: str | None, unlabelled: str | None, as_json: bool, layout: dict[str, Any]
+) -> None:
     """Search a folder or archive of images, or run a manifest, on this machine.
 
     Run it again to resume.
     """
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     progress = Progress()
+    if unlabelled:
+        layout |= {"unlabelled": unlabelled if "://" in unlabelled else str(Path(unlabelled).resolve())}
     try:
         try:
             if is_dataset(manifest):
@@ -54,7 +61,7 @@ def run(manifest: Path, output: Path, time_limit: str | None, as_json: bool, lay
                 say(f"Running {manifest}. To change anything, edit that file and run it in the folder's place.")
             elif layout:
                 raise InputError(
-                    "InvalidSpec", "Options about the layout go with a folder. In a manifest, set spec.dataset."
+                    "InvalidSpec", "Options about the dataset go with a folder. In a manifest, set spec.dataset."
                 )
             with progress.live:
                 done = local.run(manifest, output, progress, time_limit)

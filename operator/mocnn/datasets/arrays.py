@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from posixpath import basename
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,6 +42,14 @@ class Arrangement:
         return cls(samples, hashes, scenes, rows)
 
 
+class Unlabelled(NamedTuple):
+    """The decoded images that have no labels, and the rows of those that are used."""
+
+    squares: Squares
+    hashes: Sequence[bytes]
+    rows: list[int]
+
+
 def store_arrays(
     arrangement: Arrangement,
     classes: list[str],
@@ -50,6 +59,7 @@ def store_arrays(
     *,
     fit: Fit,
     window: Window | None = None,
+    unlabelled: Unlabelled | None = None,
 ) -> Dataset:
     samples, rows = arrangement.samples, arrangement.rows
     numbers = {name: number for number, name in enumerate(classes)}
@@ -61,6 +71,7 @@ def store_arrays(
         content.update(b"".join(arrangement.hashes[row] for row in rows[split]))
         content.update(labels[split].tobytes())
     content.update(f"\0{squares.size}\0{fit}\0{window}".encode())
+    content.update(b"".join(unlabelled.hashes[row] for row in unlabelled.rows) if unlabelled else b"")
     digest = content.hexdigest()[:32]
 
     file, moments, checksums = workspace.scratch / "array.npy", {}, {}
@@ -76,6 +87,9 @@ def store_arrays(
         upload(keys.labels(digest, split))
         np.save(file, _identities(arrangement, rows[split]))
         upload(keys.identities(digest, split))
+    if unlabelled and unlabelled.rows:
+        _write_images(file, unlabelled.squares, unlabelled.rows, workspace)
+        upload(keys.unlabelled(digest))
     counts = {split: np.bincount(labels[split], minlength=len(classes)).tolist() for split in SPLITS}
     mean, std = moments["train"]
     return Dataset(
@@ -85,6 +99,7 @@ def store_arrays(
         fit=fit,
         window=window,
         counts=counts,
+        unlabelled=len(unlabelled.rows) if unlabelled else 0,
         mean=mean,
         std=std,
         checksums=checksums,

@@ -2,12 +2,13 @@
 
 import shutil
 from collections.abc import Iterator
+from contextlib import ExitStack
 
 from rich.filesize import decimal
 
 from mocnn.api.dataset import DatasetSpec
 from mocnn.api.errors import BlockedError
-from mocnn.datasets.arrays import Arrangement, store_arrays
+from mocnn.datasets.arrays import Arrangement, Unlabelled, store_arrays
 from mocnn.datasets.classes import check_remaining, list_classes, note_unscored
 from mocnn.datasets.collection import Collection, invalid
 from mocnn.datasets.decoding import SKIPPED_KEPT, Decoded, check_skipped, choose_size, decode_all, decode_each
@@ -15,8 +16,10 @@ from mocnn.datasets.listing import Listed, write_listing
 from mocnn.datasets.related.graph import sharing
 from mocnn.datasets.related.relate import relate
 from mocnn.datasets.related.thumbnails import THUMBNAIL_SIZE, Thumbnails
+from mocnn.datasets.remembered import EarlierTests
 from mocnn.datasets.scratch import scratch_squares
 from mocnn.datasets.split import assign_splits
+from mocnn.datasets.unlabelled import choose_unlabelled
 from mocnn.datasets.window import choose_window
 from mocnn.datasets.workspace import Workspace
 from mocnn.documents.dataset import SPLITS, Dataset
@@ -38,6 +41,7 @@ def prepare_collection(
     largest_size: int | None = None,
     fit: Fit = "pad",
     window: Window | None = None,
+    unlabelled: Collection | None = None,
 ) -> Dataset:
     """A dataset that isn't `whole` is one site's part, in which a class may be rare or missing.
 
@@ -46,15 +50,26 @@ def prepare_collection(
     check_skipped(collection, len(collection.samples) + len(collection.skipped))
     classes = list_classes(collection.samples, whole=whole)
     size = spec.image_size or choose_size(collection, largest_size, workspace)
-    _check_room(len(collection.samples), size, workspace, store)
-    with scratch_squares(workspace, size) as squares, scratch_squares(workspace, THUMBNAIL_SIZE) as thumbnails:
+    _check_room(len(collection.samples) + len(unlabelled.samples if unlabelled else ()), size, workspace, store)
+    tested = EarlierTests(spec, store, workspace)
+    with ExitStack() as stack:
+        squares, thumbnails = (stack.enter_context(scratch_squares(workspace, each)) for each in (size, THUMBNAIL_SIZE))
         decoded = Decoded(squares, Thumbnails(thumbnails))
         decode_all(collection, decoded, fit, workspace)
-        arrangement, left_out = _arrange(collection, classes, decoded, spec, workspace, whole=whole)
+        arrangement, left_out = _arrange(collection, classes, decoded, spec, workspace, tested, whole=whole)
         window = window or _window(decoded, arrangement)
         if window:
             _decode_again(collection, decoded, Preprocessing.of(size, fit, window), workspace)
-        dataset = store_arrays(arrangement, classes, squares, workspace, store, fit=fit, window=window)
+        more = None
+        if unlabelled:
+            extra = Decoded(stack.enter_context(scratch_squares(workspace, size)), decoded.thumbnails)
+            decode_all(unlabelled, extra, fit, workspace)
+            if window:
+                _decode_again(unlabelled, extra, Preprocessing.of(size, fit, window), workspace)
+            rows = choose_unlabelled(unlabelled, extra.hashes, arrangement, decoded.thumbnails, workspace)
+            more = Unlabelled(extra.squares, extra.hashes, rows)
+        dataset = store_arrays(arrangement, classes, squares, workspace, store, fit=fit, window=window, unlabelled=more)
+    tested.replace(decoded.hashes[row] for row in arrangement.rows["test"])
 
     if whole:
         note_unscored(dataset, collection)
@@ -74,6 +89,7 @@ def _arrange(
     decoded: Decoded,
     spec: DatasetSpec,
     workspace: Workspace,
+    tested: EarlierTests,
     *,
     whole: bool,
 ) -> tuple[Arrangement, dict[int, str]]:
@@ -85,7 +101,7 @@ def _arrange(
     if whole:
         check_remaining(classes, kept, collection)
     related = sharing([str(unit) for unit in relations.units[rows].tolist()])
-    splits = assign_splits(kept, [hashes[row] for row in rows], spec.fractions, related, whole=whole)
+    splits = assign_splits(kept, [hashes[row] for row in rows], spec.fractions, related, whole=whole, tested=tested)
     return Arrangement.of(samples, hashes, relations.scenes, dict(zip(rows, splits, strict=True))), relations.left_out
 
 

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 
 from mocnn.api.errors import InputError
 from mocnn.datasets.collection import Sample, invalid, some
@@ -20,10 +20,12 @@ def assign_splits(
     related: Iterable[Pair],
     *,
     whole: bool = True,
+    tested: Container[bytes] = (),
 ) -> list[Split]:
     """Carve each split of `fractions` that the user didn't give out of the training samples, in that order.
 
-    Unless the dataset is `whole`, a class that is too small to split stays in training.
+    Unless the dataset is `whole`, a class that is too small to split stays in training. Images that were `tested`
+    before stay in the test split, and bring their units along.
     """
     splits = [sample.split for sample in samples]
     wanted = [(split, fraction) for split, fraction in fractions.items() if split not in set(splits)]
@@ -40,6 +42,10 @@ def assign_splits(
         targets = {label: size * fraction for label, size in sizes.items()}
         if split == "test":
             targets = _drawn(samples, [unit for unit in free if _lot(unit, samples, hashes) < fraction], targets)
+            staying = [unit for unit in free if any(hashes[row] in tested for row in unit)]
+            counts = Counter(samples[row].label for unit in staying for row in unit)
+            targets = {label: max(target, counts[label]) for label, target in targets.items()}
+            free.sort(key=lambda unit: not any(hashes[row] in tested for row in unit))
         taken = _take(samples, free, targets, still_to_carve)
         lacking = sizes.keys() - {samples[row].label for number in taken for row in free[number]}
         if lacking and whole:
@@ -47,7 +53,8 @@ def assign_splits(
         for number in taken:
             for row in free[number]:
                 splits[row] = split
-        free = [unit for number, unit in enumerate(free) if number not in taken]
+        left = (unit for number, unit in enumerate(free) if number not in taken)
+        free = sorted(left, key=lambda unit: _lot(unit, samples, hashes))
     return splits
 
 

@@ -31,6 +31,11 @@ CODE = "model.py"
 SPLITS_FILE = "splits.safetensors"
 PICTURES = "pictures.json"
 
+_IMAGENET = (
+    "Most published weights were trained on ImageNet, whose terms allow only non-commercial research and education, "
+    "and may bear on these weights."
+)
+
 
 class Calibration(Model):
     """How far the probabilities can be trusted."""
@@ -52,6 +57,8 @@ class Card(Stored):
     architecture: Architecture | None = None
     asset: Asset | None = None
     """The code or the pretrained weights that it was built from."""
+    teacher: Asset | None = None
+    """The pretrained weights of the network that it was distilled from."""
     classes: list[str]
     preprocessing: Preprocessing | VolumePreprocessing
     flops: int
@@ -80,6 +87,17 @@ class Card(Stored):
             caveat = "" if self.calibration.images else " (not calibrated: no images were held out)"
             found["Calibration error"] = f"{self.calibration.error:.1%}{caveat}"
         return found
+
+    @property
+    def licence_note(self) -> str | None:
+        """It is None unless the model owes something to published weights."""
+        uses = {"starts from": self.asset, "was taught by": self.teacher}
+        owed = [
+            f"It {use} {each.name}, whose licence is {each.licence}."
+            for use, each in uses.items()
+            if each and each.licence
+        ]
+        return " ".join([*owed, _IMAGENET]) if owed else None
 
     def checksum(self, file: str) -> Checksum:
         """Earlier formats vouch only for the weights' digest and the size of the ONNX file."""
@@ -124,11 +142,10 @@ class ModelCard(Card):
     """(true class, predicted class, images) for each pair that occurred."""
     training: TrainingSummary
     grew_from: list[TrainingSummary] | None = None
-    """The earlier trainings whose weights it continued, oldest first."""
+    """The earlier trainings whose weights it continued or was cut from, oldest first."""
     train_seconds: float
     dataset_digest: str
-    teacher: Asset | None = None
-    """The pretrained weights that it was distilled from."""
+    licence: str | None = None
     int8: Int8 | None = None
 
     @property
@@ -146,8 +163,9 @@ class ModelCard(Card):
 
     @property
     def validation_accuracy(self) -> float | None:
-        """This is the score of the last network in its lineage that had seen no validation image."""
-        scores = (each.validation_accuracy for each in [self.training, *reversed(self.grew_from or [])])
+        """This is the score of the last network of its shape that had seen no validation image."""
+        lineage = [self.training, *reversed(self.grew_from or [])]
+        scores = (each.validation_accuracy for each in lineage if each.architecture in (None, self.architecture))
         return next((score for score in scores if score is not None), None)
 
     def figures(self) -> dict[str, str]:

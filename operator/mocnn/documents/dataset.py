@@ -34,6 +34,7 @@ class Dataset(Stored):
     window: Window | None = None
     counts: dict[Split, list[int]]
     """Images per split and class."""
+    unlabelled: int = 0
     mean: list[float]
     std: list[float]
     """Per channel, over the training split, in 0..1."""
@@ -54,6 +55,12 @@ class Dataset(Stored):
     def images(self) -> int:
         return sum(map(sum, self.counts.values()))
 
+    @property
+    def unlabelled_rows(self) -> range:
+        """They follow those of the training and validation images."""
+        first = sum(self.counts["train"]) + sum(self.counts["validation"])
+        return range(first, first + self.unlabelled)
+
     def preprocessing(self, image_size: int | None = None) -> Preprocessing:
         """How its files were decoded, for a model that takes this size or the dataset's own."""
         return Preprocessing.of(image_size or self.image_size, self.fit, self.window)
@@ -64,9 +71,10 @@ class Dataset(Stored):
         sizes = ", ".join(f"{sum(self.counts[split]):,} {split}" for split in SPLITS)
         scenes = sum(self.scenes.values()) if self.scenes else self.images
         in_scenes = f", in {scenes:,} scenes," if scenes < self.images else ""
+        unlabelled = f"; and {self.unlabelled:,} unlabelled" if self.unlabelled else ""
         return [
             f"{len(self.classes):,} classes: {', '.join(self.classes[:_CLASSES_SHOWN])}{more}.",
-            f"{self.images:,} images{in_scenes} at {self.image_size} pixels: {sizes}.",
+            f"{self.images:,} images{in_scenes} at {self.image_size} pixels: {sizes}{unlabelled}.",
         ]
 
     @property

@@ -8,14 +8,17 @@ from mocnn.api.base import Model, digest
 from mocnn.api.network import Architecture
 from mocnn.api.training import Metric
 from mocnn.documents.assets import Asset
+from mocnn.documents.files import StoredFile
 from mocnn.documents.results import Fraction, Recipe, TrainedNetwork
 
 
 class Teacher(Model):
-    """A stronger frozen network to distil from. Its head is fitted to just the images that its student trains on."""
+    """A stronger network to distil from. Its head is fitted to just the images that its student trains on."""
 
     architecture: Architecture
     asset: Asset
+    weights: StoredFile | None = None
+    """Those of a fine-tuned candidate. By default it is the frozen backbone."""
 
 
 class Shape(Model):
@@ -41,7 +44,7 @@ class Plan(Model):
     held_out: Fraction = 1
     """The share of each class's validation images that it doesn't train on. A smaller share is part of a larger one."""
     parent: TrainedNetwork | None = None
-    """The network whose weights it starts from. By default it starts from the asset, or from random weights."""
+    """The network that it continues or is cut from. By default it starts from the asset, or from random weights."""
     recipe: Recipe
     epochs: float = Field(gt=0)
     teacher: Teacher | None = None
@@ -51,6 +54,11 @@ class Plan(Model):
         if self.parent and self.held_out > self.parent.held_out:
             raise ValueError("a plan can't hold out images that its parent has trained on")
         return self
+
+    @property
+    def inputs(self) -> list[StoredFile]:
+        """The weights of other networks that it reads."""
+        return [each.weights for each in (self.parent, self.teacher) if each and each.weights]
 
     @property
     def digest(self) -> str:

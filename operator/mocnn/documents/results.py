@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from mocnn.api.base import Model
+from mocnn.api.network import Architecture
 from mocnn.api.training import Augmentation
 from mocnn.documents.assets import Asset
 from mocnn.documents.base import Stored
@@ -21,11 +22,11 @@ class Recipe(Model):
     """Earlier formats left the paper's recipe unnamed."""
     batch_size: int | None = None
     learning_rate: float | None = None
-    augmentation: Augmentation | None = None
+    augmentation: str | None = None
     patience: int | None = None
 
     @property
-    def settings(self) -> tuple[int, float, Augmentation]:
+    def settings(self) -> tuple[int, float, str]:
         """Every recipe that takes steps has these three."""
         assert self.batch_size and self.learning_rate and self.augmentation  # noqa: PT018
         return self.batch_size, self.learning_rate, self.augmentation
@@ -34,6 +35,7 @@ class Recipe(Model):
 class TrainingSummary(Recipe):
     """A summary says what happened in one training. Earlier formats recorded only the settings that were given."""
 
+    architecture: Architecture | None = None
     epochs: float | None = None
     """As planned. For a frozen network, it is the share of the images that its head was fitted on."""
     images: int | None = None
@@ -65,9 +67,11 @@ class TrainedNetwork(Stored):
     held_out: Fraction = 1
     """The share of the validation split that neither it nor an ancestor has trained on."""
     parent_accuracy: Fraction | None = None
-    """Its parent's score on those same images."""
+    """Its parent's score on those same images, if the two have one shape."""
     weights: StoredFile | None = None
     """The file also holds its logits for the held-out images. It is None if the weights were not kept."""
+    can_teach: bool = False
+    """The file also holds its features of every image but the test split's."""
     lineage: list[TrainingSummary] = []
     """Its ancestors' trainings, and then its own."""
     teacher: Asset | None = None
@@ -82,6 +86,11 @@ class TrainedNetwork(Stored):
     @property
     def shortfall(self) -> str | None:
         return self.lineage[-1].shortfall if self.lineage else None
+
+    @property
+    def architecture(self) -> Architecture | None:
+        """It is None in earlier formats, where a network had only children of its own shape."""
+        return self.lineage[-1].architecture if self.lineage else None
 
     @property
     def is_worse_than_its_parent(self) -> bool:

@@ -33,6 +33,8 @@ def _from_format_2(state: Json) -> None:
         new: state.pop(old) for old, new in (("shelf", "archive"), ("profiling", "latencySurvey")) if old in state
     }
     state["assets"] = state.get("fetching", {}).get("result", {}).get("files", {})
+    if "backbones" in spec["space"]:
+        spec["space"]["widths"] = [1]
     if spec.get("timeLimit") and (survey := state.get("surveys", {}).get("survey", {}).get("result")):
         survey["cutShortAt"] = 0.18 * seconds_in(spec["timeLimit"]) if "backbones" in spec["space"] else None
     if state["phase"] == "Succeeded":

@@ -28,5 +28,9 @@ class Survey(Stored):
     networks: list[Measurement]
     teacher: Architecture | None = None
     """The strongest frozen network that there was time for. Its features are in the store."""
+    augmentation: str | None = None
+    """The kinds of augmentation that keep these images' labels."""
+    flops_per_second: float | None = None
+    """About what one core of its machine gives an exported model."""
     cut_short_at: float | None = None
     """The seconds that it was allowed, if more would have let it probe more."""

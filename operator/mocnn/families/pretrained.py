@@ -1,6 +1,5 @@
 """Networks that start from a timm backbone's published weights."""
 
-import math
 from collections.abc import Mapping, Sequence
 from typing import Self
 
@@ -9,7 +8,7 @@ from pydantic import Field, ValidationError
 from mocnn.api.base import Spec
 from mocnn.api.errors import InputError, explain
 from mocnn.api.network import Architecture, Value
-from mocnn.api.space import Resolution, ResolutionRange, Space
+from mocnn.api.space import Resolution, ResolutionRange, Space, WidthShare
 from mocnn.families.base import Family
 
 DEFAULT_BACKBONES = (
@@ -17,14 +16,9 @@ DEFAULT_BACKBONES = (
     "mobilenetv3_large_100.ra_in1k",
     "convnext_tiny.fb_in22k_ft_in1k",
 )
-_FULL_RATE_PARAMETERS = 1_000_000
+DEFAULT_WIDTHS = (0.5, 0.625, 0.75, 1.0)
 DROPPED_STAGES = range(6, -1, -1)
 """From the cheapest network to the whole backbone."""
-
-
-def rate_share(parameters: int) -> float:
-    """A larger network needs a smaller share of the learning rate, by the square root of its size."""
-    return min(1, math.sqrt(_FULL_RATE_PARAMETERS / parameters))
 
 
 class Variant(Spec):
@@ -37,6 +31,8 @@ class Variant(Spec):
     """By default that of the prepared images."""
     fine_tune: bool = True
     """If false, the backbone stays as published, and only the head is fitted."""
+    width: WidthShare = 1.0
+    """The share of each block's inner channels that is kept."""
 
     @classmethod
     def of(cls, architecture: Architecture | None) -> Self:
@@ -47,11 +43,16 @@ class Variant(Spec):
 
     @property
     def architecture(self) -> Architecture:
-        return Architecture(variables=self.model_dump(by_alias=True, exclude_none=True))
+        return Pretrained().architecture(self.model_dump(by_alias=True, exclude_none=True))
+
+    def contains(self, other: Self) -> bool:
+        """Whether the other can be cut from this network's trained weights."""
+        is_as_large = self.dropped_stages <= other.dropped_stages and self.width >= other.width
+        return self.backbone == other.backbone and self.fine_tune and other.fine_tune and is_as_large
 
 
 class Pretrained(Family):
-    """Its variables are a backbone, how much of it is kept, the input resolution, and whether it is fine-tuned."""
+    """Its variables are a backbone, its depth, width and input resolution, and whether it is fine-tuned."""
 
     name = "pretrained"
     network = "mocnn_trainer.families.pretrained:build"
@@ -59,13 +60,14 @@ class Pretrained(Family):
     method = "transfer"
     site_recipe = "mocnn_trainer.federated.recipes:FineTuning"
     site_image_size = 128
-    space_fields = ("backbones", "resolution")
+    space_fields = ("backbones", "resolution", "widths")
     required_fields = ()
     glossary = {
         "backbone": "the published network that it starts from",
         "droppedStages": "how many of the backbone's last stages are left out",
         "fineTune": "whether the backbone is trained too, or only a new last layer",
         "resolution": "the side of its input, in pixels",
+        "width": "the share of each block's inner channels that is kept",
     }
     search_defaults = {"algorithm": "guided", "population": 8, "generations": 3}
     default_models = ({"name": "best", "pick": "mostAccurate"}, {"name": "knee", "pick": "knee"})
@@ -74,16 +76,25 @@ class Pretrained(Family):
     def fill_defaults(self, space: Space) -> None:
         space.backbones = list(dict.fromkeys(space.backbones or DEFAULT_BACKBONES))
         space.resolution = space.resolution or ResolutionRange(min=48, max=224)
+        space.widths = sorted(set(space.widths or DEFAULT_WIDTHS))
 
     def variables(self, space: Space) -> Mapping[str, Sequence[Value]]:
         assert space.backbones
         assert space.resolution
+        assert space.widths
         return {
             "backbone": space.backbones,
             "droppedStages": DROPPED_STAGES,
             "fineTune": (False, True),
             "resolution": space.resolution.values,
-        }
+        } | ({} if space.widths == [1] else {"width": space.widths})
+
+    def architecture(self, values: Mapping[str, Value]) -> Architecture:
+        """The full width goes without saying."""
+        return Architecture(variables={name: value for name, value in values.items() if (name, value) != ("width", 1)})
+
+    def values(self, architecture: Architecture) -> Mapping[str, Value]:
+        return {"width": 1.0, **(architecture.variables or {})}
 
     def input_size(self, architecture: Architecture | None, image_size: int) -> int:
         return Variant.of(architecture).resolution or image_size

@@ -18,7 +18,7 @@ Reread = Callable[[State], Resource]
 
 def identify(resource: Resource, reread: Reread, store: Store, say: Callable[[str], None]) -> Resource:
     """Gives the resource its UID. An edit that a cluster would refuse makes a new one, which still shares the cache."""
-    files = [fingerprint(dataset.source) for dataset in resource.spec.datasets().values()]
+    files = [fingerprint(each) for dataset in resource.spec.datasets().values() for each in dataset.sources.values()]
     files += [code_fingerprint(section.model) for section in resource.spec.networks().values() if section.model]
     stem = digest(resource.kind, resource.metadata.name, files)[:12]
     stored = list(takewhile(bool, (find_state(store, f"{stem}-{number}") for number in count(1))))

@@ -16,18 +16,18 @@ from mocnn.store import S3Settings, S3Store
 
 
 def resolve(dataset: DatasetSpec, field: str, manifest: Path, output: Path) -> None:
-    source = dataset.source
-    if source.startswith("pvc://"):
-        raise InputError("InvalidSpec", f"{field}.source: a pvc:// source needs a cluster. Give a path instead.")
-    if source.startswith("builtin:") or "://" in source:
-        if not re.fullmatch(REMOTE_SOURCE, source):
-            raise InputError("InvalidSpec", f"{field}.source: must be a path, {SOURCE_FORMS}")
-        dataset.secret_name = None  # the environment holds the keys here
-        return
-    path = _existing(source, f"{field}.source", manifest.parent)
-    if output.resolve().is_relative_to(path):
-        raise InputError("InvalidSpec", f"--output lies inside the dataset, {path}. Choose a folder outside it.")
-    dataset.source = str(path)
+    for name, source in dataset.sources.items():
+        if source.startswith("pvc://"):
+            raise InputError("InvalidSpec", f"{field}.{name}: a pvc:// source needs a cluster. Give a path instead.")
+        if source.startswith("builtin:") or "://" in source:
+            if not re.fullmatch(REMOTE_SOURCE, source):
+                raise InputError("InvalidSpec", f"{field}.{name}: must be a path, {SOURCE_FORMS}")
+            dataset.secret_name = None  # the environment holds the keys here
+            continue
+        path = _existing(source, f"{field}.{name}", manifest.parent)
+        if output.resolve().is_relative_to(path):
+            raise InputError("InvalidSpec", f"--output lies inside the dataset, {path}. Choose a folder outside it.")
+        setattr(dataset, name, str(path))
 
 
 def resolve_code(model: str, field: str, folder: Path) -> str:

@@ -93,12 +93,21 @@ def identities(dataset_digest: str, split: Split) -> str:
     return f"{DATASETS}/{dataset_digest}/{split}-identities.npy"
 
 
+def unlabelled(dataset_digest: str) -> str:
+    return f"{DATASETS}/{dataset_digest}/unlabelled-images.npy"
+
+
+def test_images(source_digest: str) -> str:
+    """It outlasts the arrays."""
+    return f"{DATASETS}/test-images/{source_digest}.bin"
+
+
 def listing(dataset_digest: str, listing_digest: str) -> str:
     return f"{DATASETS}/{dataset_digest}/files-{listing_digest}.csv"
 
 
 def features(dataset_digest: str, network_digest: str) -> str:
-    """What a frozen network makes of the training and validation images."""
+    """What a frozen network makes of the training, validation and unlabelled images."""
     return f"{DATASETS}/{dataset_digest}/features-{network_digest}.safetensors"
 
 

@@ -15,6 +15,7 @@ class Prepare(Task):
     takes_all_cores = True
 
     dataset: DatasetSpec
+    unlabelled: str | None = None
     largest_size: int | None = None
     """Store the images at their own typical size, up to this. `dataset.imageSize` overrides it."""
     fit: Fit = "pad"

@@ -8,6 +8,7 @@ from mocnn.datasets.layouts.layout import collect
 from mocnn.datasets.prepare import prepare_collection
 from mocnn.datasets.sources.files import open_files
 from mocnn.datasets.sources.in_memory import in_memory
+from mocnn.datasets.unlabelled import collect_unlabelled
 from mocnn.documents.dataset import Dataset
 from mocnn.documents.preprocessing import Fit, Window
 from mocnn.store import Store
@@ -26,6 +27,7 @@ def prepare(
     largest_size: int | None = None,
     fit: Fit = "pad",
     window: Window | None = None,
+    unlabelled: str | None = None,
 ) -> Dataset:
     """A dataset that isn't `whole` is one site's part, in which a class may be rare or missing."""
     with ExitStack() as stack:
@@ -33,8 +35,20 @@ def prepare(
             collection = in_memory(load_builtin(spec.source.removeprefix("builtin:"), context.scratch), spec)
         else:
             collection = collect(open_files(spec, context, stack), spec, whole=whole, is_private=not whole)
+        more = None
+        if unlabelled:
+            files = open_files(spec.model_copy(update={"source": unlabelled}), context, stack)
+            more = collect_unlabelled(files, unlabelled, collection)
         dataset = prepare_collection(
-            collection, spec, context, store, whole=whole, largest_size=largest_size, fit=fit, window=window
+            collection,
+            spec,
+            context,
+            store,
+            whole=whole,
+            largest_size=largest_size,
+            fit=fit,
+            window=window,
+            unlabelled=more,
         )
     log.info("%s %d skipped.", dataset.describe()[-1], dataset.skipped)
     return dataset

@@ -14,7 +14,7 @@ from mocnn.families.workload import workload
 
 def measure(model: nn.Module, input_shape: tuple[int, ...]) -> Cost:
     model.eval()
-    with torch.no_grad(), _unfused_attention(), FlopCounterMode(display=False) as counter:
+    with torch.no_grad(), unfused_attention(), FlopCounterMode(display=False) as counter:
         model(next(model.parameters()).new_zeros(1, *input_shape))
     return Cost(flops=counter.get_total_flops() // 2, parameters=sum(each.numel() for each in model.parameters()))
 
@@ -42,7 +42,7 @@ def measure_workload(model: nn.Module, input_shape: tuple[int, ...]) -> dict[str
 
 
 @contextmanager
-def _unfused_attention() -> Iterator[None]:
+def unfused_attention() -> Iterator[None]:
     """The counter can't see into fused kernels."""
     torch.backends.mha.set_fastpath_enabled(False)
     try:

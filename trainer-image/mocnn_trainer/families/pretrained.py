@@ -55,22 +55,25 @@ class Transferred(nn.Module):
 def build(blueprint: Blueprint) -> nn.Module:
     variant = Variant.of(blueprint.architecture)
     backbone = load_backbone(variant.backbone, blueprint.asset_file).without_last(variant.dropped_stages)
+    backbone = backbone.narrowed(variant.width)
     return Transferred(backbone, blueprint.classes, blueprint.resolution, fine_tune=variant.fine_tune)
 
 
 def load_backbone(name: str, weights: Path | None) -> Backbone:
     """With random weights if no file is given. It never downloads."""
     config = _config(name)
+    is_transformer = timm.models.is_model_in_modules(name, {"vision_transformer"})
+    any_size: dict[str, Any] = {"dynamic_img_size": True, "dynamic_img_pad": True} if is_transformer else {}
     try:
         source = {"state_dict": safetensors.torch.load_file(weights), "custom_load": False} if weights else None
         # Built with its own classifier, as timm otherwise lets missing weights pass.
-        model: Any = timm.create_model(name, pretrained=bool(weights), pretrained_cfg_overlay=source)
+        model: Any = timm.create_model(name, pretrained=bool(weights), pretrained_cfg_overlay=source, **any_size)
     except (RuntimeError, safetensors.SafetensorError) as error:
         raise InputError("InvalidModel", f"The stored weights are not those of {name}: {str(error)[:200]}") from None
     model.reset_classifier(0)
-    return Backbone(
-        name, *split_into_stages(name, model), config.mean, config.std, sum(each.numel() for each in model.parameters())
-    )
+    parameters = sum(each.numel() for each in model.parameters())
+    stages, widths = split_into_stages(name, model)
+    return Backbone(name, stages, widths, config.mean, config.std, parameters, len(stages))
 
 
 def fetch(name: str, context: Context) -> Asset:

@@ -1,11 +1,11 @@
 """How a site trains within one round. A family names its own in `site_recipe`."""
 
+import math
 from typing import cast
 
 import torch
 from torch import nn
 
-from mocnn.families.pretrained import rate_share
 from mocnn_trainer.families.base import Classifier
 from mocnn_trainer.training.device import half_precision
 
@@ -50,6 +50,7 @@ class FineTuning(SiteRecipe):
     server_rates = 0.8, 1.25  # a longer step takes the weights away from their statistics
     corrects_label_skew = True
     _HEAD_SHARE, _BACKBONE_SHARE = 0.06, 0.014
+    _FULL_RATE_PARAMETERS = 1_000_000
     _FIXED_FROM, _FIXED_SHARE = 0.5, 0.3
 
     def __init__(self, model: nn.Module) -> None:
@@ -64,7 +65,7 @@ class FineTuning(SiteRecipe):
             nn.init.zeros_(parameter)
 
     def precision(self, device: torch.device) -> torch.dtype | None:
-        from mocnn_trainer.transfer.costs import training_precision
+        from mocnn_trainer.transfer.tuning import training_precision
 
         return training_precision(self._network.backbone, super().precision(device))
 
@@ -74,9 +75,8 @@ class FineTuning(SiteRecipe):
         network.head.eval()  # centring a site's features would erase what its own classes have in common
 
         rate *= 1 - progress
-        backbone_rate = (
-            rate * self._BACKBONE_SHARE * rate_share(sum(each.numel() for each in network.stages.parameters()))
-        )
+        size = sum(each.numel() for each in network.stages.parameters())
+        backbone_rate = rate * self._BACKBONE_SHARE * min(1, math.sqrt(self._FULL_RATE_PARAMETERS / size))
         if statistics_are_fixed:
             backbone_rate *= self._FIXED_SHARE
         head = {"params": network.head.parameters(), "lr": rate * self._HEAD_SHARE}

@@ -10,7 +10,6 @@ import time
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import nn
 from torch.nn import functional
 
@@ -23,12 +22,10 @@ from mocnn_trainer.families.parts import normalised
 from mocnn_trainer.recipes.fast import make_loop, schedule
 from mocnn_trainer.training.data import Images, load_labels
 from mocnn_trainer.training.device import open_device
+from mocnn_trainer.training.label_keeping import Hits, keeps_labels, standard_errors_gained
 from mocnn_trainer.training.loop import Loop
 
 log = logging.getLogger(__name__)
-
-Hits = NDArray[np.bool_]
-"""Whether each validation image was answered correctly."""
 
 _LADDER: dict[Augmentation, int] = {"crop": 1, "cropErase": 2}
 """The standard errors that each must gain over the one before. Erasing must gain more, as small networks lose by it."""
@@ -36,8 +33,8 @@ _WITH_FLIPS: dict[Augmentation, Augmentation] = {"none": "flip", "crop": "cropFl
 _IMAGES, _MIN_PER_CLASS, _MAX_SIDE = 1000, 20, 32
 _EPOCHS, _MIN_STEPS = 15, 120
 _WIDTHS, _MIN_FEATURE_SIDE = (16, 32, 48), 4
-_MIRROR_LOSS, _MIRROR_LOSS_OF_A_CLASS = 1 / 5, 1 / 3
-"""Shares of the correct answers. If mirroring the validation images loses more, left and right matter."""
+_MIRROR_LOSS = 1 / 5
+"""A share of the correct answers. If mirroring the validation images loses more, left and right matter."""
 
 
 def try_augmentations(task: TryAugmentations, context: Context) -> AugmentationChoice:
@@ -57,40 +54,18 @@ def try_augmentations(task: TryAugmentations, context: Context) -> AugmentationC
     loop = _train(training, chosen, seconds, context)
     hits = validate(chosen, loop)
     for stronger, needed in _LADDER.items():
-        if _standard_errors_gained(hits, np.ones_like(hits)) <= needed:  # not even a perfect score would do
+        if standard_errors_gained(hits, np.ones_like(hits)) <= needed:  # not even a perfect score would do
             break
         rival = _train(training, stronger, seconds, context)
         rival_hits = validate(stronger, rival)
-        if _standard_errors_gained(hits, rival_hits) <= needed:
+        if standard_errors_gained(hits, rival_hits) <= needed:
             break
         chosen, loop, hits = stronger, rival, rival_hits
 
-    if survives_mirroring(validation.labels.numpy(), hits, validate("mirrored", loop, mirrored=True)):
+    if keeps_labels(validation.labels.numpy(), hits, validate("mirrored", loop, mirrored=True), _MIRROR_LOSS):
         chosen = _WITH_FLIPS[chosen]
     log.info("chose %s", chosen)
     return AugmentationChoice(augmentation=chosen, accuracies=accuracies)
-
-
-def survives_mirroring(labels: NDArray[np.int64], plain: Hits, mirrored: Hits) -> bool:
-    """Whether a network that never trained on mirrored images does about as well on them, in every class.
-
-    This is surer than training with flips, which costs digits under a point although it teaches them nonsense.
-    """
-    chance = np.bincount(labels).max() / len(labels)
-    has_learnt = plain.mean() > chance + 2 * math.sqrt(chance * (1 - chance) / len(labels))
-    if not has_learnt or mirrored.sum() < (1 - _MIRROR_LOSS) * plain.sum():
-        return False
-    for label in np.unique(labels):
-        before, after = plain[labels == label], mirrored[labels == label]
-        if after.sum() < (1 - _MIRROR_LOSS_OF_A_CLASS) * before.sum() and _standard_errors_gained(before, after) < -3:
-            return False
-    return True
-
-
-def _standard_errors_gained(before: Hits, after: Hits) -> float:
-    """McNemar's statistic, which counts only the images on which the two differ."""
-    gained, lost = int((after & ~before).sum()), int((before & ~after).sum())
-    return (gained - lost) / math.sqrt(max(1, gained + lost))
 
 
 def _sample(task: TryAugmentations, split: Split, context: Context) -> Images:

@@ -7,4 +7,6 @@ from mocnn_trainer.datasets.prepare import prepare
 
 
 def run(task: Prepare, context: Context) -> Dataset:
-    return prepare(task.dataset, context, context.store, largest_size=task.largest_size, fit=task.fit)
+    return prepare(
+        task.dataset, context, context.store, largest_size=task.largest_size, fit=task.fit, unlabelled=task.unlabelled
+    )

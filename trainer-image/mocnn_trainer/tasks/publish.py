@@ -66,7 +66,7 @@ def publish(task: Publish, context: Context) -> ModelCard:
         export.files[cards.SPLITS_FILE] = pack_splits({split: each["mark"] for split, each in identities.items()})
 
     *ancestors, own = network.lineage
-    return ModelCard(
+    card = ModelCard(
         family=shape.family,
         architecture=shape.architecture,
         asset=shape.asset,
@@ -97,3 +97,5 @@ def publish(task: Publish, context: Context) -> ModelCard:
         notes=[*(dataset.caveats or ()), *filter(None, [own.shortfall])] or None,
         **export.publish(context),
     )
+    card.licence = card.licence_note
+    return card

@@ -6,6 +6,7 @@ from pkgutil import resolve_name
 import torch
 
 from mocnn.documents.results import RecipeName, TrainedNetwork, TrainingSummary
+from mocnn.families.base import FAMILIES
 from mocnn.tasks.train import Train
 from mocnn_trainer.context import Context
 from mocnn_trainer.training.device import describe, open_device
@@ -29,10 +30,13 @@ def train(task: Train, context: Context) -> TrainedNetwork:
     log.info("training %s on %s with %d threads", plan.shape.architecture, device, torch.get_num_threads())
     fit = resolve_name(f"mocnn_trainer.recipes.{_RECIPES[plan.recipe.name]}")
     run = Run(task, context)
+    if FAMILIES[plan.shape.family].method == "transfer":
+        resolve_name("mocnn_trainer.transfer.lineage:inherit")(run)
     fitted: Fitted = fit(run)
     accuracy, seconds = run.score(fitted.logits), run.seconds
     summary = TrainingSummary(
         **plan.recipe.plain(),
+        architecture=plan.shape.architecture,
         epochs=plan.epochs,
         images=fitted.images,
         steps=fitted.steps,
@@ -44,7 +48,8 @@ def train(task: Train, context: Context) -> TrainedNetwork:
         accuracy=accuracy,
         held_out=plan.held_out,
         parent_accuracy=run.parent_accuracy,
-        weights=save_weights(run.model, fitted.logits, context),
+        weights=save_weights(run.model, fitted.logits, fitted.features, context),
+        can_teach=fitted.features is not None,
         lineage=[*(plan.parent.lineage if plan.parent else ()), summary],
         teacher=plan.teacher.asset if plan.teacher else plan.parent and plan.parent.teacher,
         **run.model.measure()._asdict(),

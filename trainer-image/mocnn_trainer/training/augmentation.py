@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from mocnn.api.training import Augmentation, kinds_of
+from mocnn.api.training import kinds_of
 
 _ERASED_SIDE = 3 / 8
 _GREY = 128
@@ -20,7 +20,7 @@ class Draws(NamedTuple):
     erased_centres: Tensor | None
 
 
-def draw(augmentation: Augmentation, count: int, side: int, rng: np.random.Generator, strength: float) -> Draws:
+def draw(augmentation: str, count: int, side: int, rng: np.random.Generator, strength: float) -> Draws:
     """`strength` is the share of the images that are shifted, and the share that have a square erased."""
     reach, kinds = max(1, side // 8), kinds_of(augmentation)
     # The order of these draws is part of the paper recipe's results.

@@ -11,7 +11,6 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from mocnn.api.training import Augmentation
 from mocnn.documents.dataset import Dataset, Split
 from mocnn.documents.files import Checksum
 from mocnn.documents.plan import Shape
@@ -95,6 +94,16 @@ class Images:
         labels = np.concatenate([load_labels(digest, split, context) for split in splits])
         return cls(parts, labels, device, rows)
 
+    @classmethod
+    def with_unlabelled(
+        cls, dataset: Dataset, context: Context, device: torch.device, rows: Rows | None = None
+    ) -> Self:
+        """The training and validation images, and then the unlabelled ones, whose labels are -1."""
+        known = cls.load(dataset.digest, ["train", "validation"], context, torch.device("cpu"))
+        more = [_load_array(dataset.digest, keys.unlabelled(dataset.digest), context)] if dataset.unlabelled else []
+        labels = np.concatenate([known.labels.numpy(), np.full(dataset.unlabelled, -1)])
+        return cls([*known._parts, *more], labels, device, rows)
+
     def __len__(self) -> int:
         return len(self.labels)
 
@@ -109,7 +118,7 @@ class Images:
     def shuffled(
         self,
         batch_size: int,
-        augmentation: Augmentation,
+        augmentation: str,
         *,
         seed: int,
         epoch: int,

@@ -39,6 +39,8 @@ class Fitted(NamedTuple):
     planned_steps: int | None = None
     was_ended: bool = False
     """The deadline came before its steps were done."""
+    features: Tensor | None = None
+    """What it would teach another network by."""
 
 
 class Run:
@@ -54,9 +56,10 @@ class Run:
         self.held_out_rows = training + held_out
         self.rows = np.delete(np.arange(training + validation), self.held_out_rows)
         self.held_out = Images.load(shape.dataset_digest, ["validation"], context, self.device, held_out)
-        self.seed, self.parent_accuracy = shape.seed, None
-        if parent := self.plan.parent:
-            self.seed += 2**31 * len(parent.lineage)  # or it would repeat its parent's shuffles and crops
+        parent, self.parent_accuracy = self.plan.parent, None
+        self.seed = shape.seed + 2**31 * len(parent.lineage if parent else ())  # or it would repeat its parent's crops
+        self.continues = parent is not None and parent.architecture in (None, shape.architecture)
+        if parent and self.continues:
             logits = load_weights(self.model, parent.weights, context)
             shared = torch.from_numpy(np.isin(held_out_rows(shape, parent.held_out, context), held_out))
             self.parent_accuracy = self.score(self.predict(self.model) if logits is None else logits[shared])
@@ -69,32 +72,35 @@ class Run:
     def seconds(self) -> float:
         return round(time.monotonic() - self._began, 2)
 
-    def score(self, logits: Tensor) -> float:
+    def score(self, outputs: Tensor) -> float:
+        """A row of outputs begins with the logits."""
+        logits = outputs[:, : len(self.dataset.classes)]
         truth, answers = self.held_out.labels.cpu().numpy(), logits.argmax(dim=1).cpu().numpy()
         return round(score(truth, answers, self.plan.shape.metric), 6) if len(truth) else 0
 
     @torch.no_grad()
     def predict(self, infer: Callable[[Tensor], Tensor], before_stopping: Callable[[], None] | None = None) -> Tensor:
         self.model.eval()
-        classes, rows = len(self.dataset.classes), torch.arange(len(self.held_out))
-        parts = [torch.empty(0, classes, device=self.device)]
+        rows, parts = torch.arange(len(self.held_out)), []
         for inputs in whole_images(self.held_out, rows, self.model.input_shape[-1]) if len(rows) else ():
-            parts.append(infer(inputs)[:, :classes])
+            parts.append(infer(inputs))
             self.context.heartbeat(before_stopping)
-        logits = torch.cat(parts).cpu()
-        check_finite(bool(logits.isfinite().all()))
-        return logits
+        outputs = torch.cat(parts).cpu() if parts else torch.empty(0, len(self.dataset.classes))
+        check_finite(bool(outputs.isfinite().all()))
+        return outputs
 
-    def fit(self, loop: Loop, batches: Batches, steps: int, schedule: Schedule) -> Fitted:
+    def fit(self, loop: Loop, batches: Batches, steps: int, schedule: Schedule, *, with_curve: bool = True) -> Fitted:
         """With patience, the network ends with its best epoch's weights."""
         set_up, patience, total = self.seconds, self.plan.recipe.patience, max(1, round(self.plan.epochs * steps))
         epochs = Epochs(loop, batches, steps, self.context)
         self._began -= epochs.seconds
         losses, curve = epochs.progress.losses, epochs.progress.accuracies
-        has_curve = patience or 0 < len(self.held_out) <= len(self.images) / 2
+        has_curve = patience or (with_curve and 0 < len(self.held_out) <= len(self.images) / 2)
+        latest: list[Tensor] = []
 
         def validate() -> None:
-            curve.append(self.score(self.predict(loop.infer, epochs.save)))
+            latest[:] = [self.predict(loop.infer, epochs.save)]
+            curve.append(self.score(latest[0]))
             if patience and curve[-1] > max(curve[:-1], default=-1):
                 epochs.best = cpu_copies(self.model.state_dict())
 
@@ -112,7 +118,8 @@ class Run:
                 break
         if epochs.best:
             self.model.load_state_dict(epochs.best)
-        logits, done = self.predict(loop.infer, epochs.save), epochs.progress.steps
+        logits = latest[0] if latest and not epochs.best else self.predict(loop.infer, epochs.save)
+        done = epochs.progress.steps
         was_ended = done < total and not is_out_of_patience()
         return Fitted(logits, len(self.images), losses, curve or [self.score(logits)], done, total, was_ended)
 

@@ -1,10 +1,11 @@
 """What a backbone costs at every depth: exactly in FLOPs, and roughly in the time that it takes to train."""
 
-import copy
+import statistics
 import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,14 +13,13 @@ import torch
 from torch import Tensor, nn
 from torch.utils.flop_counter import FlopCounterMode
 
-from mocnn_trainer.families.measure import measure_workload
+from mocnn_trainer.families.measure import measure_workload, unfused_attention
 from mocnn_trainer.families.pretrained import Head
 from mocnn_trainer.transfer.features import autocast
 from mocnn_trainer.transfer.stages import Backbone
 
 _TIMED_SIDES = 96, 160
 _TIMED_BATCH = {"cpu": 8, "cuda": 32}
-_HEAVY_PARAMETERS = 10_000_000
 
 
 class StageCosts(NamedTuple):
@@ -28,46 +28,65 @@ class StageCosts(NamedTuple):
     workload: dict[str, int] | None
 
 
-def costs_by_depth(backbone: Backbone, side: int, classes: int, *, with_workload: bool) -> list[StageCosts]:
-    """Item N is for the network with N stages dropped, head included. StageCosts add up, so one pass gives them all."""
-    maps, flops, parameters, found = torch.zeros(1, 3, side, side), 0, 0, []
-    work: Counter[str] = Counter()
-    for stage, width in zip(backbone.stages, backbone.widths, strict=True):
+def count_costs(
+    by_width: dict[float, Backbone], side: int, classes: int, *, with_workload: bool
+) -> dict[float, list[StageCosts]]:
+    """Item N is for the network with N stages dropped. Costs add up, so one pass at the full width gives them all."""
+    maps, found = torch.zeros(1, 3, side, side), {width: [StageCosts(0, 0, {})] for width in by_width}
+    for number, stage in enumerate(by_width[1].stages):
+        shape, (maps, flops, uses) = maps.shape[1:], _traced(stage, maps)
+        for width, backbone in by_width.items():
+            twin, before = backbone.stages[number], found[width][-1]
+            saved = sum(count * (_weights(stage, name) - _weights(twin, name)) for name, count in uses.items())
+            work = Counter(measure_workload(twin, shape) if with_workload else {})
+            parameters = sum(each.numel() for each in twin.parameters())
+            found[width].append(
+                StageCosts(
+                    before.flops + flops - saved, before.parameters + parameters, Counter(before.workload) + work
+                )
+            )
+
+    def with_head(costs: StageCosts, channels: int) -> StageCosts:
+        work = None
         if with_workload:
-            work.update(measure_workload(stage, maps.shape[1:]))
-        with torch.no_grad(), FlopCounterMode(display=False) as counter:
-            maps = stage(maps)
-        flops += counter.get_total_flops() // 2
-        parameters += sum(each.numel() for each in stage.parameters())
-        whole_work = None
-        if with_workload:
-            whole_work = {**work + Counter(measure_workload(Head(width, classes), (width,))), "call": 1}
-        found.append(StageCosts(flops + width * classes, parameters + (width + 1) * classes, whole_work))
-    return found[::-1]
+            work = {
+                **Counter(costs.workload) + Counter(measure_workload(Head(channels, classes), (channels,))),
+                "call": 1,
+            }
+        return StageCosts(costs.flops + channels * classes, costs.parameters + (channels + 1) * classes, work)
+
+    return {width: list(map(with_head, costs[1:], by_width[1].widths))[::-1] for width, costs in found.items()}
 
 
-def training_precision(backbone: Backbone, half: torch.dtype | None) -> torch.dtype | None:
-    """On a CPU, bfloat16 slows the training of the light mobile networks, and speeds up heavy ones at any depth."""
-    is_heavy = backbone.published_parameters >= _HEAVY_PARAMETERS
-    return half if next(backbone.stages.parameters()).is_cuda or is_heavy else None
+def _traced(stage: nn.Module, maps: Tensor) -> tuple[Tensor, int, Counter[str]]:
+    """Returns its output, its FLOPs, and how often each of its layers uses each of its weights."""
+    uses: Counter[str] = Counter()
+
+    def record(name: str, layer: nn.Conv2d | nn.Linear, _: object, output: Tensor) -> None:
+        uses[name] += output.numel() // len(layer.weight)
+
+    with ExitStack() as hooks, torch.no_grad(), unfused_attention(), FlopCounterMode(display=False) as counter:
+        for name, layer in stage.named_modules():
+            if isinstance(layer, nn.Conv2d | nn.Linear):
+                hooks.enter_context(layer.register_forward_hook(partial(record, name)))
+        maps = stage(maps)
+    return maps, counter.get_total_flops() // 2, uses
 
 
-def training_passes(stages: nn.Module, precision: torch.dtype | None) -> float:
-    """A training step takes as long as this many forward passes: 3 in theory, and 4 to 6 on a CPU."""
-    trained, device = copy.deepcopy(stages).train(), next(stages.parameters()).device
-    images = _random_batch(_TIMED_SIDES[0], device)
+def _weights(stage: nn.Module, layer: str) -> int:
+    return stage.get_parameter(f"{layer}.weight").numel()
 
-    def seconds(*, backward: bool) -> float:
-        began = _clock(device)
-        with torch.set_grad_enabled(backward), autocast(device, precision):
-            maps = (trained if backward else stages)(images)
-        if backward:
-            maps.float().mean().backward()
-        return _clock(device) - began
 
+def flops_per_second() -> float:
+    """An exported network gets about half of what one core gives a dense convolution."""
+    maps = torch.ones(8, 128, 32, 32).contiguous(memory_format=torch.channels_last)
+    weights, times = torch.ones(128, 128, 3, 3), []
     with one_thread():
-        step, forward = (min(seconds(backward=each), seconds(backward=each)) for each in (True, False))
-    return step / forward
+        for _ in range(5):
+            began = time.monotonic()
+            torch.conv2d(maps, weights, padding=1)
+            times.append(time.monotonic() - began)
+    return weights.numel() * maps[:, 0].numel() / statistics.median(times) / 2
 
 
 def _random_batch(side: int, device: torch.device) -> Tensor:

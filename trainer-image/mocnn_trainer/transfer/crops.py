@@ -1,4 +1,4 @@
-"""Serves prepared images at a network's own resolution: whole, or as random resized crops."""
+"""Serves prepared images at a network's own resolution: whole, or augmented."""
 
 import math
 from collections.abc import Iterator
@@ -9,12 +9,17 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from mocnn.api.training import Augmentation, kinds_of
+from mocnn.api.training import kinds_of
 from mocnn_trainer.training.augmentation import Draws, augment, draw
 from mocnn_trainer.training.data import Images
 
 _INFERENCE_BATCH = 32
-_MIN_AREA = 0.7
+_AREA, _ZOOMED_AREA, _LAST_AREA = 0.7, 0.35, 0.85
+"""The least share of an image that a crop keeps."""
+_WIDENING = 0.5, 0.9
+_CROPPED_ALIKE = 8
+_FIRST_SIDE_SHARE, _FULL_SIDE_FROM, _LEAST_FIRST_SIDE, _SIDE_STEP = 0.6, 0.75, 96, 16
+_BRIGHTNESS, _CONTRAST, _TINT = 0.3, 0.3, 0.1
 _MAX_ASPECT = 1.2
 _ERASED_SHARE = 0.25
 
@@ -30,18 +35,23 @@ def resize(images: Tensor, side: int) -> Tensor:
 
 def whole_images(images: Images, rows: Tensor, side: int) -> Iterator[Tensor]:
     for batch in rows.split(_INFERENCE_BATCH):
-        yield _as_input(images.pixels(batch), side)
+        yield _resized(images.pixels(batch), side) / 255
 
 
 @dataclass
 class Crops:
-    """Shuffled and augmented batches of the images. Seed, epoch and step decide every draw."""
+    """Shuffled and augmented batches. Seed, epoch and step decide every draw.
+
+    The resolution rises as the training goes on, which saves time. The crops widen towards its end, so that the network
+    ends on what it will be shown (Touvron et al., 2019).
+    """
 
     images: Images
     side: int
     batch_size: int
-    augmentation: Augmentation
+    augmentation: str
     seed: int
+    epochs: float
 
     @property
     def steps(self) -> int:
@@ -54,30 +64,57 @@ class Crops:
         for step in range(start, self.steps):
             batch = order[step * self.batch_size : (step + 1) * self.batch_size]
             rng = np.random.default_rng([self.seed, epoch, step + 1])
-            inputs = _as_input(self._augment(self.images.pixels(batch), rng), self.side)
+            share_done = (epoch + (step + 1) / self.steps) / self.epochs
+            side = rising_side(self.side, share_done)
+            inputs = augmented(self.images.pixels(batch), side, self.augmentation, rng, share_done)
             yield inputs, batch.to(inputs.device, non_blocking=True)
 
-    def _augment(self, pixels: Tensor, rng: np.random.Generator) -> Tensor:
-        """A resized crop takes the place of the other recipes' shift."""
-        _, *draws = draw(self.augmentation, len(pixels), pixels.shape[1], rng, _ERASED_SHARE)
-        flips, centres = (None if each is None else each.to(pixels.device, non_blocking=True) for each in draws)
-        pixels = augment(pixels, Draws(shifts=None, flips=flips, erased_centres=centres), slice(None))
-        return _crop(pixels, rng) if "crop" in kinds_of(self.augmentation) else pixels
+
+def rising_side(side: int, share_done: float) -> int:
+    """It takes few values, as a GPU tunes its kernels for each."""
+    rising = np.interp(share_done, [0, _FULL_SIDE_FROM], [_FIRST_SIDE_SHARE * side, side])
+    return side if rising == side else min(side, max(_LEAST_FIRST_SIDE, _SIDE_STEP * round(rising / _SIDE_STEP)))
 
 
-def _crop(pixels: Tensor, rng: np.random.Generator) -> Tensor:
-    """The crops of a batch share a shape, so that one call resizes them all."""
+def augmented(pixels: Tensor, side: int, augmentation: str, rng: np.random.Generator, share_done: float = 0) -> Tensor:
+    """From N×S×S×3 bytes to a network's input. A resized crop takes the place of the other recipes' shift."""
+    kinds, count = kinds_of(augmentation), len(pixels)
+    if "crop" in kinds:
+        least = np.interp(share_done, _WIDENING, [_ZOOMED_AREA if "zoom" in kinds else _AREA, _LAST_AREA])
+        images = torch.cat([_resized(_crop(some, float(least), rng), side) for some in pixels.split(_CROPPED_ALIKE)])
+    else:
+        images = _resized(pixels, side)
+    _, *draws = draw(augmentation, count, side, rng, _ERASED_SHARE)
+    flips, centres = (None if each is None else each.to(pixels.device, non_blocking=True) for each in draws)
+    squares = augment(images.permute(0, 2, 3, 1), Draws(shifts=None, flips=flips, erased_centres=centres), slice(None))
+    if "turn" in kinds:
+        squares = torch.stack([each.rot90(int(rng.integers(4))) for each in squares])
+    inputs = squares.permute(0, 3, 1, 2) / 255
+    return _relit(inputs, rng) if "colour" in kinds else inputs
+
+
+def _crop(pixels: Tensor, least_area: float, rng: np.random.Generator) -> Tensor:
+    """These crops share a shape, so that one call resizes them all."""
     count, side = pixels.shape[:2]
-    area, aspect = rng.uniform(_MIN_AREA, 1), _MAX_ASPECT ** rng.uniform(-1, 1)
+    area, aspect = rng.uniform(least_area, 1), _MAX_ASPECT ** rng.uniform(-1, 1)
     height, width = (min(side, round(side * math.sqrt(area * stretch))) for stretch in (aspect, 1 / aspect))
     tops, lefts = (rng.integers(0, side - length + 1, count) for length in (height, width))
     corners = zip(pixels, tops, lefts, strict=True)
     return torch.stack([image[top : top + height, left : left + width] for image, top, left in corners])
 
 
-def _as_input(pixels: Tensor, side: int) -> Tensor:
-    """A CPU resizes bytes several times faster than floats. A GPU resizes only floats."""
+def _relit(images: Tensor, rng: np.random.Generator) -> Tensor:
+    """Each image gets its own brightness, contrast and tint."""
+
+    def factors(reach: float, channels: int = 1) -> Tensor:
+        return torch.from_numpy(rng.uniform(1 - reach, 1 + reach, (len(images), channels, 1, 1))).to(images)
+
+    light, contrast = factors(_BRIGHTNESS) * factors(_TINT, channels=3), factors(_CONTRAST)
+    grey = images.mean(dim=(1, 2, 3), keepdim=True)
+    return images.mul_(contrast * light).add_(grey * (1 - contrast) * light).clamp_(0, 1)
+
+
+def _resized(pixels: Tensor, side: int) -> Tensor:
+    """N×3×S×S, in 0..255. A CPU resizes bytes several times faster than floats. A GPU resizes only floats."""
     images = pixels.permute(0, 3, 1, 2)
-    if images.is_cuda:
-        return resize(images / 255, side).clamp(0, 1)
-    return resize(images, side) / 255
+    return resize(images.float(), side).clamp(0, 255) if images.is_cuda else resize(images, side)

@@ -1,7 +1,7 @@
 """Pooled features of frozen networks. They owe nothing to labels, so the store keeps them for any task to use."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 import safetensors.torch
@@ -24,6 +24,7 @@ from mocnn_trainer.transfer.stages import Backbone
 log = logging.getLogger(__name__)
 
 _BATCHES_PER_LOG_LINE = 32
+_INT8_IMAGES, _INT8_WEIGHTS, _INT8_SPEED_UP = 1500, 10_000_000, 1.5
 
 
 def autocast(device: torch.device, precision: torch.dtype | None) -> torch.autocast:
@@ -45,18 +46,39 @@ class Extractor:
 
     def by_depth(self, images: Images, rows: Tensor, side: int, depths: int) -> list[Tensor]:
         """Item N holds the features with N stages dropped."""
-        return [torch.cat(parts) for parts in zip(*self._batches(images, rows, side, depths), strict=True)]
+        pooled = self._pooled(whole_images(images, rows, side), depths)
+        return [torch.cat(parts) for parts in zip(*pooled, strict=True)]
 
-    def last(self, images: Images, rows: Tensor, side: int) -> Tensor:
-        parts = []
-        for (pooled,) in self._batches(images, rows, side, depths=1):
+    def last(self, images: Images, rows: Tensor, side: int, change: Callable[[Tensor], Tensor] | None = None) -> Tensor:
+        parts, batches = [], whole_images(images, rows, side)
+        batches = map(change, batches) if change else batches
+        for (pooled,) in self._in_int8(batches, side) if self._suits_int8(len(rows)) else self._pooled(batches, 1):
             parts.append(pooled)
             if len(parts) % _BATCHES_PER_LOG_LINE == 0:
                 log.info("frozen pass: %d of %d images", sum(map(len, parts)), len(rows))
         return torch.cat(parts)
 
-    def _batches(self, images: Images, rows: Tensor, side: int, depths: int) -> Iterator[list[Tensor]]:
-        for inputs in whole_images(images, rows, side):
+    def seconds(self, images: int, seconds_each: float) -> float:
+        """Returns what `last` takes, given the pace of a few images."""
+        return images * seconds_each / (_INT8_SPEED_UP if self._suits_int8(images) else 1)
+
+    def _suits_int8(self, images: int) -> bool:
+        """It is for a CPU that lacks bfloat16, which is as fast. The export has to be worth its seconds."""
+        in_products = sum(each.weight.numel() for each in self._stages.modules() if isinstance(each, nn.Linear))
+        return not inference_precision(self._device) and images >= _INT8_IMAGES and in_products >= _INT8_WEIGHTS
+
+    def _in_int8(self, batches: Iterator[Tensor], side: int) -> Iterator[list[Tensor]]:
+        from mocnn_trainer.transfer.int8 import quantised  # slow to import
+
+        pool = quantised(
+            nn.Sequential(self._stages, nn.AdaptiveAvgPool2d(1), nn.Flatten()), side, self._context.scratch
+        )
+        for inputs in batches:
+            self._context.heartbeat()
+            yield [pool((inputs - self._mean) / self._std)]
+
+    def _pooled(self, batches: Iterator[Tensor], depths: int) -> Iterator[list[Tensor]]:
+        for inputs in batches:
             self._context.heartbeat()
             maps, pooled = (inputs - self._mean) / self._std, []
             with torch.no_grad(), autocast(self._device, inference_precision(self._device)):
@@ -68,7 +90,7 @@ class Extractor:
 
 
 class FeatureCache:
-    """One frozen network's features: a row for each training image, and then for each validation image."""
+    """One frozen network's features: a row for each training, validation and unlabelled image, in that order."""
 
     def __init__(self, variant: Variant, asset: Asset, dataset: Dataset, context: Context) -> None:
         side = variant.resolution or dataset.image_size

@@ -9,14 +9,13 @@ from torch import Tensor
 from torch.nn import functional
 
 from mocnn.api.training import Metric
-from mocnn.scores import score
 from mocnn_trainer.families.pretrained import Head
 from mocnn_trainer.recipes.loss import class_weights
 
 # Each penalty is multiplied by the number of features, so that it suits narrow and wide stages alike.
 _RIDGE_PENALTY = 0.5
 _LOGISTIC_PENALTY = 0.1
-_LOGISTIC_ITERATIONS, _HISTORY = 60, 20
+_LOGISTIC_ITERATIONS, _HISTORY = 60, 10
 CHUNK, _FITTED_AT_ONCE = 8192, 1024
 _VARIANCE_FLOOR = 1e-3
 """As a share of the median variance. It keeps a nearly dead channel's rounding noise from being magnified."""
@@ -26,16 +25,28 @@ def standardise(features: Tensor) -> Tensor:
     return (features - features.mean(dim=0)) / _floored(features.var(dim=0, correction=0)).sqrt()
 
 
-def leave_one_out_score(features: Tensor, labels: Tensor, metric: Metric) -> float:
-    """How well ridge regression labels each image from all the others. One solve gives every such fit."""
-    inputs, targets = standardise(features), functional.one_hot(labels).float()
-    if metric == "balancedAccuracy":
-        targets /= targets.sum(dim=0).clamp(min=1).sqrt()
-    solved = _ridge_solve(inputs)
-    fitted = inputs @ (solved @ targets) + targets.mean(dim=0)
-    leverage = ((inputs * solved.T).sum(dim=1) + 1 / len(inputs))[:, None]
-    left_out = (fitted - leverage * targets) / (1 - leverage)
-    return score(labels.cpu().numpy(), left_out.argmax(dim=1).cpu().numpy(), metric)
+class RidgeProbe:
+    """Ridge regression that labels each image from those of all other scenes. One solve gives every such fit."""
+
+    def __init__(self, features: Tensor, labels: Tensor, scenes: Tensor, metric: Metric) -> None:
+        self._mean, self._deviation = features.mean(dim=0), _floored(features.var(dim=0, correction=0)).sqrt()
+        inputs, targets = standardise(features), functional.one_hot(labels).float()
+        if metric == "balancedAccuracy":
+            targets /= targets.sum(dim=0).clamp(min=1).sqrt()
+        self._solved, self._targets, self._is_one_scene = _ridge_solve(inputs), targets, scenes[:, None] == scenes
+        fitted, within_scenes = self._fitted(features)
+        self._residuals = torch.linalg.solve(torch.eye(len(inputs)).to(inputs) - within_scenes, targets - fitted)
+        self.answers = (targets - self._residuals).argmax(dim=1)
+
+    def answers_for(self, changed: Tensor) -> Tensor:
+        """These are the features of the same images, in the same order, after some change to them."""
+        fitted, within_scenes = self._fitted(changed)
+        return (fitted - within_scenes @ self._residuals).argmax(dim=1)
+
+    def _fitted(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        """Returns the fit to all images, and the say that each image has in it for those of its own scene."""
+        influence = (features - self._mean) / self._deviation @ self._solved + 1 / len(features)
+        return influence @ self._targets, influence * self._is_one_scene
 
 
 def ridge_weights(inputs: Tensor, targets: Tensor) -> Tensor:

@@ -1,16 +1,20 @@
-"""Cuts any convolutional network of timm's into stages, by watching one image pass through it."""
+"""Cuts a network of timm's into stages. Those of a convolutional one are found by watching an image pass through."""
 
+import copy
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import Any, NamedTuple, Self
 
+import timm
 import torch
 from torch import Tensor, nn
 
 from mocnn.api.errors import InputError
+from mocnn_trainer.transfer.width import inner_channels, narrow
 
 _TRIAL_SIDE = 96
 """The smallest that every convolutional network takes, Inception too."""
+_HEAVY_PARAMETERS = 10_000_000
 
 
 class Backbone(NamedTuple):
@@ -24,13 +28,29 @@ class Backbone(NamedTuple):
     std: tuple[float, ...]
     """Of the images that it was trained on."""
     published_parameters: int
-    """It counts the stages that were dropped too."""
+    published_stages: int
+    """These two count the stages that were dropped too."""
 
     def without_last(self, dropped: int) -> Self:
         kept = len(self.stages) - dropped
         if kept < 1:
             raise InputError("InvalidModel", f"{self.name} has too few stages to drop {dropped}: {len(self.stages)}.")
         return self._replace(stages=nn.Sequential(*list(self.stages)[:kept]), widths=self.widths[:kept])
+
+    def narrowed(self, width: float) -> Self:
+        """Raises InputError if it has no inner channels, or ties them together in a way of its own."""
+        if width == 1:
+            return self
+        if any(inner_channels(self.stages)):
+            narrow(stages := copy.deepcopy(self.stages), width)
+            with suppress(RuntimeError), torch.no_grad():
+                stages(_noise(torch.Size([1, 3, _TRIAL_SIDE, _TRIAL_SIDE])))
+                return self._replace(stages=stages)
+        raise InputError("InvalidModel", f"{self.name} has no blocks that can be pruned, so its width is 1.")
+
+    @property
+    def is_heavy(self) -> bool:
+        return self.published_parameters >= _HEAVY_PARAMETERS
 
 
 class _Whole(nn.Module):
@@ -45,6 +65,25 @@ class _Whole(nn.Module):
         return maps
 
 
+class _Embedding(nn.Module):
+    """A transformer's first stage. Its tokens go on as a feature map that is one pixel wide."""
+
+    def __init__(self, model: Any) -> None:
+        super().__init__()
+        model.blocks, model.norm = nn.Sequential(), nn.Identity()
+        self.model = model
+
+    def forward(self, images: Tensor) -> Tensor:
+        tokens: Tensor = self.model.forward_features(images)
+        return tokens.mT.unsqueeze(3)
+
+
+class _OnTokens(nn.Sequential):
+    def forward(self, maps: Tensor) -> Tensor:
+        tokens: Tensor = super().forward(maps.squeeze(3).mT)
+        return tokens.mT.unsqueeze(3)
+
+
 @torch.no_grad()
 def split_into_stages(name: str, model: Any) -> tuple[nn.Sequential, list[int]]:
     """The stages, whose composition is the model's `forward_features`, and their widths.
@@ -52,9 +91,13 @@ def split_into_stages(name: str, model: Any) -> tuple[nn.Sequential, list[int]]:
     A stage is a convolution or a block, with the norms, activations and pools that follow it.
     """
     model.eval()
+    if type(model) is timm.models.VisionTransformer:
+        *blocks, last = model.blocks
+        later = [*map(_OnTokens, blocks), _OnTokens(last, model.norm)]
+        return nn.Sequential(_Embedding(model), *later).eval(), [model.embed_dim] * (1 + len(later))
     maps = _noise(torch.Size([1, 3, _TRIAL_SIDE, _TRIAL_SIDE]))
     if not _is_convolutional(model, maps):
-        raise InputError("InvalidModel", f"{name} is not a convolutional network that takes images of any size.")
+        raise InputError("InvalidModel", f"{name} is neither a convolutional network nor a plain vision transformer.")
     stages: list[nn.Sequential] = []
     widths: list[int] = []
     for layer in _chain(model, model.forward_features, maps) or [_Whole(model)]:
@@ -70,7 +113,7 @@ def split_into_stages(name: str, model: Any) -> tuple[nn.Sequential, list[int]]:
 def _is_convolutional(model: Any, image: Tensor) -> bool:
     try:
         maps = model.forward_features(image)
-    except (RuntimeError, AssertionError):  # most transformers insist on one size
+    except (RuntimeError, AssertionError):  # other transformers insist on one size
         return False
     return _is_map(maps) and maps.shape[1] == model.num_features
 

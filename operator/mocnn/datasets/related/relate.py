@@ -11,13 +11,11 @@ from mocnn.datasets.related.copies import find_copies
 from mocnn.datasets.related.graph import Pair, components, sharing
 from mocnn.datasets.related.groups import folder_groups
 from mocnn.datasets.related.leaks import find_leaks
-from mocnn.datasets.related.scenes import find_scenes, looks
+from mocnn.datasets.related.scenes import find_scenes, looks_of
 from mocnn.datasets.related.thumbnails import Rows, Thumbnails
 from mocnn.datasets.related.variants import variants
 from mocnn.datasets.workspace import Workspace
 from mocnn.documents.dataset import SPLITS
-
-_CHUNK = 4096
 
 
 @dataclass
@@ -74,8 +72,7 @@ def scenes_among(
     for split in SPLITS:
         distinct = {hashes[row]: row for row, sample in enumerate(samples) if sample.split == split}
         if len(rows := np.array([distinct[each] for each in sorted(distinct)])):
-            chunks = (rows[start : start + _CHUNK] for start in range(0, len(rows), _CHUNK))
-            seen = np.concatenate([looks(thumbnails.pixels(chunk)) for chunk in chunks])
+            seen = looks_of(thumbnails, rows)
             workspace.heartbeat()
             yield from ((rows[first], rows[second]) for first, second in find_scenes(seen, labels[rows], times[rows]))
 

@@ -13,7 +13,7 @@ from scipy.cluster.hierarchy import linkage
 from scipy.spatial.distance import pdist
 
 from mocnn.datasets.related.graph import Pair
-from mocnn.datasets.related.thumbnails import Floats, Rows
+from mocnn.datasets.related.thumbnails import Floats, Rows, Thumbnails
 
 FEWEST_SCENES = 5
 """A class that is cut into fewer would lose too much of itself to the held-out splits."""
@@ -29,7 +29,8 @@ _ANCHORS, _FEWEST_ANCHORS = 600, 40
 _ALIKE = 0.35
 """As a share of the class's median distance. Images this near are a scene in any dataset."""
 _BURST_SECONDS, _BURST_FACTOR = 10, 0.45
-_BLOCK, _CHUNK = 400, 8192
+_BLOCK, _CHUNK = 400, 4096
+_COMES_IN_SCENES = 1.5
 
 
 def looks(thumbnails: NDArray[np.uint8]) -> NDArray[np.float16]:
@@ -41,6 +42,25 @@ def looks(thumbnails: NDArray[np.uint8]) -> NDArray[np.float16]:
     shares = np.zeros((count, _COLOUR_LEVELS**3))
     np.add.at(shares, (np.arange(count)[:, None], colours), 1 / side**2)
     return np.hstack([layout.reshape(count, -1) / _LAYOUT_SCALE, np.sqrt(shares)]).astype(np.float16)
+
+
+def looks_of(thumbnails: Thumbnails, rows: Rows) -> NDArray[np.float16]:
+    return np.concatenate([looks(thumbnails.pixels(rows[at : at + _CHUNK])) for at in range(0, len(rows), _CHUNK)])
+
+
+def in_scenes_of(
+    unlabelled: NDArray[np.float16], held_out: NDArray[np.float16], training: NDArray[np.float16], scene_size: float
+) -> NDArray[np.bool_]:
+    """Whether each look is very like a held-out one or, where photos come in scenes, nearer one than any trained on."""
+    from sklearn.metrics import pairwise_distances_argmin_min as nearest  # slow to import, and seldom needed
+
+    theirs = held_out.astype(np.float32)
+    rows, distances = nearest(unlabelled.astype(np.float32), theirs)
+    reach = np.full(len(theirs), _ALIKE * np.median(pdist(training[:_BLOCK])) if len(training) > 1 else 0)
+    if scene_size >= _COMES_IN_SCENES:
+        reach = np.maximum(reach, nearest(theirs, training.astype(np.float32))[1])
+    is_near: NDArray[np.bool_] = distances <= reach[rows]
+    return is_near
 
 
 def find_scenes(looks: NDArray[np.float16], labels: Rows, times: NDArray[np.float64]) -> Iterator[Pair]:

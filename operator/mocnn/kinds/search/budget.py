@@ -9,12 +9,14 @@ import numpy as np
 from mocnn.api.duration import format_duration, seconds_in
 from mocnn.api.errors import InputError
 from mocnn.documents.plan import Plan
+from mocnn.families.base import FAMILIES
 from mocnn.kinds.search.costs import CostModel
 from mocnn.kinds.search.front import scored
 from mocnn.kinds.search.records import TrainingRecord
 from mocnn.kinds.search.state import SearchState
 
-_SURVEY_SHARE, _PICKS_SHARE = 0.18, 0.28
+_SURVEY_SHARE, _STRONGEST_SHARE = 0.18, 0.4
+_PICKS_SHARES = {"scratch": 0.28, "transfer": 0.4}
 _CANDIDATES_IN_A_ROW = 3
 _MARGIN = 0.9
 """A plan is sized to take this share of its allowance, so that its deadline seldom has to end it."""
@@ -22,10 +24,12 @@ _LADDER = [rung * 2.0**octave for octave in range(14, -12, -1) for rung in (1.5,
 """Shortened plans take their epochs from here, so that the next run's plan may be the same and hit the cache."""
 _FEWEST_EPOCHS, _FEWEST_IMAGES, _FEWEST_FOR_A_HEAD = 4, 30_000, 5000
 """A training is worth starting with either of the first two, and a frozen head with the last."""
+_HEAVY_PARAMETERS, _FEWEST_EPOCHS_IF_HEAVY = 10_000_000, 1.5
+"""A large pretrained network has little to learn."""
 
 # These are first guesses. Finished trainings correct those of training.
 START_SECONDS, _EXPORT_SECONDS = 6, 15
-_IMAGE_SECONDS = 1e-4
+_IMAGE_SECONDS, _FORWARD_SHARE = 1e-4, 0.25
 _CPU_FLOPS_PER_SECOND, _GPU_FLOPS_PER_SECOND, _SCORING_FLOPS_PER_SECOND = 5e9, 1e12, 25e9
 _RECENT, _HALF_TRUSTED_SECONDS = 40, 1
 
@@ -36,6 +40,7 @@ class Budget:
     def __init__(self, state: SearchState) -> None:
         self._state, self.slots = state, state.spec.slots
         self.limit = seconds_in(state.spec.time_limit) if state.spec.time_limit else math.inf
+        self._picks_share = _PICKS_SHARES[FAMILIES[state.spec.space.family].method]
         self._spent = state.clock.spent if state.clock else 0
         self.left = self.limit + (state.clock.overtime if state.clock else 0) - self._spent
 
@@ -55,9 +60,14 @@ class Budget:
 
     def fewest_epochs(self, plan: Plan) -> float:
         images = self._images(plan)
-        enough = (
-            min(1, _FEWEST_FOR_A_HEAD / images) if _is_frozen(plan) else min(_FEWEST_EPOCHS, _FEWEST_IMAGES / images)
-        )
+        enough = min(_FEWEST_EPOCHS, _FEWEST_IMAGES / images)
+        if _is_frozen(plan):
+            enough = min(1, _FEWEST_FOR_A_HEAD / images)
+        elif (
+            plan.recipe.name == "fineTune"
+            and self._costs.expected(plan.shape.architecture).parameters >= _HEAVY_PARAMETERS
+        ):
+            enough = min(enough, _FEWEST_EPOCHS_IF_HEAVY)
         return min(plan.epochs, next(rung for rung in reversed(_LADDER) if rung >= enough))
 
     def seconds_left(self, record: TrainingRecord, now: datetime) -> float:
@@ -71,21 +81,32 @@ class Budget:
 
     def publishing(self, flops: int, *, int8: bool | None = None) -> float:
         tested = sum(self._state.dataset.counts["test"]) if self._state.dataset else 0
-        return (START_SECONDS + _EXPORT_SECONDS + tested * flops / _SCORING_FLOPS_PER_SECOND) * (2 if int8 else 1)
+        pace = (
+            self._state.dataset and self._costs.survey and self._costs.survey.flops_per_second
+        ) or _SCORING_FLOPS_PER_SECOND
+        return (START_SECONDS + _EXPORT_SECONDS + tested * flops / pace) * (2 if int8 else 1)
+
+    @property
+    def for_publishing(self) -> float:
+        return max(*self._publishings, sum(self._publishings) / self.slots)
+
+    def for_required(self, count: int) -> float:
+        """So many trainings share all of the slots' time that publishing leaves."""
+        return min(self.left - self.publishing(0), (self.slots * self.left - sum(self._publishings)) / count)
 
     @cached_property
-    def for_publishing(self) -> float:
+    def _publishings(self) -> list[float]:
         """It goes by the most accurate network so far within each model's limits."""
         everyone, seconds = scored(self._state), [0.0]
         for request in self._state.spec.models:
             within = (each.result for each in everyone if each.costs.within(request))
             best = max(within, key=lambda each: each.accuracy, default=None)
             seconds.append(self.publishing(best.flops if best else 0, int8=request.int8))
-        return max(*seconds, sum(seconds) / self.slots)
+        return seconds
 
     @property
     def for_picks(self) -> float:
-        return _PICKS_SHARE * self.limit if self._state.spec.models else 0
+        return self._picks_share * self.limit if self._state.spec.models else 0
 
     @property
     def for_survey(self) -> float | None:
@@ -93,7 +114,12 @@ class Budget:
 
     @property
     def for_longest(self) -> float:
-        return (1 - _PICKS_SHARE) * self.limit / _CANDIDATES_IN_A_ROW
+        return (1 - self._picks_share) * self.limit / _CANDIDATES_IN_A_ROW
+
+    def for_strongest(self, flops: int) -> float:
+        """It teaches the others, so it may take from the picks' share."""
+        own, others = self.publishing(flops), max(0, len(self._state.spec.models) - 1) * self.publishing(0)
+        return min(_STRONGEST_SHARE * self.limit, self.left - max(own, (own + others) / self.slots))
 
     @cached_property
     def for_candidate(self) -> float:
@@ -108,11 +134,11 @@ class Budget:
     @property
     def overtime(self) -> float:
         """With it, a search that has ended has the picks' share again, and time to publish."""
-        return max(0, self._spent + _PICKS_SHARE * self.limit + self.for_publishing - self.limit)
+        return max(0, self._spent + self._picks_share * self.limit + self.for_publishing - self.limit)
 
     def limit_for(self, seconds: float) -> str:
         """Returns the least limit, in whole minutes, under which a candidate of that length could start now."""
-        allowance, share = seconds / _MARGIN, 1 - _PICKS_SHARE
+        allowance, share = seconds / _MARGIN, 1 - self._picks_share
         needed = max(self._spent + self.for_publishing + allowance, _CANDIDATES_IN_A_ROW * allowance) / share
         return format_duration(max(needed, self.limit + 1))
 
@@ -162,7 +188,12 @@ class Budget:
     def _images(self, plan: Plan | None) -> float:
         assert self._state.dataset
         training, validation = (sum(self._state.dataset.counts[split]) for split in ("train", "validation"))
-        return training + (1 - plan.held_out) * validation if plan else training
+        if not plan:
+            return training
+        unlabelled: float = self._state.dataset.unlabelled
+        if not plan.teacher and plan.recipe.name == "fineTune":  # it passes them once, for its own students
+            unlabelled *= _FORWARD_SHARE * (plan.held_out == 1)
+        return training + (1 - plan.held_out) * validation + (0 if _is_frozen(plan) else unlabelled)
 
     @cached_property
     def _costs(self) -> CostModel:

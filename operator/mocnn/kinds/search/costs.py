@@ -47,11 +47,15 @@ class CostModel:
         """The networks of the space's survey that could be built."""
 
     def measurement(self, architecture: Architecture) -> Measurement | None:
-        return self._measurements.get(_name(architecture))
+        name = _name(architecture)
+        return self._sampled.get(name) or self._singles.get(name)
 
     @cached_property
-    def _measurements(self) -> dict[str, Measurement]:
-        return {_name(each.architecture): each for survey in self._surveys.values() for each in survey.networks}
+    def _singles(self) -> dict[str, Measurement]:
+        """Those that were measured one by one, and those that could not be built."""
+        surveys = self._surveys.items()
+        rest = (each for name, survey in surveys for each in survey.networks if each.error or name != SPACE_SURVEY)
+        return {_name(each.architecture): each for each in rest}
 
     def exact(self, architecture: Architecture) -> Costs | None:
         """None until it is measured. Raises InputError if the network can't be built."""
@@ -61,7 +65,7 @@ class CostModel:
         found = self.measurement(architecture)
         if found and found.error:
             raise InputError("InvalidNetwork", found.error)
-        return self._measured(found) if found else None
+        return self.of(found) if found else None
 
     def expected(self, architecture: Architecture) -> Costs:
         """A strategy needs a cost at every point of the space, and the same one on every pass."""
@@ -70,7 +74,7 @@ class CostModel:
             assert exact, "A family without a formula is surveyed first."
             return exact
         if found := self._sampled.get(_name(architecture)):
-            return self._measured(found)
+            return self.of(found)
         flops, parameters, *latency = np.exp(self._features(architecture) @ self._coefficients).tolist()
         return Costs(round(flops), round(parameters), *latency)
 
@@ -82,7 +86,7 @@ class CostModel:
         found = min(self.sample, key=lambda each: (each.flops, each.epoch_seconds or 0), default=None)
         return self._space.point(found.architecture) if found else tuple(low for low, _ in self._space.bounds)
 
-    def _measured(self, found: Measurement) -> Costs:
+    def of(self, found: Measurement) -> Costs:
         latency = predict_latency(found.workload or {}, self._prices) if self._prices else None
         return Costs(found.flops, found.parameters, latency)
 
@@ -93,15 +97,15 @@ class CostModel:
     @cached_property
     def _coefficients(self) -> Array:
         """A least-squares fit of log costs, which is exact for a product of powers of the variables."""
-        costs = [[cost for cost in self._measured(each) if cost is not None] for each in self.sample]
+        costs = [[cost for cost in self.of(each) if cost is not None] for each in self.sample]
         features = np.array([self._features(each.architecture) for each in self.sample])
         coefficients: Array = np.linalg.lstsq(features, np.log(np.maximum(costs, 1e-6)))[0]
         return coefficients
 
     def _features(self, architecture: Architecture) -> Array:
-        features = [1.0]
+        features, values = [1.0], self._family.values(architecture)
         for name, choices in self._space.choices.items():
-            value = (architecture.variables or {})[name]
+            value = values[name]
             if type(value) in (int, float) and all(type(each) in (int, float) for each in choices):
                 features.append(math.log(float(value)) if min(map(float, choices)) > 0 else float(value))
             else:

@@ -28,6 +28,7 @@ class Exploration:
         self._budget, self._costs, self._method = scheduler.budget, scheduler.costs, scheduler.method
         self._has_time = self._budget.for_candidate > 2 * START_SECONDS or not self._state.candidates
         self._is_busy = False
+        self._forerunners: list[Point] = []
 
     def advance(self) -> bool:
         """Fill the free slots, and return whether the front is final. Cached candidates take no slot."""
@@ -61,14 +62,20 @@ class Exploration:
         return None
 
     def _require(self) -> None:
-        """Every capped pick gets a network within its cap, and then the method gets its baseline."""
+        """Every capped pick gets a network within its cap, the largest first. The baseline and the strongest follow."""
         answered = [choice.request for choice in self._state.choices] if self._state.has_succeeded else []
-        for request in (each for each in self._unmet if each not in answered):
+        for request in sorted((each for each in self._unmet if each not in answered), key=_caps, reverse=True):
             awaited = (each.point for each in self._state.candidates if each.required and each.is_open)
             if not any(self._costs.at(point).within(request) for point in awaited):
                 self._claim(self._method.favourite(partial(self._is_possible, self._for_required, request)))
         if not self._state.ending:
             self._claim(self._method.baseline(partial(self._is_possible, self._for_required, Selection())))
+            if self._method.prior and not self._state.strongest:
+                self._state.strongest = self._method.favourite(self._may_be_strongest)
+                self._claim(self._state.strongest)
+
+    def _may_be_strongest(self, point: Point) -> bool:
+        return self._is_possible(self._budget.for_strongest(self._costs.at(point).flops), Selection(), point)
 
     def _claim(self, point: Point | None) -> None:
         if candidate := next((each for each in self._state.candidates if each.point == point), None):
@@ -109,14 +116,22 @@ class Exploration:
             judge_short_trial(self._state, candidate, self._method.candidate(architecture))
         if not candidate.is_open or not may_train:
             return
-        if not (costs := self._scheduler.exact_costs(architecture)):
+        is_next_in_line = (
+            candidate.required
+            and not candidate.current
+            and any(self._method.can_derive(each, candidate.point) for each in self._forerunners)
+        )
+        if is_next_in_line or not (costs := self._scheduler.exact_costs(architecture)):
             self._is_busy = True
             return
         candidate.latency_ms, candidate.failure = costs.latency, over_cap(self._spec.space, costs)
         plan = self._method.candidate(architecture)
         allowance = self._for_required if candidate.required else self._budget.for_candidate
+        if candidate.point == self._state.strongest:
+            allowance = self._budget.for_strongest(costs.flops)
         if not candidate.failure and train_candidate(self._scheduler, candidate, plan, allowance):
             self._is_busy |= candidate.is_open
+            self._forerunners += [candidate.point] if candidate.required and candidate.is_open else []
             if candidate.result:  # the cache had it, and it may have been a short trial
                 self._train(candidate, may_train)
 
@@ -147,13 +162,14 @@ class Exploration:
 
     @property
     def _for_required(self) -> float:
-        """The capped picks' networks and the baseline may take all of the time, in equal parts."""
-        return (self._budget.left - self._budget.for_publishing) / math.ceil((len(self._unmet) + 1) / self._spec.slots)
+        """The capped picks' networks and the baseline may take nearly all of the time, one after another."""
+        return self._budget.for_required(max(1, len(self._unmet)) * self._spec.slots + 1)
 
     def _is_possible(self, allowance: float, limits: Selection, point: Point) -> bool:
         """Whether the point is within the caps, and can be trained in the allowance and then published."""
-        costs, prior = self._costs.at(point), self._method.prior
-        if over_cap(self._spec.space, costs) or not costs.within(limits) or (prior and not prior(point)):
+        if self._method.prior and not self._method.prior(point):
+            return False
+        if over_cap(self._spec.space, costs := self._costs.at(point)) or not costs.within(limits):
             return False
         allowance = min(allowance, self._budget.left - self._budget.publishing(costs.flops) * bool(self._spec.models))
         architecture = self._spec.space.architecture(point)
@@ -169,3 +185,7 @@ class Exploration:
         space.hints = self._method.hints(partial(self._is_possible, budget.for_longest, Selection()))
         sizes = {"budget": settings.budget, "seed": settings.seed, "population": settings.population}
         return create_strategy(settings.algorithm, space, **sizes, state=self._state.strategy)
+
+
+def _caps(request: Selection) -> list[float]:
+    return [cap or math.inf for cap in (request.max_flops, request.max_parameters, request.max_latency)]

@@ -36,11 +36,12 @@ class Picks:
             if (each := choice.architecture) and (front_is_final or self._is_firm(choice))
         }
         plans = {name: plan for name, architecture in picks.items() if (plan := self._next_plan(architecture))}
-        for name in sorted(plans, key=lambda name: self._budget.seconds(plans[name]), reverse=True):
-            while name in plans and not self._train(plans[name], self._allowance(name, plans, front_is_final)):
+        published = []
+        for name in sorted(picks, key=lambda name: self._seconds(picks[name], plans.get(name)), reverse=True):
+            while name in plans and not self._train(plans[name], self._allowance(name, plans, picks, front_is_final)):
                 del plans[name]  # the cache had it, or there was no time for it
                 plans |= {name: plan} if (plan := self._next_plan(picks[name])) else {}
-        published = [self._publish(architecture) for name, architecture in picks.items() if name not in plans]
+            published += [] if name in plans else [self._publish(picks[name])]
         is_chosen = all(choice.architecture or choice.failure for choice in state.choices)
         return front_is_final and is_chosen and not plans and all(published) and self._time_models()
 
@@ -96,17 +97,25 @@ class Picks:
             state.continued.add(architecture.id)
         return plan if (last and last.is_open) or architecture.id not in state.continued else None
 
-    def _allowance(self, name: str, plans: dict[str, Plan], front_is_final: bool) -> float:
-        """The plans that have not begun share the slots' time, in proportion to what each would like."""
+    def _allowance(
+        self, name: str, plans: dict[str, Plan], picks: dict[str, Architecture], front_is_final: bool
+    ) -> float:
+        """The plans that have not begun share what publishing leaves of the slots' time, by what each would like."""
         budget = self._budget
-        left = min(budget.left - budget.for_publishing, math.inf if front_is_final else budget.for_picks)
-        free, asked = budget.slots * left, 0.0
+        left = min(budget.left, math.inf if front_is_final else budget.for_picks + budget.for_publishing)
+        free, asked = budget.slots * left - sum(map(self._seconds, picks.values())), 0.0
         for other, plan in plans.items():
             if other != name and (record := self._state.open_training(plan.shape.architecture)) and record.begun:
                 free -= budget.seconds_left(record, self._supervisor.now)
             else:
                 asked += budget.seconds(plan)
-        return min(left, free * budget.seconds(plans[name]) / asked)
+        return min(left - self._seconds(picks[name]), free * budget.seconds(plans[name]) / asked)
+
+    def _seconds(self, architecture: Architecture, plan: Plan | None = None) -> float:
+        """What it takes to carry out any plan, and then to publish the pick."""
+        flops = self._scheduler.costs.expected(architecture).flops
+        publishing = self._budget.publishing(flops, int8=self._wants_int8(architecture))
+        return publishing + (self._budget.seconds(plan) if plan else 0)
 
     def _train(self, plan: Plan, allowance: float) -> bool:
         """Returns whether a training is under way."""

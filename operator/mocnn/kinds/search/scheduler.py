@@ -14,7 +14,7 @@ from mocnn.kinds.search.costs import Costs
 from mocnn.kinds.search.methods import method_of
 from mocnn.kinds.search.records import TrainingRecord
 from mocnn.kinds.search.state import SearchState
-from mocnn.store.models import has_weights
+from mocnn.store.models import has_weights, is_present
 from mocnn.tasks.survey import SurveyNetworks
 from mocnn.tasks.train import Train
 
@@ -23,6 +23,7 @@ class Scheduler:
     """Every training of a pass goes through the scheduler."""
 
     def __init__(self, state: SearchState, supervisor: Supervisor) -> None:
+        _replan_for_lost_weights(state, supervisor)
         self.state, self.supervisor, self.budget, self.method = state, supervisor, Budget(state), method_of(state)
         self.costs = self.method.costs
 
@@ -47,7 +48,7 @@ class Scheduler:
     def _stands(self, record: TrainingRecord, wanted: Plan, allowance: float) -> bool:
         """A plan stands once it has begun, and while its Job waits for as long as it still fits."""
         plan = record.plan
-        if not plan or (plan.shape, plan.parent, plan.recipe) != (wanted.shape, wanted.parent, wanted.recipe):
+        if not plan or (plan.shape, plan.held_out, plan.recipe) != (wanted.shape, wanted.held_out, wanted.recipe):
             return False
         return record.begun or (record.current is not None and self.budget.seconds(plan) <= allowance)
 
@@ -68,6 +69,17 @@ class Scheduler:
         if not has_weights(network, self.supervisor.store):
             network.weights = None
         return network.weights is not None
+
+
+def _replan_for_lost_weights(state: SearchState, supervisor: Supervisor) -> None:
+    for record in state.open_trainings():
+        if lost := [
+            file for file in (record.plan.inputs if record.plan else ()) if not is_present(file, supervisor.store)
+        ]:
+            supervisor.withdraw(record)
+            record.plan, record.begun = None, False
+            for network in (each for each in state.networks() if each.weights in lost):
+                network.weights = None
 
 
 def survey_name(network_id: str) -> str:

@@ -78,15 +78,16 @@ def _unfinished(records: Sequence[TaskRecord[Any] | None]) -> Standing | None:
 def _prepare(state: SearchState, supervisor: Supervisor) -> TaskRecord[Dataset]:
     record, family, earlier = state.preparation, FAMILIES[state.spec.space.family], state.dataset
     if record.is_open:
-        size = family.largest_size(state.spec.space)
-        supervisor.want(record, Prepare(dataset=state.spec.dataset, largest_size=size, fit=family.fit))
+        size, spec = family.largest_size(state.spec.space), state.spec.dataset
+        supervisor.want(
+            record, Prepare(dataset=spec.labelled, unlabelled=spec.unlabelled, largest_size=size, fit=family.fit)
+        )
     if not record.result or not earlier or record.result.digest == earlier.digest:
         state.dataset = earlier or record.result
     elif not earlier.scenes and record.result.classes == earlier.classes:  # an earlier release split them
         state.dataset = record.result
         state.dataset.notes.append(_NEW_SPLIT)
-        networks = [each.result for each in (*state.candidates, *state.later_trainings())]
-        for network in filter(None, (*networks, *(each.short for each in state.candidates))):
+        for network in state.networks():
             network.weights = None  # it has trained on images that are now held out
     else:
         record.result = None

@@ -9,6 +9,7 @@ from pydantic import PlainSerializer
 from mocnn.api.errors import InputError
 from mocnn.api.network import Architecture
 from mocnn.api.search import SearchSpec
+from mocnn.api.space import Space
 from mocnn.api.status import Cause
 from mocnn.api.training import Metric, RecipeName, Training
 from mocnn.documents.assets import Asset
@@ -16,7 +17,7 @@ from mocnn.documents.base import Json
 from mocnn.documents.dataset import Dataset
 from mocnn.documents.latency import LatencySurvey
 from mocnn.documents.plan import Shape
-from mocnn.documents.results import AugmentationChoice
+from mocnn.documents.results import AugmentationChoice, TrainedNetwork
 from mocnn.documents.search_migrations import MIGRATIONS
 from mocnn.documents.survey import Survey
 from mocnn.engine.state import Fetching, ReadyModel, State, TaskRecord
@@ -58,6 +59,8 @@ class SearchState(State):
     candidates: list[Candidate] = []
     """Unless the state is `whole`, this lacks those that are only in the archive."""
     archive: Archive = Archive()
+    strongest: tuple[int, ...] | None = None
+    """The point that was expected to be the best of all that the present time limit allows."""
     ending: Cause | None = None
     """Why the strategy is asked no more. It stands until one of the search's limits is changed."""
 
@@ -81,7 +84,7 @@ class SearchState(State):
             self.ending, self.has_succeeded = None, False
             self.clock = self.clock and self.clock.model_copy(update={"overtime": 0})
         if old.time_limit != new.time_limit:
-            self.continued = set()
+            self.continued, self.strongest = set(), None
         if old.final_training != new.final_training:
             self.continued, self.has_succeeded = set(), False
             for record in self.later_trainings():
@@ -100,7 +103,10 @@ class SearchState(State):
         search = spec.search
         if not search.metric and self.spec.search.metric == "accuracy":  # which earlier releases took by default
             search = search.model_copy(update={"metric": "accuracy"})
-        return spec.model_copy(update={"search": search, "training": training, "final_training": final})
+        space = spec.space
+        if space.widths and self.first_format < 3:  # it was begun with no such variable
+            space = Space.model_validate(space.plain() | {"widths": self.spec.space.widths})
+        return spec.model_copy(update={"space": space, "search": search, "training": training, "final_training": final})
 
     @property
     def metric(self) -> Metric:
@@ -182,7 +188,16 @@ class SearchState(State):
         names = choosable(self.candidates) | {each.architecture.id for each in self.choices if each.architecture}
         networks = [each.short if each.is_open else each.result for each in self.candidates if each.id in names]
         networks += [record.result for record in self.later_trainings()]
-        return {each.weights.key for each in networks if each and each.weights and not each.is_worse_than_its_parent}
+        files = [each.weights for each in networks if each and not each.is_worse_than_its_parent]
+        files += [file for each in self.open_trainings() if each.plan for file in each.plan.inputs]
+        return {file.key for file in files if file}
+
+    def open_trainings(self) -> list[TrainingRecord]:
+        return [each for each in (*self.candidates, *self.later_trainings()) if each.is_open]
+
+    def networks(self) -> list[TrainedNetwork]:
+        results = (each.result for each in (*self.candidates, *self.later_trainings()))
+        return list(filter(None, (*results, *(each.short for each in self.candidates))))
 
     def cached_keys(self) -> set[str]:
         records = (self.augmentation, *self.candidates, *self.later_trainings(), *self.models.values())

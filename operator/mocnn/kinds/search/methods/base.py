@@ -34,7 +34,7 @@ class Method(ABC):
         self.state, self.spec, self.costs, self.counts = state, state.spec, CostModel(state), state.dataset.counts
 
     @abstractmethod
-    def epochs(self) -> int:
+    def epochs(self, architecture: Architecture) -> int:
         """The length of a candidate's fast training, before any limit."""
 
     @abstractmethod
@@ -48,7 +48,14 @@ class Method(ABC):
         """Ask for any task that its plans wait for, and return its record."""
         return None
 
-    def teacher(self, architecture: Architecture) -> Teacher | None:
+    def parent(self, architecture: Architecture) -> TrainedNetwork | None:
+        """The trained network that a candidate is cut from."""
+        return None
+
+    def can_derive(self, larger: Point, smaller: Point) -> bool:
+        return False
+
+    def teacher(self, architecture: Architecture, parent: TrainedNetwork | None) -> Teacher | None:
         return None
 
     def baseline(self, allowed: Allowed) -> Point | None:
@@ -63,7 +70,8 @@ class Method(ABC):
         if settings.recipe == "paper":
             recipe = Recipe(name="paperCandidate", **_given(settings), patience=settings.patience)
             return Plan(shape=self.state.shape(architecture), recipe=recipe, epochs=settings.max_epochs)
-        return self._fast(architecture, settings, min(self.epochs(), settings.max_epochs))
+        epochs = min(self.epochs(architecture), settings.max_epochs)
+        return self._fast(architecture, settings, epochs, self.parent(architecture))
 
     def final(self, architecture: Architecture, parent: TrainedNetwork | None) -> Plan:
         """It trains on validation images too. The paper's starts from nothing, and holds none of them out."""
@@ -72,17 +80,25 @@ class Method(ABC):
             recipe = Recipe(name="paper", **_given(settings))
             recipe.augmentation = recipe.augmentation or self.fast_recipe(architecture, settings).augmentation
             return Plan(shape=self.state.shape(architecture), held_out=0, recipe=recipe, epochs=settings.epochs or 0)
-        epochs = self.final_multiple * min(self.epochs(), self.spec.training.max_epochs)
+        epochs = self.final_multiple * min(self.epochs(architecture), self.spec.training.max_epochs)
         epochs = settings.epochs or (2 * epochs if self.spec.time_limit else epochs)
         held_out = min(self._held_out, parent.held_out if parent else 1)
-        return self._fast(architecture, settings, epochs, parent=parent, held_out=held_out)
+        return self._fast(architecture, settings, epochs, parent, held_out)
 
-    def _fast(self, architecture: Architecture, settings: Training | FinalTraining, epochs: int, **rest: Any) -> Plan:
+    def _fast(
+        self,
+        architecture: Architecture,
+        settings: Training | FinalTraining,
+        epochs: int,
+        parent: TrainedNetwork | None,
+        held_out: float = 1,
+    ) -> Plan:
         shape, recipe = self.state.shape(architecture), self.fast_recipe(architecture, settings)
         if recipe.name == "frozen":
-            return Plan(shape=shape, recipe=recipe, epochs=1, **rest)
+            return Plan(shape=shape, recipe=recipe, epochs=1, parent=parent, held_out=held_out)
         recipe.patience = settings.patience if isinstance(settings, Training) else None
-        return Plan(shape=shape, recipe=recipe, epochs=epochs, teacher=self.teacher(architecture), **rest)
+        teacher = self.teacher(architecture, parent)
+        return Plan(shape=shape, recipe=recipe, epochs=epochs, parent=parent, held_out=held_out, teacher=teacher)
 
     @cached_property
     def _held_out(self) -> float:

@@ -21,7 +21,7 @@ class Scratch(Method):
 
     final_multiple = 3
 
-    def epochs(self) -> int:
+    def epochs(self, architecture: Architecture) -> int:
         """Four times the images get half the epochs, and so twice the steps."""
         return max(round(_EPOCHS_AT_5000_IMAGES * math.sqrt(5000 / sum(self.counts["train"]))), _MIN_EPOCHS)
 

@@ -1,0 +1,97 @@
+"""Narrows a backbone, by pruning the inner channels of the blocks that widen their input and project it back."""
+
+import torch
+from torch import Tensor, nn
+
+Projection = nn.Conv2d | nn.Linear
+
+_MULTIPLE = 8
+"""Vector units work on this many channels at once."""
+_DAMPING = 0.01
+_SIZES = "in_channels", "out_channels", "groups", "num_features", "in_features", "out_features"
+
+
+def projection_of(stage: nn.Module) -> Projection | None:
+    """The last layer of an inverted residual block or an MLP. Any other stage has nothing to prune."""
+    if len(layers := _layers(stage)) < 2:
+        return None
+    (outputs, inner), first = layers[-1].weight.shape[:2], layers[0]
+    inputs = first.in_channels if isinstance(first, nn.Conv2d) else first.in_features
+    return layers[-1] if inner > max(inputs, outputs) else None
+
+
+def inner_channels(stages: nn.Sequential) -> list[int]:
+    return [projection.weight.shape[1] if (projection := projection_of(each)) else 0 for each in stages]
+
+
+def narrow(stages: nn.Sequential, width: float) -> None:
+    """Gives them the shape of that width. `prune` chooses the channels that belong in it."""
+    for stage, inner in zip(stages, inner_channels(stages), strict=True):
+        if inner:
+            kept = max(_MULTIPLE, round(width * inner / _MULTIPLE) * _MULTIPLE)
+            _keep(stage, inner, torch.arange(min(kept, inner)))
+
+
+@torch.no_grad()
+def prune(stages: nn.Sequential, shape: nn.Sequential, images: Tensor) -> None:
+    """Leaves each stage as wide as its twin in `shape`, with the channels that matter most on these images."""
+    maps = images
+    for stage, twin in zip(stages.eval(), shape, strict=True):
+        projection, wanted = _layers(stage)[-1], _layers(twin)[-1].weight.shape[1]
+        if wanted < projection.weight.shape[1]:
+            _prune(stage, projection, wanted, _activations(stage, projection, maps))
+        maps = stage(maps)
+
+
+def _layers(module: nn.Module) -> list[Projection]:
+    return [each for each in module.modules() if isinstance(each, Projection)]
+
+
+def _activations(stage: nn.Module, projection: Projection, maps: Tensor) -> Tensor:
+    """What the projection is given: a row for each pixel, and a column for each channel."""
+    given: list[Tensor] = []
+    with projection.register_forward_pre_hook(lambda _, inputs: given.append(inputs[0])):
+        stage(maps)
+    return given[0].movedim(1 if isinstance(projection, nn.Conv2d) else -1, -1).flatten(end_dim=-2)
+
+
+def _prune(stage: nn.Module, projection: Projection, count: int, activations: Tensor) -> None:
+    """Optimal Brain Surgeon (Hassibi and Stork, 1993): the channels that stay are refitted to stand in for the rest."""
+    layers = list(stage.modules())
+    norm = next((each for each in layers[layers.index(projection) :] if isinstance(each, nn.BatchNorm2d)), None)
+    before, inner = projection.weight.flatten(1).double(), activations.shape[1]
+    gains = torch.ones_like(before[:, 0])
+    if norm and norm.running_var is not None:
+        gains = norm.weight.double().square() / (norm.running_var + norm.eps)
+
+    covariance = torch.cov(activations.T).double()
+    covariance.diagonal().add_(_DAMPING * covariance.diagonal().mean() + torch.finfo().tiny)
+    weights, precision = before.clone(), covariance.inverse()
+    kept = torch.ones(inner, dtype=torch.bool, device=weights.device)
+    while (surplus := int(kept.sum()) - count) > 0:
+        errors = (gains @ weights.square() / precision.diagonal()).masked_fill(~kept, torch.inf)
+        going = errors.topk(min(surplus, max(1, inner // 128)), largest=False).indices
+        stand_ins = torch.linalg.solve(precision[going][:, going], precision[going])
+        weights -= weights[:, going] @ stand_ins
+        precision -= precision[:, going] @ stand_ins
+        kept[going] = False
+
+    shift = ((weights * kept - before) @ activations.mean(dim=0).double()).float()
+    if norm and norm.running_mean is not None:
+        norm.running_mean += shift
+    elif projection.bias is not None:
+        projection.bias -= shift
+    projection.weight.copy_(weights.view_as(projection.weight))
+    _keep(stage, inner, kept.nonzero().flatten())
+
+
+def _keep(stage: nn.Module, inner: int, channels: Tensor) -> None:
+    """In the smallest module around the projection and another layer, only the inner channels come in that number."""
+    projection = _layers(stage)[-1]
+    *_, block = (each for each in stage.modules() if projection in _layers(each)[1:])
+    for layer in block.modules():
+        for tensor in (*layer.parameters(recurse=False), *layer.buffers(recurse=False)):
+            for dimension in (dimension for dimension, size in enumerate(tensor.shape) if size == inner):
+                tensor.data = tensor.data.index_select(dimension, channels.to(tensor.device))
+        for name in (name for name in _SIZES if getattr(layer, name, None) == inner):
+            setattr(layer, name, len(channels))
