@@ -31,7 +31,10 @@ def run_json(*command: object) -> dict:
 
 def mocnn(folder: Path, output: Path, options: argparse.Namespace) -> dict:
     models = [{"name": "within-5m", "maxFlops": "5M"}, {"name": "within-20m", "maxFlops": "20M"}, {"name": "best"}]
-    spec = {"dataset": {"source": str(folder.resolve())}, "timeLimit": f"{options.minutes}m", "models": models}
+    dataset = {"source": str(folder.resolve())} | (
+        {"unlabelled": str(options.unlabelled)} if options.unlabelled else {}
+    )
+    spec = {"dataset": dataset, "timeLimit": f"{options.minutes}m", "models": models}
     manifest = {"apiVersion": "mocnn.io/v1alpha1", "kind": "ArchitectureSearch", "metadata": {"name": "photos"}}
     (path := output / "search.yaml").write_text(json.dumps(manifest | {"spec": spec}))
     command = (sys.executable, "-m", "mocnn", "run", path, "--output", output / "mocnn", "--json")
@@ -112,6 +115,7 @@ def main() -> None:
     parser.add_argument("folders", type=Path, nargs="+")
     parser.add_argument("--minutes", type=int, default=15)
     parser.add_argument("--first-minutes", type=int, help="Run mocnn to its end under this limit, and then raise it.")
+    parser.add_argument("--unlabelled", type=lambda text: Path(text).resolve(), help="More photos, for mocnn.")
     parser.add_argument("--only", nargs="+", choices=CONTENDERS, default=["mocnn", "script"])
     parser.add_argument("--script-epochs", type=int, help="A fixed length for the script, in place of equal time.")
     parser.add_argument("--autogluon", help="The python of a venv that has autogluon.multimodal.")

@@ -130,6 +130,11 @@ FLAT_VALIDATION = {
     "ids": {"val.csv": lines("val_{n},{label}", HELD_OUT, "ImageId,Class")},
     "a labels.csv inside": {"val/labels.csv": lines("val_{n}.png,{label}", HELD_OUT, "file,label")},
     "numbered classes": {"val.txt": lines("val_{n}.png {index}", HELD_OUT), "synsets.txt": b"cat\ndog"},
+    "Kaggle's ImageNet": {
+        "LOC_val_solution.csv": lines(
+            "val_{n},{label} 1 2 {n} 40 {label} 5 6 7 8 ", HELD_OUT, "ImageId,PredictionString"
+        )
+    },
     "Tiny ImageNet": {"val/val_annotations.txt": lines("val_{n}.png\t{label}\t0\t{n}\t63\t63", HELD_OUT)}
     | {
         f"train/{label}/{label}_boxes.txt": lines("{n}.png\t0\t{side}\t63\t63", TRAIN[value::2], sides="55")

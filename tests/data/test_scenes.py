@@ -111,3 +111,13 @@ def test_test_images_stay_there_when_more_shots_redraw_the_scenes(prepare, where
 def test_preparing_the_same_photos_again_gives_the_same_dataset(prepare, tmp_path):
     source = write_folder(tmp_path / "photos", shots(scenes=range(60))[0])
     assert prepare(source).digest == prepare(source).digest
+
+
+def test_photos_that_are_restored_get_their_first_split_again(prepare, tmp_path):
+    files, _ = shots(scenes=range(60))
+    earlier = dict(list(files.items())[::2])
+    first = prepare(source := write_folder(tmp_path / "photos", earlier))
+    prepare(write_folder(source, files))
+    for name in files.keys() - earlier.keys():
+        (source / name).unlink()
+    assert prepare(source).digest == first.digest

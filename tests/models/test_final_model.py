@@ -32,6 +32,7 @@ def test_the_card_reports_the_calibration_of_the_file_that_is_shipped(trained):
 
 def test_the_card_gives_the_recipe_and_its_steps(trained):
     settings = {"recipe": "fast", "batchSize": 64, "learningRate": 0.04, "augmentation": "none", "epochs": 10}
+    settings["architecture"] = trained.card.architecture.plain()
     assert trained.card.training.plain() == settings | {"images": 504, "steps": 80, "plannedSteps": 80}
 
 

@@ -139,7 +139,7 @@ def test_pictures_have_their_file_names(opened):
 def test_the_cards_figures(opened):
     for text in (
         CAVEAT,
-        "tiny_net.in1k, under the licence apache-2.0",
+        "tiny_net.in1k, whose licence is apache-2.0",
         "0123456789abcdef" * 4,
         "Test accuracy 87.00%; 2.0 MB, which is 3.0 times smaller.",
         "2.10%, the mean gap",

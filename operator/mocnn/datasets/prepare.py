@@ -51,11 +51,11 @@ def prepare_collection(
     classes = list_classes(collection.samples, whole=whole)
     size = spec.image_size or choose_size(collection, largest_size, workspace)
     _check_room(len(collection.samples) + len(unlabelled.samples if unlabelled else ()), size, workspace, store)
-    tested = EarlierTests(spec, store, workspace)
     with ExitStack() as stack:
         squares, thumbnails = (stack.enter_context(scratch_squares(workspace, each)) for each in (size, THUMBNAIL_SIZE))
         decoded = Decoded(squares, Thumbnails(thumbnails))
         decode_all(collection, decoded, fit, workspace)
+        tested = EarlierTests(spec, decoded.hashes, store, workspace)
         arrangement, left_out = _arrange(collection, classes, decoded, spec, workspace, tested, whole=whole)
         window = window or _window(decoded, arrangement)
         if window:

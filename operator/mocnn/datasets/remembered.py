@@ -1,5 +1,6 @@
 """Remembers a source's test images, as scenes are drawn anew whenever photos are added."""
 
+import hashlib
 from collections.abc import Iterable
 
 import numpy as np
@@ -14,16 +15,19 @@ _MARK = np.dtype("<u8")
 
 
 class EarlierTests:
-    """These are the images that the last preparation of one source, by the same settings, held out for testing."""
+    """These images were held out for testing when these very images were last split, or else when their source was."""
 
-    def __init__(self, spec: DatasetSpec, store: Store, workspace: Workspace) -> None:
-        self._key = keys.test_images(digest(spec.source, spec.layout, spec.test_fraction))
+    def __init__(self, spec: DatasetSpec, hashes: Iterable[bytes], store: Store, workspace: Workspace) -> None:
+        origins = hashlib.sha256(b"".join(sorted(hashes))).hexdigest(), None
+        self._keys = [keys.test_images(digest(each, spec.source, spec.layout, spec.test_fraction)) for each in origins]
         self._store, self._workspace = store, workspace
-        content = workspace.with_retries(store.read, self._key) or b""
+        content = next(filter(None, (workspace.with_retries(store.read, key) for key in self._keys)), b"")
         self._marks = set(np.frombuffer(content, _MARK, len(content) // _MARK.itemsize).tolist())
 
     def __contains__(self, pixel_hash: object) -> bool:
         return isinstance(pixel_hash, bytes) and mark_of(pixel_hash) in self._marks
 
     def replace(self, hashes: Iterable[bytes]) -> None:
-        self._workspace.with_retries(self._store.write, self._key, np.array([*map(mark_of, hashes)], _MARK).tobytes())
+        content = np.array([*map(mark_of, hashes)], _MARK).tobytes()
+        for key in self._keys:
+            self._workspace.with_retries(self._store.write, key, content)

@@ -41,8 +41,10 @@ def choose_unlabelled(
     is_known = np.isin(pictures[first:], pictures[:first])
 
     training, held_out = labelled.rows["train"], labelled.rows["validation"] + labelled.rows["test"]
-    looks = (looks_of(thumbnails, np.array(rows)) for rows in (range(first, len(every_hash)), held_out, training))
-    is_related = in_scenes_of(*looks, scene_size=first / len(np.unique(labelled.scenes))) & ~is_known
+    own, theirs, trained = (
+        looks_of(thumbnails, np.array(rows)) for rows in (range(first, len(every_hash)), held_out, training)
+    )
+    is_related = in_scenes_of(own, theirs, trained, scene_size=first / len(np.unique(labelled.scenes))) & ~is_known
 
     def paths(rows: Any) -> list[str]:
         return [unlabelled.samples[row].path for row in rows]
@@ -50,7 +52,7 @@ def choose_unlabelled(
     unlabelled.note("{} unlabelled images are copies of labelled ones, and were left out", paths(is_known.nonzero()[0]))
     unlabelled.note("{} unlabelled images may show a held-out scene, and were left out", paths(is_related.nonzero()[0]))
     unlabelled.note("{} unlabelled files are unusable", unlabelled.skipped)
-    distinct = {hashes[row]: int(row) for row in np.flatnonzero(~is_known & ~is_related)}
+    distinct = {hashes[row]: row for row in np.flatnonzero(~is_known & ~is_related).tolist()}
     rows, most = [distinct[each] for each in sorted(distinct)], MOST_PER_LABELLED * len(training)
     too_many = f"{{}} unlabelled images were left out, as at most {MOST_PER_LABELLED} are used for each training image"
     unlabelled.note(too_many, paths(rows[most:]))

@@ -12,7 +12,7 @@ from mocnn.engine.state import State
 from mocnn.engine.stored import scan
 from mocnn.store import Entry, Store, keys
 
-_SHARED = (keys.RESULTS, keys.NETWORKS, keys.MODELS, keys.ASSETS, keys.UPLOADS)
+_SHARED = (keys.RESULTS, keys.NETWORKS, keys.MODELS, keys.ASSETS, keys.UPLOADS, keys.SPLITS)
 
 Warn = Callable[[str], None]
 

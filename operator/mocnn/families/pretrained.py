@@ -16,7 +16,7 @@ DEFAULT_BACKBONES = (
     "mobilenetv3_large_100.ra_in1k",
     "convnext_tiny.fb_in22k_ft_in1k",
 )
-DEFAULT_WIDTHS = (0.5, 0.625, 0.75, 1.0)
+DEFAULT_WIDTHS = (1.0, 0.75, 0.625, 0.5)
 DROPPED_STAGES = range(6, -1, -1)
 """From the cheapest network to the whole backbone."""
 
@@ -76,18 +76,19 @@ class Pretrained(Family):
     def fill_defaults(self, space: Space) -> None:
         space.backbones = list(dict.fromkeys(space.backbones or DEFAULT_BACKBONES))
         space.resolution = space.resolution or ResolutionRange(min=48, max=224)
-        space.widths = sorted(set(space.widths or DEFAULT_WIDTHS))
+        space.widths = sorted(set(space.widths or DEFAULT_WIDTHS), reverse=True)
 
     def variables(self, space: Space) -> Mapping[str, Sequence[Value]]:
         assert space.backbones
         assert space.resolution
         assert space.widths
-        return {
+        variables: dict[str, Sequence[Value]] = {
             "backbone": space.backbones,
             "droppedStages": DROPPED_STAGES,
             "fineTune": (False, True),
             "resolution": space.resolution.values,
-        } | ({} if space.widths == [1] else {"width": space.widths})
+        }
+        return variables if space.widths == [1] else variables | {"width": space.widths}
 
     def architecture(self, values: Mapping[str, Value]) -> Architecture:
         """The full width goes without saying."""

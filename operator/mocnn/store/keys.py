@@ -5,6 +5,7 @@ from mocnn.documents.dataset import Split
 
 RESOURCES = "resources"
 DATASETS = "datasets"
+SPLITS = "splits"
 RESULTS = "results"
 NETWORKS = "networks"
 MODELS = "models"
@@ -97,9 +98,9 @@ def unlabelled(dataset_digest: str) -> str:
     return f"{DATASETS}/{dataset_digest}/unlabelled-images.npy"
 
 
-def test_images(source_digest: str) -> str:
-    """It outlasts the arrays."""
-    return f"{DATASETS}/test-images/{source_digest}.bin"
+def test_images(digest: str) -> str:
+    """The marks of a test split's images. They outlast its arrays."""
+    return f"{SPLITS}/{digest}.bin"
 
 
 def listing(dataset_digest: str, listing_digest: str) -> str:

@@ -41,7 +41,7 @@ class RidgeProbe:
     def answers_for(self, changed: Tensor) -> Tensor:
         """These are the features of the same images, in the same order, after some change to them."""
         fitted, within_scenes = self._fitted(changed)
-        return (fitted - within_scenes @ self._residuals).argmax(dim=1)
+        return torch.argmax(fitted - within_scenes @ self._residuals, dim=1)
 
     def _fitted(self, features: Tensor) -> tuple[Tensor, Tensor]:
         """Returns the fit to all images, and the say that each image has in it for those of its own scene."""

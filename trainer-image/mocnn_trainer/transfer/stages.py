@@ -80,7 +80,9 @@ class _Embedding(nn.Module):
 
 class _OnTokens(nn.Sequential):
     def forward(self, maps: Tensor) -> Tensor:
-        tokens: Tensor = super().forward(maps.squeeze(3).mT)
+        tokens = maps.squeeze(3).mT
+        for layer in self:
+            tokens = layer(tokens)
         return tokens.mT.unsqueeze(3)
 
 

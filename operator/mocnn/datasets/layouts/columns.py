@@ -1,5 +1,6 @@
 """Works out which of a table's columns hold the file, the label, the group and the split."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -17,8 +18,20 @@ LABEL_NAMES = ("label", "class", "category")
 GROUP_NAMES = ("group", "groupid")
 SPLIT_NAMES = ("split", "set", "subset")
 ID_NAMES = ("imageid", "id")
-_MORE_LABEL_NAMES = ("labels", "classname", "labelname", "classid", "labelid", "categoryid", "target", "choice")
+_MORE_LABEL_NAMES = (
+    "labels",
+    "classname",
+    "labelname",
+    "classid",
+    "labelid",
+    "categoryid",
+    "target",
+    "choice",
+    "predictionstring",
+)
 _KIND_NAMES = ("breed", "diagnosis", "disease", "dx", "species")
+_BOXES_NAME, _BOXES_OF_ONE_CLASS = "predictionstring", re.compile(r"(\S+)( \d+){4}( \1( \d+){4})* ?")
+"""Kaggle's ImageNet gives an image's class only in front of each of its boxes."""
 _SUBJECT_NAMES = ("patientid", "patient", "subjectid", "lesionid", "videoid", "clipid")
 _REMARK_NAMES = {"note", "notes", "comment", "comments", "remarks", "index", "unnamed0"}
 _CREDIT_NAMES = {"author", "copyright", "credit", "licence", "license", "photographer"}
@@ -49,7 +62,8 @@ class Columns:
 
     def label(self, table: Table, row: Row) -> str:
         if len(self.labels) == 1:
-            return row.cells[self.labels[0]]
+            cell, has_boxes = row.cells[self.labels[0]], table.header[self.labels[0]].casefold() == _BOXES_NAME
+            return boxes[1] if has_boxes and (boxes := _BOXES_OF_ONE_CLASS.fullmatch(cell)) else cell
         marked = [table.header[column] for column in self.labels if _mark(row.cells[column])]
         marked = [name for name in marked if not is_unlabelled(name)]  # Roboflow has a column for having no class
         if len(marked) > 1:

@@ -49,7 +49,8 @@ def note_unused(contents: Contents, collection: Collection) -> None:
     """Says which tables were passed over, so that no labels and no split are ignored in silence."""
     used, images = set(collection.tables), {sample.path for sample in collection.samples}
     unused = [each for each in contents.tables if each.path not in used]
-    if named := [each.path for each in unused if each.is_labelled or not each.images.isdisjoint(images)]:
+    telling = (each for each in unused if each.is_labelled or each.split == "validation" or each.images & images)
+    if named := [each.path for each in telling]:
         collection.notes.append(f"These tables were not used: {some(named)}. If one has the labels, set dataset.table.")
     faults = {path: fault for path, fault in contents.faults.items() if path not in used}
     for fault in islice(faults.values(), _FAULTS_SHOWN):
