@@ -63,13 +63,19 @@ class Transfer(Method):
         flops = self._surveyed(architecture).flops
         for teacher, teachers_flops, accuracy in self._teachers:
             if teachers_flops > _TEACHER_MULTIPLE * flops:
-                error = math.sqrt(accuracy * (1 - accuracy) / sum(self.counts["validation"]))
-                return None if accuracy and parent and parent.accuracy > accuracy + _CLEAR_LEAD * error else teacher
+                is_beaten = accuracy and parent and parent.accuracy > accuracy + _CLEAR_LEAD * self._error(accuracy)
+                return None if is_beaten else teacher
         return None
+
+    def _error(self, accuracy: float) -> float:
+        return math.sqrt(accuracy * (1 - accuracy) / sum(self.counts["validation"]))
 
     @cached_property
     def _teachers(self) -> list[tuple[Teacher, int, float]]:
-        """The best first, each with its FLOPs and its accuracy. That of the frozen one is 0 until it is known."""
+        """The best first, each with its FLOPs and its accuracy. That of the frozen one is 0 until it is known.
+
+        Fine-tuning makes features poorer in all but the classes, so it must gain a standard error to come first.
+        """
         frozen, found = self.costs.survey and self.costs.survey.teacher, []
         for variant, network in self._best_first:
             if network.can_teach and network.weights:
@@ -77,7 +83,7 @@ class Transfer(Method):
         if frozen:
             result = (candidate := self.state.candidate_for(frozen)) and candidate.result
             found.append((self._as_teacher(frozen), self._surveyed(frozen).flops, result.accuracy if result else 0))
-        return sorted(found, key=lambda each: each[2], reverse=True)
+        return sorted(found, key=lambda each: each[2] - (self._error(each[2]) if each[0].weights else 0), reverse=True)
 
     def _as_teacher(self, architecture: Architecture, weights: StoredFile | None = None) -> Teacher:
         asset = self.state.shape(architecture).asset
@@ -110,7 +116,7 @@ class Transfer(Method):
         return self.favourite(lambda point: self._is_frozen(point) and allowed(point))
 
     def hints(self, allowed: Allowed) -> list[Point]:
-        """The most promising networks within each model's limits, then their rivals, then some across all costs."""
+        """The most promising networks within each model's cap, then their rivals, then some across all costs."""
         allowed, unit = cache(allowed), self.spec.search.cost
 
         def ranked(is_within: Callable[[Costs], bool]) -> Iterator[Point]:
@@ -118,14 +124,11 @@ class Transfer(Method):
 
         if not (best := self.favourite(allowed)):
             return []
-        picks = [request for request in self.spec.models if request.pick in (None, "mostAccurate")]
+        picks = [request for request in self.spec.models if request.has_cap and request.pick in (None, "mostAccurate")]
         limits = [partial(Costs.within, limits=request) for request in picks]
         hints = list(dict.fromkeys(filter(None, (next(ranked(each), None) for each in limits))))
-
-        # With no cap to aim at, the rest of the front matters more than a rival to its best network.
-        if any(request.has_cap for request in picks):
-            for each in limits:
-                hints += self._first_unlike(ranked(each), hints)
+        for each in limits:
+            hints += self._first_unlike(ranked(each), hints)
         least = min(costs.of(unit) for costs in self._ranked.values())
         for most in np.geomspace(least, self._ranked[best].of(unit), max(3, _HINTS - len(hints)) + 2)[1:-1]:
             hints += self._first_unlike(ranked(partial(_costs_at_most, most, unit)), hints)
