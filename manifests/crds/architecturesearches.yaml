@@ -387,8 +387,8 @@ spec:
                       rule: self.min <= self.max
                     description: 'For pretrained: the sides that images are resized to. By default 48 to 224.'
                   widths:
-                    description: 'For pretrained: the shares of each block''s inner channels that may be kept. By default
-                      0.5, 0.625, 0.75 and 1.'
+                    description: 'For pretrained: the shares of each block''s inner channels that may be kept, besides 1.
+                      By default 0.75, 0.625 and 0.5.'
                     items:
                       maximum: 1
                       minimum: 0.1

@@ -45,7 +45,12 @@ def test_another_shot_of_a_scene_is_used_only_if_the_scene_is_trained_on(
 
 
 def test_a_test_folder_is_not_taken(with_more):
-    assert with_more(LABELLED, others(10, "extra/") | others(20, "test/")).unlabelled == 10
+    assert with_more(LABELLED, others(10, "extra/") | others(20, "cars_test/")).unlabelled == 10
+
+
+def test_an_unusable_file_can_be_excluded(prepare, tmp_path):
+    more = write_folder(tmp_path / "more", others(10) | {"broken.png": b"cut"})
+    assert prepare(LABELLED, unlabelled=str(more), exclude=["broken.png"]).unlabelled == 10
 
 
 def test_a_source_with_no_images_is_refused(with_more):

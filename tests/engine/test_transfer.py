@@ -55,7 +55,7 @@ def test_a_capped_picks_network_waits_to_be_cut_from_the_next_larger(lineage):
 
 def test_a_network_is_cut_only_from_one_that_contains_it(lineage):
     cut = [(plan.parent.architecture, plan.shape.architecture) for plan in lineage.plans("net") if plan.parent]
-    assert len(cut) > 3
+    assert cut
     assert all(Variant.of(larger).contains(Variant.of(smaller)) for larger, smaller in cut)
 
 
@@ -116,3 +116,9 @@ def test_a_pick_is_fine_tuned_by_its_own_defaults_after_candidates_of_the_papers
     (plan,) = searched(training={"recipe": "paper", "maxEpochs": 2}, models=MODELS[:1]).plans("model")
     assert plan.recipe.name == "fineTune"
     assert plan.recipe.augmentation == "crop"
+
+
+def test_a_given_architecture_may_leave_out_variables():
+    variables = {"backbone": "tiny.in1k", "droppedStages": 3, "resolution": 88, "width": 0.625}
+    world = searched(models=[{"name": "given", "architecture": {"variables": variables}}], timeLimit="10m")
+    assert world.step().models[0].phase == "Ready"

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 
+from mocnn.api.errors import InputError
 from mocnn.cli.predictor import Predictor
 from mocnn.documents import cards
 from mocnn.documents.plan import Teacher
@@ -45,8 +46,19 @@ def test_pruning_finds_the_channels_that_do_nothing(name):
             gate.conv_reduce.weight.zero_()
         before = backbone.stages.eval()(images)
         prune(backbone.stages, (shape := backbone.narrowed(0.625)).stages, images)
-        shape.stages.load_state_dict(backbone.stages.state_dict())
         torch.testing.assert_close(shape.stages.eval()(images), before, atol=1e-3, rtol=1e-3)
+
+
+def test_a_block_that_is_as_wide_inside_as_outside_is_pruned_further():
+    backbone, images = load_backbone("test_convnext.r160_in1k", None), torch.randn(16, 3, 64, 64)
+    parent, child = backbone.narrowed(0.25).stages, backbone.narrowed(0.125).stages
+    prune(parent, child, images)
+    assert child(images).isfinite().all()
+
+
+def test_a_frozen_network_cannot_be_pruned(stocked):
+    with pytest.raises(InputError, match="has to be fine-tuned"):
+        fit(stocked, fine_tune=False, width=0.5)
 
 
 def test_a_smaller_network_starts_from_its_parents_weights(stocked):
@@ -128,6 +140,12 @@ def test_the_resolution_rises_to_the_networks_own():
     assert sides == sorted(sides)
     assert sides[0] < 120
     assert sides[-4:] == [168] * 4
+
+
+def test_a_hurried_training_gets_its_full_resolution_early():
+    images = Images([np.zeros((64, 32, 32, 3), np.uint8)], np.zeros(64, np.int64), torch.device("cpu"))
+    inputs, _ = next(Crops(images, 168, 8, "crop", seed=0, epochs=20, hurried=lambda: 0.8).epoch(0, 0))
+    assert inputs.shape[-1] == 168
 
 
 def test_the_licence_note_covers_the_teacher_and_imagenet(stocked):

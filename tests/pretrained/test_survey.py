@@ -43,7 +43,7 @@ def test_every_point_gets_the_costs_of_its_real_network(stocked):
 
 def test_a_network_that_would_drop_every_stage_is_left_out(stocked, monkeypatch):
     monkeypatch.setattr(
-        "mocnn_trainer.transfer.survey.load_backbone", lambda *each: load_backbone(*each).without_last(4)
+        "mocnn_trainer.transfer.surveyed.load_backbone", lambda *each: load_backbone(*each).without_last(4)
     )
     networks = surveyed(stocked, with_workload=False).networks
     assert {Variant.of(each.architecture).dropped_stages for each in networks} == {0, 1, 2}

@@ -140,7 +140,7 @@ def outcome(task, dataset=DATASET):
     if task.kind == "survey":
         points = list(product(*(range(len(values)) for values in task.space.choices.values())))
         sample = map(task.space.architecture, points[:: math.ceil(len(points) / SAMPLE)])
-        if task.space.backbones:
+        if task.probes:
             return probing(task.space, points, task.seconds)
         return Survey(networks=[measured(each) for each in task.architectures or sample])
     return trained(task.plan, dataset) if task.kind == "train" else published(task, dataset)

@@ -6,7 +6,7 @@ import torch
 
 from mocnn.store import DirectoryStore, keys
 from mocnn.tasks.prepare import Prepare
-from mocnn_trainer.training.data import Images
+from mocnn_trainer.training.data import Images, stratified_rows
 from tests.support.tasks import context_for
 from tests.support.world import DATASET
 
@@ -83,3 +83,12 @@ def test_erasing_greys_out_one_square_and_strength_spares_images(device):
     assert changed.sum(axis=(1, 2)).max() == 49
     pixels, labels = epoch(device, "cropErase", strength=0.25)
     assert 10 < (pixels == PIXELS[labels]).all(axis=(1, 2, 3)).sum() < 28
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_picks_held_out_images_share_no_scene_with_those_it_trains_on(seed):
+    scenes = np.random.default_rng(seed).integers(0, 120, 600)
+    smaller, larger = (stratified_rows(scenes % 80, share, seed, scenes) for share in (0.5, 0.75))
+    assert set(scenes[smaller]).isdisjoint(np.delete(scenes, smaller))
+    assert set(smaller) <= set(larger)
+    assert 200 < len(smaller) < 350

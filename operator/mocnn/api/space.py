@@ -60,7 +60,8 @@ class Space(NetworkSection):
     resolution: ResolutionRange | None = None
     """For pretrained: the sides that images are resized to. By default 48 to 224."""
     widths: list[WidthShare] | None = Field(default=None, min_length=1, max_length=8)
-    """For pretrained: the shares of each block's inner channels that may be kept. By default 0.5, 0.625, 0.75 and 1."""
+    """For pretrained: the shares of each block's inner channels that may be kept, besides 1. By default 0.75, 0.625
+    and 0.5."""
     model: str | None = Field(default=None, max_length=1024)
     """For custom: the function that builds a network, as FILE.py:FUNCTION or PACKAGE.MODULE:FUNCTION."""
     variables: Annotated[dict[str, Variable], Field(min_length=1, max_length=32), FREE_FORM] | None = None

@@ -18,8 +18,8 @@ class EarlierTests:
     """These images were held out for testing when these very images were last split, or else when their source was."""
 
     def __init__(self, spec: DatasetSpec, hashes: Iterable[bytes], store: Store, workspace: Workspace) -> None:
-        origins = hashlib.sha256(b"".join(sorted(hashes))).hexdigest(), None
-        self._keys = [keys.test_images(digest(each, spec.source, spec.layout, spec.test_fraction)) for each in origins]
+        origins = (hashlib.sha256(b"".join(sorted(hashes))).hexdigest(), spec.layout), None
+        self._keys = [keys.test_images(digest(each, spec.source, spec.test_fraction)) for each in origins]
         self._store, self._workspace = store, workspace
         content = next(filter(None, (workspace.with_retries(store.read, key) for key in self._keys)), b"")
         self._marks = set(np.frombuffer(content, _MARK, len(content) // _MARK.itemsize).tolist())

@@ -5,24 +5,25 @@ from typing import Any
 
 import numpy as np
 
+from mocnn.api.dataset import Layout
 from mocnn.datasets.arrays import Arrangement
 from mocnn.datasets.collection import Collection, Sample, invalid
-from mocnn.datasets.layouts.names import split_named
+from mocnn.datasets.layouts.contents import Contents
+from mocnn.datasets.layouts.names import split_mentioned
 from mocnn.datasets.related.copies import find_copies
 from mocnn.datasets.related.graph import components, sharing
 from mocnn.datasets.related.scenes import in_scenes_of, looks_of
 from mocnn.datasets.related.thumbnails import Thumbnails
 from mocnn.datasets.sources.files import Files
 from mocnn.datasets.workspace import Workspace
-from mocnn.images import is_image
 
 MOST_PER_LABELLED = 10
 
 
-def collect_unlabelled(files: Files[Any], source: str, labelled: Collection) -> Collection:
+def collect_unlabelled(files: Files[Any], source: str, exclude: list[str] | None, labelled: Collection) -> Collection:
     """Its notes go to those of the labelled images. A folder named for the test split is somebody's test."""
-    images = [path for path in files.paths if is_image(path)]
-    tests = {path for path in images if "test" in map(split_named, path.split("/")[:-1])}
+    images = Contents(files, Layout(exclude=exclude), whole=False, is_private=False).images
+    tests = {path for path in images if "test" in map(split_mentioned, path.split("/")[:-1])}
     samples = [Sample(path, "") for path in images if path not in tests]
     if not samples:
         raise invalid(f"dataset.unlabelled: {source} holds no images outside test folders. Name a folder that does.")

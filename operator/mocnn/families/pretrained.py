@@ -76,7 +76,7 @@ class Pretrained(Family):
     def fill_defaults(self, space: Space) -> None:
         space.backbones = list(dict.fromkeys(space.backbones or DEFAULT_BACKBONES))
         space.resolution = space.resolution or ResolutionRange(min=48, max=224)
-        space.widths = sorted(set(space.widths or DEFAULT_WIDTHS), reverse=True)
+        space.widths = sorted({1.0, *(space.widths or DEFAULT_WIDTHS)}, reverse=True)
 
     def variables(self, space: Space) -> Mapping[str, Sequence[Value]]:
         assert space.backbones

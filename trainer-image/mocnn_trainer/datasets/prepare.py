@@ -38,7 +38,7 @@ def prepare(
         more = None
         if unlabelled:
             files = open_files(spec.model_copy(update={"source": unlabelled}), context, stack)
-            more = collect_unlabelled(files, unlabelled, collection)
+            more = collect_unlabelled(files, unlabelled, spec.exclude, collection)
         dataset = prepare_collection(
             collection,
             spec,

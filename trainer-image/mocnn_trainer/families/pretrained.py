@@ -54,6 +54,8 @@ class Transferred(nn.Module):
 
 def build(blueprint: Blueprint) -> nn.Module:
     variant = Variant.of(blueprint.architecture)
+    if variant.width < 1 and not variant.fine_tune:
+        raise InputError("InvalidModel", "A pruned network has to be fine-tuned. Leave out width or fineTune.")
     backbone = load_backbone(variant.backbone, blueprint.asset_file).without_last(variant.dropped_stages)
     backbone = backbone.narrowed(variant.width)
     return Transferred(backbone, blueprint.classes, blueprint.resolution, fine_tune=variant.fine_tune)

@@ -14,8 +14,9 @@ from mocnn_trainer.training.device import inference_precision
 from mocnn_trainer.training.loop import Loop
 from mocnn_trainer.training.run import Fitted, Run
 from mocnn_trainer.transfer.crops import Crops, rising_side
-from mocnn_trainer.transfer.distillation import DistillationTargets, Learner, Recorder, Student, teacher_features
+from mocnn_trainer.transfer.distillation import DistillationTargets, teacher_features
 from mocnn_trainer.transfer.features import Extractor, shuffled_rows
+from mocnn_trainer.transfer.learners import Learner, Recorder, Student
 from mocnn_trainer.transfer.probes import fit_head
 from mocnn_trainer.transfer.tuning import fix_early_stages, training_precision
 
@@ -39,7 +40,7 @@ def fit(run: Run) -> Fitted:
     precision = training_precision(network.backbone, inference_precision(run.device))
     trained = [each for each in learner.parameters() if each.requires_grad]
     loop = Loop(learner, [torch.optim.AdamW(trained, rate, fused=True)], learner.loss, precision)
-    crops = Crops(run.images, network.resolution, batch_size, augmentation, run.seed, plan.epochs)
+    crops = Crops(run.images, network.resolution, batch_size, augmentation, run.seed, plan.epochs, run.hurried)
     fitted = run.fit(loop, crops.epoch, crops.steps, schedule, with_curve=not network.backbone.is_heavy)
 
     logits, held_out = fitted.logits.tensor_split([len(run.dataset.classes)], dim=1)

@@ -28,7 +28,7 @@ def fit(run: Run) -> Fitted:
         for chunk in sample.split(CHUNK):
             features[torch.from_numpy(run.rows)[chunk]] = extractor.last(run.images, chunk, network.resolution)
         features[held_out] = extractor.last(run.held_out, torch.arange(len(held_out)), network.resolution)
-        if len(sample) == len(run.rows) and not run.dataset.unlabelled:  # a teacher's would be of those too
+        if len(sample) == len(run.rows):
             cache.save(features)
     loss = fit_head(network.head, features, run.images.labels[sample], shape.metric, rows)
     log.info("epoch 1 of 1: loss %.4f, with the backbone frozen", loss)

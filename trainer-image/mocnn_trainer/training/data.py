@@ -1,6 +1,7 @@
 """Prepared images, served in batches and augmented on the device, with no DataLoader."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from posixpath import basename
@@ -54,16 +55,27 @@ def _load_array(digest: str, key: str, context: Context) -> NDArray[Any]:
     return array
 
 
-def stratified_rows(labels: NDArray[np.int64], share: float, seed: int) -> Rows:
-    """That share of each class, rounded down and drawn at random, in order. A larger share holds a smaller."""
-    rng = np.random.default_rng(seed)
-    classes = (np.flatnonzero(labels == label) for label in np.unique(labels))
-    return np.sort(np.concatenate([rng.permutation(rows)[: int(share * len(rows))] for rows in classes]))
+def stratified_rows(labels: NDArray[np.int64], share: float, seed: int, scenes: Rows | None = None) -> Rows:
+    """That share of each class, rounded down and drawn at random, in order. A larger share holds a smaller.
+
+    A scene goes where one of its images, drawn at random, would go.
+    """
+    scenes = np.arange(len(labels)) if scenes is None else scenes
+    rng, deciders, is_taken = np.random.default_rng(seed), np.random.default_rng([seed, 1]), {}
+    for label in np.unique(labels):
+        rows = rng.permutation(np.flatnonzero(labels == label))
+        before = 0
+        for scene, size in Counter(scenes[rows].tolist()).items():
+            is_taken[scene] = before + deciders.integers(size) < int(share * len(rows))
+            before += size
+    return np.flatnonzero([is_taken[scene] for scene in scenes.tolist()])
 
 
 def held_out_rows(shape: Shape, share: float, context: Context) -> Rows:
     """These are rows of the validation split."""
-    return stratified_rows(load_labels(shape.dataset_digest, "validation", context), share, shape.seed)
+    identities = load_identities(load_dataset(shape.dataset_digest, context), "validation", context)
+    scenes = None if identities is None else identities["scene"]
+    return stratified_rows(load_labels(shape.dataset_digest, "validation", context), share, shape.seed, scenes)
 
 
 class Images:

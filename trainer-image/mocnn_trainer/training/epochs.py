@@ -43,6 +43,8 @@ class Epochs:
         self._began = time.monotonic()
         self.loop, self._batches, self.steps, self._context = loop, batches, steps, context
         self._checkpoints, self.progress = Checkpoints(context), TrainingProgress()
+        self.hurried = 0.0
+        """The share of its schedule that the deadline wants done by now."""
         self.best: Weights = {}
         """A copy of the best epoch's weights, if the caller keeps one."""
         if saved := read_checkpoint(context, TrainingProgress):
@@ -74,8 +76,8 @@ class Epochs:
                 self._context.heartbeat(before_stopping=self.save)
                 if self._checkpoints.is_due:
                     self.save()
-                hurried = float(np.interp(self.seconds / deadline, [0.5, 1], [0, 1])) if progress.steps else 0
-                loop.step(inputs, targets, schedule(max(progress.steps / total, hurried)))
+                self.hurried = float(np.interp(self.seconds / deadline, [0.5, 1], [0, 1])) if progress.steps else 0
+                loop.step(inputs, targets, schedule(max(progress.steps / total, self.hurried)))
                 progress.steps, progress.step = progress.steps + 1, progress.step + 1
                 if self.seconds >= deadline:
                     break

@@ -58,6 +58,7 @@ class Run:
         self.held_out = Images.load(shape.dataset_digest, ["validation"], context, self.device, held_out)
         parent, self.parent_accuracy = self.plan.parent, None
         self.seed = shape.seed + 2**31 * len(parent.lineage if parent else ())  # or it would repeat its parent's crops
+        self._epochs: Epochs | None = None
         self.continues = parent is not None and parent.architecture in (None, shape.architecture)
         if parent and self.continues:
             logits = load_weights(self.model, parent.weights, context)
@@ -71,6 +72,9 @@ class Run:
     @property
     def seconds(self) -> float:
         return round(time.monotonic() - self._began, 2)
+
+    def hurried(self) -> float:
+        return self._epochs.hurried if self._epochs else 0
 
     def score(self, outputs: Tensor) -> float:
         """A row of outputs begins with the logits."""
@@ -92,7 +96,7 @@ class Run:
     def fit(self, loop: Loop, batches: Batches, steps: int, schedule: Schedule, *, with_curve: bool = True) -> Fitted:
         """With patience, the network ends with its best epoch's weights."""
         set_up, patience, total = self.seconds, self.plan.recipe.patience, max(1, round(self.plan.epochs * steps))
-        epochs = Epochs(loop, batches, steps, self.context)
+        epochs = self._epochs = Epochs(loop, batches, steps, self.context)
         self._began -= epochs.seconds
         losses, curve = epochs.progress.losses, epochs.progress.accuracies
         has_curve = patience or (with_curve and 0 < len(self.held_out) <= len(self.images) / 2)

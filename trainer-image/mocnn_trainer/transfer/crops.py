@@ -1,7 +1,7 @@
 """Serves prepared images at a network's own resolution: whole, or augmented."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -52,6 +52,8 @@ class Crops:
     augmentation: str
     seed: int
     epochs: float
+    hurried: Callable[[], float] = lambda: 0
+    """The share of the training that counts as done, however few steps were taken."""
 
     @property
     def steps(self) -> int:
@@ -64,7 +66,7 @@ class Crops:
         for step in range(start, self.steps):
             batch = order[step * self.batch_size : (step + 1) * self.batch_size]
             rng = np.random.default_rng([self.seed, epoch, step + 1])
-            share_done = (epoch + (step + 1) / self.steps) / self.epochs
+            share_done = max((epoch + (step + 1) / self.steps) / self.epochs, self.hurried())
             side = rising_side(self.side, share_done)
             inputs = augmented(self.images.pixels(batch), side, self.augmentation, rng, share_done)
             yield inputs, batch.to(inputs.device, non_blocking=True)

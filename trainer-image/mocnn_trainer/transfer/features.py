@@ -14,7 +14,6 @@ from mocnn.documents.assets import Asset
 from mocnn.documents.dataset import Dataset
 from mocnn.families.pretrained import Variant
 from mocnn.store import keys
-from mocnn.tasks.train import TRAINER_BEHAVIOUR
 from mocnn_trainer.context import Context
 from mocnn_trainer.training.data import Images
 from mocnn_trainer.training.device import inference_precision
@@ -23,6 +22,8 @@ from mocnn_trainer.transfer.stages import Backbone
 
 log = logging.getLogger(__name__)
 
+_BEHAVIOUR = 1
+"""Part of the key of stored features. Raise it whenever the same backbone and images would give others."""
 _BATCHES_PER_LOG_LINE = 32
 _INT8_IMAGES, _INT8_WEIGHTS, _INT8_SPEED_UP = 1500, 10_000_000, 1.5
 
@@ -94,7 +95,7 @@ class FeatureCache:
 
     def __init__(self, variant: Variant, asset: Asset, dataset: Dataset, context: Context) -> None:
         side = variant.resolution or dataset.image_size
-        network = digest(asset.digest, variant.dropped_stages, side, TRAINER_BEHAVIOUR)
+        network = digest(asset.digest, variant.dropped_stages, side, _BEHAVIOUR)
         self._key, self._context = keys.features(dataset.digest, network), context
 
     def load(self) -> Tensor | None:

@@ -29,4 +29,3 @@ def inherit(run: Run) -> None:
     stages = torch.nn.Sequential(*list(cast(Transferred, source.network).stages)[: len(network.stages)])
     sample = shuffled_rows(len(run.images), shape.seed)[: _PRUNING_PIXELS // network.resolution**2]
     prune(stages, network.stages, source.normalise(torch.cat([*whole_images(run.images, sample, network.resolution)])))
-    network.stages.load_state_dict(stages.state_dict())

@@ -8,39 +8,26 @@ import logging
 import math
 import time
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import partial
 from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 import torch
-from numpy.polynomial import polynomial
-from scipy.special import expit, logit
 from torch import Tensor
 
-from mocnn.api.errors import InputError
-from mocnn.documents.dataset import Dataset
 from mocnn.documents.survey import Measurement, Survey
-from mocnn.families.pretrained import DROPPED_STAGES, Variant
+from mocnn.families.pretrained import Variant
 from mocnn.scores import score
 from mocnn.tasks.survey import SurveyNetworks
 from mocnn_trainer.context import Context
-from mocnn_trainer.families.pretrained import load_backbone
-from mocnn_trainer.tasks.assets import asset_file
 from mocnn_trainer.training.data import Images, load_dataset, load_identities
-from mocnn_trainer.training.device import inference_precision, open_device
-from mocnn_trainer.transfer.costs import (
-    Pace,
-    StageCosts,
-    count_costs,
-    flops_per_second,
-    one_thread,
-)
-from mocnn_trainer.transfer.features import Extractor, FeatureCache, shuffled_rows
+from mocnn_trainer.training.device import open_device
+from mocnn_trainer.transfer.costs import flops_per_second, one_thread
+from mocnn_trainer.transfer.features import FeatureCache, shuffled_rows
 from mocnn_trainer.transfer.invariances import choose_augmentation
 from mocnn_trainer.transfer.probes import RidgeProbe
-from mocnn_trainer.transfer.tuning import fixed_stages, training_precision
+from mocnn_trainer.transfer.surveyed import SurveyedBackbone
 
 log = logging.getLogger(__name__)
 
@@ -48,22 +35,11 @@ _DEFAULT_SECONDS = 600
 _PROBE_SHARE = 0.35
 """Of the time. The rest is for the teacher."""
 _LATEST_PROBE_SHARE = 0.7
-_PROBED_SIDES = 48, 72, 112, 160, 224
 _FEWEST_IMAGES, _MOST_IMAGES = 384, 1024
 _AUGMENTATION_SIDE = 112
 
-_FINE_TUNING_GAIN = 0.65
-"""The share of the way from its probe to the best that can be hoped for, which a network goes when fine-tuned."""
 _HOPED_ERROR = 0.8
 """The best that can be hoped for, as a share of the best probe's error."""
-_OWN_DEPTH_WEIGHT = 0.4
-"""A probe underrates narrow, early stages. So the score of the backbone's best depth makes up the rest."""
-_NARROWNESS, _ENOUGH_CHANNELS = 0.55, 96
-"""Pruning, and a last stage of fewer channels than that, each lower the odds of a right answer by this power."""
-_BACKWARD = {True: 2.5, False: 4.5}
-"""A backward pass, in forward ones, by whether dense products fill it. In a light network on a CPU they don't."""
-_RISING_SHARE = 0.8
-"""A training's rising resolution leaves this share of the time that its full one would take."""
 
 
 class Probe(NamedTuple):
@@ -72,62 +48,6 @@ class Probe(NamedTuple):
     variant: Variant
     features: Tensor
     seconds_per_image: float
-
-
-class SurveyedBackbone:
-    """What the survey knows of one backbone."""
-
-    def __init__(self, name: str, task: SurveyNetworks, dataset: Dataset, context: Context) -> None:
-        assert task.space.resolution
-        self.name, self.sides = name, task.space.resolution.values
-        log.info("measuring %s at %d resolutions", name, len(self.sides))
-        backbone = load_backbone(name, asset_file(task.assets[name], context))
-        self.depths = min(len(DROPPED_STAGES), len(backbone.stages))
-        self.costs: dict[tuple[int, float], list[StageCosts]] = {}
-        """By side and width."""
-        by_width = {1.0: backbone}
-        with suppress(InputError):
-            by_width |= {width: backbone.narrowed(width) for width in task.space.widths or ()}
-        for side in self.sides:
-            context.heartbeat()
-            try:
-                counted = count_costs(by_width, side, len(dataset.classes), with_workload=task.with_workload)
-                self.costs |= {(side, width): costs for width, costs in counted.items()}
-            except RuntimeError as error:
-                log.info("%s can't take %d pixels: %s", name, side, error)
-        if not self.costs:
-            raise InputError("InvalidModel", f"{name} takes none of the sides in space.resolution. Raise its max.")
-
-        self.extractor = Extractor(backbone, context)
-        half = inference_precision(torch.device(context.device))
-        self.frozen_pace = Pace(backbone.stages, half)
-        precision = training_precision(backbone, half)
-        self.training_pace = self.frozen_pace if precision == half else Pace(backbone.stages, precision)
-        self.backbone, self._backward = backbone, _BACKWARD[backbone.is_heavy or context.device != "cpu"]
-        self.scores: dict[int, list[float]] = {}
-        """By side, and then by the number of stages dropped."""
-
-    @property
-    def sides_to_probe(self) -> list[int]:
-        return sorted({self.nearest_side(wanted) for wanted in _PROBED_SIDES})
-
-    def step_seconds(self, variant: Variant) -> float:
-        """For one image. The stages that stay fixed take only a forward pass."""
-        side, kept = variant.resolution or 0, self.backbone.without_last(variant.dropped_stages)
-        forward, fixed = self.training_pace.seconds(side, variant.dropped_stages), fixed_stages(kept, variant.width)
-        untuned = self.training_pace.seconds(side, len(self.backbone.stages) - fixed) if fixed else 0
-        return (forward + self._backward * (forward - untuned)) * (1 + variant.width) / 2
-
-    def nearest_side(self, wanted: int) -> int:
-        return min((side for side, _ in self.costs), key=lambda side: abs(side - wanted))
-
-    def scores_at(self, side: int) -> list[float]:
-        """From a curve through the probes, which evens out their noise. It is level beyond the sides probed."""
-        probed = list(self.scores)
-        degree = min(2, len(probed) // 2)
-        curves = polynomial.polyfit(np.log(probed), list(self.scores.values()), degree)
-        at = math.log(np.clip(side, min(probed), max(probed)))
-        return [float(np.clip(polynomial.polyval(at, curve), 0, 1)) for curve in curves.T]
 
 
 Pass = tuple[SurveyedBackbone, int]
@@ -172,8 +92,6 @@ class Prober:
         points = product(*(range(len(values)) for values in space.choices.values()))
         variants = (Variant.of(space.architecture(point)) for point in points)
         networks = [self._measurement(variant, hoped, teacher) for variant in variants if self._exists(variant)]
-        if not networks:
-            raise InputError("InvalidModel", "None of space.backbones can be pruned. Add 1 to space.widths.")
         is_complete = len(self._sample) == min(self._training_images, _MOST_IMAGES) and all(
             len(each.scores) == len(each.sides_to_probe) for each in self._backbones.values()
         )
@@ -266,30 +184,23 @@ class Prober:
         return variant
 
     def _exists(self, variant: Variant) -> bool:
-        """A pruned network has to be fine-tuned."""
-        backbone = self._backbones[variant.backbone]
-        is_built = (variant.resolution, variant.width) in backbone.costs and variant.dropped_stages < backbone.depths
-        return is_built and (variant.fine_tune or variant.width == 1)
+        """A pruned network has to be fine-tuned, and to keep a block that can be pruned."""
+        backbone, side, dropped = self._backbones[variant.backbone], variant.resolution or 0, variant.dropped_stages
+        if (side, variant.width) not in backbone.costs or dropped >= backbone.depths:
+            return False
+        own, whole = (backbone.costs[side, width][dropped].parameters for width in (variant.width, 1))
+        return variant.width == 1 or (variant.fine_tune and own < whole)
 
     def _measurement(self, variant: Variant, hoped: float, teacher: Variant | None) -> Measurement:
         backbone, side, dropped = self._backbones[variant.backbone], variant.resolution or 0, variant.dropped_stages
         scores, costs = backbone.scores_at(side), backbone.costs[side, variant.width][dropped]
         if variant.fine_tune:
-            start = _OWN_DEPTH_WEIGHT * max(scores[dropped:]) + (1 - _OWN_DEPTH_WEIGHT) * max(scores)
-            channels = backbone.backbone.widths[-1 - dropped]
-            start = float(
-                expit(logit(start) + _NARROWNESS * math.log(variant.width * min(1, channels / _ENOUGH_CHANNELS)))
-            )
-            expected = start + _FINE_TUNING_GAIN * (hoped - start)
-            seconds = _RISING_SHARE * self._training_images * backbone.step_seconds(variant)
+            expected = backbone.expected_if_tuned(variant, hoped)
+            seconds = self._training_images * backbone.step_seconds(variant)
         else:
+            images = 0 if variant == teacher else len(self._images) - self._dataset.unlabelled
             expected = scores[dropped]
-            labelled = len(self._images) - self._dataset.unlabelled
-            seconds = (
-                0
-                if variant == teacher
-                else backbone.extractor.seconds(labelled, backbone.frozen_pace.seconds(side, dropped))
-            )
+            seconds = backbone.extractor.seconds(images, backbone.frozen_pace.seconds(side, dropped))
         return Measurement(
             architecture=variant.architecture,
             **costs._asdict(),

@@ -29,18 +29,22 @@ def narrow(stages: nn.Sequential, width: float) -> None:
     for stage, inner in zip(stages, inner_channels(stages), strict=True):
         if inner:
             kept = max(_MULTIPLE, round(width * inner / _MULTIPLE) * _MULTIPLE)
-            _keep(stage, inner, torch.arange(min(kept, inner)))
+            _shrink(stage, inner, min(kept, inner))
 
 
 @torch.no_grad()
-def prune(stages: nn.Sequential, shape: nn.Sequential, images: Tensor) -> None:
-    """Leaves each stage as wide as its twin in `shape`, with the channels that matter most on these images."""
+def prune(stages: nn.Sequential, narrower: nn.Sequential, images: Tensor) -> None:
+    """Fills `narrower` with the channels that matter most on these images. It spoils `stages`."""
     maps = images
-    for stage, twin in zip(stages.eval(), shape, strict=True):
-        projection, wanted = _layers(stage)[-1], _layers(twin)[-1].weight.shape[1]
-        if wanted < projection.weight.shape[1]:
-            _prune(stage, projection, wanted, _activations(stage, projection, maps))
-        maps = stage(maps)
+    for stage, twin in zip(stages.eval(), narrower.eval(), strict=True):
+        projection, count = _layers(stage)[-1], _layers(twin)[-1].weight.shape[1]
+        kept = None
+        if count < projection.weight.shape[1]:
+            kept = _choose_and_refit(stage, projection, count, _activations(stage, projection, maps))
+        for tensor, target in zip(stage.state_dict().values(), twin.state_dict().values(), strict=True):
+            dimensions = [at for at, size in enumerate(tensor.shape) if size != target.shape[at]]
+            target.copy_(tensor if kept is None or not dimensions else tensor.index_select(dimensions[0], kept))
+        maps = twin(maps)
 
 
 def _layers(module: nn.Module) -> list[Projection]:
@@ -55,7 +59,7 @@ def _activations(stage: nn.Module, projection: Projection, maps: Tensor) -> Tens
     return given[0].movedim(1 if isinstance(projection, nn.Conv2d) else -1, -1).flatten(end_dim=-2)
 
 
-def _prune(stage: nn.Module, projection: Projection, count: int, activations: Tensor) -> None:
+def _choose_and_refit(stage: nn.Module, projection: Projection, count: int, activations: Tensor) -> Tensor:
     """Optimal Brain Surgeon (Hassibi and Stork, 1993): the channels that stay are refitted to stand in for the rest."""
     layers = list(stage.modules())
     norm = next((each for each in layers[layers.index(projection) :] if isinstance(each, nn.BatchNorm2d)), None)
@@ -82,16 +86,16 @@ def _prune(stage: nn.Module, projection: Projection, count: int, activations: Te
     elif projection.bias is not None:
         projection.bias -= shift
     projection.weight.copy_(weights.view_as(projection.weight))
-    _keep(stage, inner, kept.nonzero().flatten())
+    return kept.nonzero().flatten()
 
 
-def _keep(stage: nn.Module, inner: int, channels: Tensor) -> None:
+def _shrink(stage: nn.Module, inner: int, count: int) -> None:
     """In the smallest module around the projection and another layer, only the inner channels come in that number."""
     projection = _layers(stage)[-1]
     *_, block = (each for each in stage.modules() if projection in _layers(each)[1:])
     for layer in block.modules():
         for tensor in (*layer.parameters(recurse=False), *layer.buffers(recurse=False)):
             for dimension in (dimension for dimension, size in enumerate(tensor.shape) if size == inner):
-                tensor.data = tensor.data.index_select(dimension, channels.to(tensor.device))
+                tensor.data = tensor.data.narrow_copy(dimension, 0, count)
         for name in (name for name in _SIZES if getattr(layer, name, None) == inner):
-            setattr(layer, name, len(channels))
+            setattr(layer, name, count)

@@ -65,7 +65,7 @@ class Budget:
             enough = min(1, _FEWEST_FOR_A_HEAD / images)
         elif (
             plan.recipe.name == "fineTune"
-            and self._costs.expected(plan.shape.architecture).parameters >= _HEAVY_PARAMETERS
+            and self._costs.best_known(plan.shape.architecture).parameters >= _HEAVY_PARAMETERS
         ):
             enough = min(enough, _FEWEST_EPOCHS_IF_HEAVY)
         return min(plan.epochs, next(rung for rung in reversed(_LADDER) if rung >= enough))

@@ -78,6 +78,10 @@ class CostModel:
         flops, parameters, *latency = np.exp(self._features(architecture) @ self._coefficients).tolist()
         return Costs(round(flops), round(parameters), *latency)
 
+    def best_known(self, architecture: Architecture) -> Costs:
+        """It may lie outside the space, if it has been measured."""
+        return self.exact(architecture) or self.expected(architecture)
+
     def at(self, point: Point) -> Costs:
         return self.expected(self._space.architecture(point))
 

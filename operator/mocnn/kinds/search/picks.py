@@ -113,7 +113,7 @@ class Picks:
 
     def _seconds(self, architecture: Architecture, plan: Plan | None = None) -> float:
         """What it takes to carry out any plan, and then to publish the pick."""
-        flops = self._scheduler.costs.expected(architecture).flops
+        flops = self._scheduler.costs.best_known(architecture).flops
         publishing = self._budget.publishing(flops, int8=self._wants_int8(architecture))
         return publishing + (self._budget.seconds(plan) if plan else 0)
 
