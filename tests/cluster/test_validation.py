@@ -30,6 +30,12 @@ def test_the_api_server_and_mocnn_run_read_the_same_spec(text, tmp_path):
     assert stored["trainer"]["stallSeconds"] == 1800
 
 
+@pytest.mark.parametrize(("claim", "is_accepted"), [("photos", True), ("other", False)])
+def test_unlabelled_images_must_be_on_the_sources_claim(claim, is_accepted):
+    spec = f"dataset: {{source: pvc://photos/labelled, unlabelled: pvc://{claim}/more}}"
+    assert (run(*DRY_RUN, "-", stdin=manifest(spec), check=False).returncode == 0) == is_accepted
+
+
 def test_only_some_fields_can_change():
     search = Search.apply("edits", suspend=True, search={"generations": 3})
     for change, field in [

@@ -25,7 +25,7 @@ def test_the_card_reports_the_calibration_of_the_file_that_is_shipped(trained):
     probabilities = np.array([predictor.probabilities(image.read_bytes()) for image in images])
     truth = np.array([predictor.classes.index(image.parent.name) for image in images])
     calibration = trained.card.calibration
-    assert calibration.images == 100  # half of the validation split
+    assert calibration.images == pytest.approx(100, abs=5)  # half of the validation split, in whole scenes
     assert calibration.error == pytest.approx(calibration_error(probabilities, truth), abs=1e-4)
     assert calibration.error < calibration.error_before / 2
 
@@ -33,7 +33,11 @@ def test_the_card_reports_the_calibration_of_the_file_that_is_shipped(trained):
 def test_the_card_gives_the_recipe_and_its_steps(trained):
     settings = {"recipe": "fast", "batchSize": 64, "learningRate": 0.04, "augmentation": "none", "epochs": 10}
     settings["architecture"] = trained.card.architecture.plain()
-    assert trained.card.training.plain() == settings | {"images": 504, "steps": 80, "plannedSteps": 80}
+    assert trained.card.training.plain() == settings | {
+        "images": 604 - trained.card.calibration.images,
+        "steps": 80,
+        "plannedSteps": 80,
+    }
 
 
 def test_a_model_is_calibrated_however_few_images_are_held_out(trained):

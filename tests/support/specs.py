@@ -20,7 +20,7 @@ ONE_BLOCK = "{layers: {min: %s, max: 4}, growthRate: {min: 8, max: 8}}"
 # Each with a word that the refusal must hold.
 REFUSED = {
     "unlabelled images with no teacher": (
-        "dataset: {source: pvc://photos, unlabelled: pvc://photos/more}\nspace: {family: resnet}",
+        "dataset: {source: s3://photos/labelled, unlabelled: s3://photos/more}\nspace: {family: resnet}",
         "spec.dataset",
     ),
     "min above max": (DIGITS + f"space: {{blocks: [{ONE_BLOCK % 5}]}}", "spec.space.blocks[0].layers.min"),
@@ -86,7 +86,7 @@ REFUSED = {
 }
 
 ACCEPTED = {
-    "unlabelled images": "dataset: {source: pvc://photos/labelled, unlabelled: pvc://photos/more}",
+    "unlabelled images": "dataset: {source: s3://photos/labelled, unlabelled: s3://photos/more}",
     "widths": DIGITS + "space: {widths: [1, 0.5]}",
     "only a source": DIGITS,
     "exponent without a dot": DIGITS + "training: {learningRate: 1e-3}",

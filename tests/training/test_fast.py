@@ -43,7 +43,7 @@ def test_a_final_model_trains_on_all_but_a_stratified_slice_of_validation(digits
     served = torch.cat([inputs for inputs, _ in images.in_order(100)]).mul(255).round().permute(0, 2, 3, 1)
     assert np.array_equal(served, np.concatenate([training, np.delete(validation, held_out, axis=0)]))
     held_labels = np.load(store.root / keys.labels(dataset.digest, "validation"))[held_out]
-    assert np.bincount(held_labels).tolist() == [count // 2 for count in dataset.counts["validation"]]
+    assert np.bincount(held_labels) == pytest.approx(np.divide(dataset.counts["validation"], 2), abs=2)
     assert (images.labels.bincount().numpy() + np.bincount(held_labels)).tolist() == np.add(
         dataset.counts["train"], dataset.counts["validation"]
     ).tolist()
