@@ -160,7 +160,8 @@ def test_a_raised_limit_continues_a_pick_from_its_best_weights():
 
 
 def test_a_model_added_after_the_time_is_spent_still_gets_a_network():
-    world = Clockwork(space=PRETRAINED, timeLimit="5m", models=MODELS[:1], search={"population": 1, "generations": 1})
+    space = PRETRAINED | {"resolution": {"min": 48, "max": 128, "step": 4}}
+    world = Clockwork(space=space, timeLimit="5m", models=MODELS[:1], search={"population": 1, "generations": 1})
     world.play()
     least = min(candidate.result.flops for candidate in world.state.candidates if candidate.result)
     world.spec.models.append(ModelRequest(name="tiny", max_flops=least - 1))
