@@ -16,6 +16,8 @@ DEFAULT_BACKBONES = (
     "mobilenetv3_large_100.ra_in1k",
     "convnext_tiny.fb_in22k_ft_in1k",
 )
+HEAVY_PARAMETERS = 10_000_000
+"""From this size on, a pretrained network is trained as a large one."""
 DEFAULT_WIDTHS = (1.0, 0.75, 0.625, 0.5)
 DROPPED_STAGES = range(6, -1, -1)
 """From the cheapest network to the whole backbone."""

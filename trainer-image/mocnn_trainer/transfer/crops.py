@@ -78,7 +78,7 @@ def rising_side(side: int, share_done: float) -> int:
     return side if rising == side else min(side, max(_LEAST_FIRST_SIDE, _SIDE_STEP * round(rising / _SIDE_STEP)))
 
 
-def augmented(pixels: Tensor, side: int, augmentation: str, rng: np.random.Generator, share_done: float = 0) -> Tensor:
+def augmented(pixels: Tensor, side: int, augmentation: str, rng: np.random.Generator, share_done: float) -> Tensor:
     """From N×S×S×3 bytes to a network's input. A resized crop takes the place of the other recipes' shift."""
     kinds, count = kinds_of(augmentation), len(pixels)
     if "crop" in kinds:

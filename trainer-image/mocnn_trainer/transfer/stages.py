@@ -10,11 +10,11 @@ import torch
 from torch import Tensor, nn
 
 from mocnn.api.errors import InputError
+from mocnn.families.pretrained import HEAVY_PARAMETERS
 from mocnn_trainer.transfer.width import inner_channels, narrow
 
 _TRIAL_SIDE = 96
 """The smallest that every convolutional network takes, Inception too."""
-_HEAVY_PARAMETERS = 10_000_000
 
 
 class Backbone(NamedTuple):
@@ -50,7 +50,7 @@ class Backbone(NamedTuple):
 
     @property
     def is_heavy(self) -> bool:
-        return self.published_parameters >= _HEAVY_PARAMETERS
+        return self.published_parameters >= HEAVY_PARAMETERS
 
 
 class _Whole(nn.Module):

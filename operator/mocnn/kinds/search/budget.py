@@ -10,6 +10,7 @@ from mocnn.api.duration import format_duration, seconds_in
 from mocnn.api.errors import InputError
 from mocnn.documents.plan import Plan
 from mocnn.families.base import FAMILIES
+from mocnn.families.pretrained import HEAVY_PARAMETERS
 from mocnn.kinds.search.costs import CostModel
 from mocnn.kinds.search.front import scored
 from mocnn.kinds.search.records import TrainingRecord
@@ -24,7 +25,7 @@ _LADDER = [rung * 2.0**octave for octave in range(14, -12, -1) for rung in (1.5,
 """Shortened plans take their epochs from here, so that the next run's plan may be the same and hit the cache."""
 _FEWEST_EPOCHS, _FEWEST_IMAGES, _FEWEST_FOR_A_HEAD = 4, 30_000, 5000
 """A training is worth starting with either of the first two, and a frozen head with the last."""
-_HEAVY_PARAMETERS, _FEWEST_EPOCHS_IF_HEAVY = 10_000_000, 1.5
+_FEWEST_EPOCHS_IF_HEAVY = 1.5
 """A large pretrained network has little to learn."""
 
 # These are first guesses. Finished trainings correct those of training.
@@ -65,7 +66,7 @@ class Budget:
             enough = min(1, _FEWEST_FOR_A_HEAD / images)
         elif (
             plan.recipe.name == "fineTune"
-            and self._costs.best_known(plan.shape.architecture).parameters >= _HEAVY_PARAMETERS
+            and self._costs.best_known(plan.shape.architecture).parameters >= HEAVY_PARAMETERS
         ):
             enough = min(enough, _FEWEST_EPOCHS_IF_HEAVY)
         return min(plan.epochs, next(rung for rung in reversed(_LADDER) if rung >= enough))
