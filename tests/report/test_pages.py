@@ -6,8 +6,8 @@ from playwright.sync_api import expect
 
 from mocnn.api.search import ModelRequest
 from mocnn.api.status import Cause
-from mocnn.documents.cards import Int8
 from mocnn.documents.exchange import Findings, SiteRound
+from mocnn.documents.int8 import Int8
 from mocnn.documents.survey import Measurement
 from mocnn.engine import summarise
 from mocnn.local.manifest import load_manifest

@@ -7,8 +7,9 @@ import random
 from PIL import Image
 
 from mocnn.documents.assets import Asset
-from mocnn.documents.cards import PICTURES, Calibration, ClassScore, Int8
+from mocnn.documents.cards import PICTURES, Calibration, ClassScore
 from mocnn.documents.exchange import History, Round, Score, SiteRound
+from mocnn.documents.int8 import Int8
 from mocnn.documents.pictures import MAX_PICTURES, THUMBNAIL_SIZE, Picture, Pictures
 from mocnn.store import keys
 from tests.support.world import DATASET, Federation, World

@@ -15,7 +15,7 @@ from mocnn.store import Store
 from mocnn.store.models import read_whole
 
 # They show the user's own images, and a fetched folder is made to be handed on.
-_KEPT_IN_THE_STORE = (cards.PICTURES,)
+_KEPT_IN_THE_STORE = (cards.PICTURES, cards.SAMPLES)
 _MADE_FROM_ONNX = (
     cards.RAW_ONNX,
     cards.INT8_ONNX,

@@ -9,12 +9,12 @@ from pydantic.alias_generators import to_snake
 from mocnn.api.base import Model
 from mocnn.api.errors import InputError
 from mocnn.api.network import Architecture
-from mocnn.api.status import Cause
 from mocnn.api.training import Metric
 from mocnn.documents.assets import Asset
 from mocnn.documents.base import Stored
 from mocnn.documents.dataset import baseline_score
 from mocnn.documents.files import Checksum
+from mocnn.documents.int8 import Int8
 from mocnn.documents.preprocessing import Preprocessing, VolumePreprocessing
 from mocnn.documents.results import Fraction, TrainingSummary
 
@@ -31,6 +31,7 @@ README = "README.md"
 CODE = "model.py"
 SPLITS_FILE = "splits.safetensors"
 PICTURES = "pictures.json"
+SAMPLES = "samples.safetensors"
 
 _IMAGENET = (
     "Most published weights were trained on ImageNet, whose terms allow only non-commercial research and education, "
@@ -113,19 +114,6 @@ class ClassScore(Model):
     precision: Fraction | None = None
 
 
-class Int8(Model):
-    """The model's int8 file."""
-
-    failure: Cause | None = None
-    """Why the file was not published."""
-    test_accuracy: Fraction | None = None
-    onnx_bytes: int | None = None
-    layers: int | None = None
-    """Its convolutions and matrix products."""
-    int8_layers: int | None = None
-    """Those that compute in int8. The others compute in float."""
-
-
 class ModelCard(Card):
     """A search's final model."""
 
@@ -176,11 +164,7 @@ class ModelCard(Card):
         scenes = f" of {self.test_scenes:,} scenes" if self.test_scenes not in (None, self.test_images) else ""
         found[test] += f" on {self.test_images:,} images{scenes} (95% interval: {low:.1%} to {high:.1%})"
         found["Always answering the most common class"] = f"{self.baseline:.1%}"
-        if self.int8 and self.int8.failure:
-            found["int8"] = " ".join(self.int8.failure.message.split())
-        elif self.int8:
-            found[f"{test} in int8"] = f"{self.int8.test_accuracy:.1%}"
-        return found
+        return found | (self.int8.figures(test) if self.int8 else {})
 
 
 class FetchedCard(Card, extra="ignore"):

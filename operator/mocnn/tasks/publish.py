@@ -9,7 +9,7 @@ from mocnn.store import Store, keys
 from mocnn.store.models import lost_files
 from mocnn.tasks.base import Attempt, Task
 
-PUBLISHER_BEHAVIOUR = 2
+PUBLISHER_BEHAVIOUR = 3
 """Part of every model's cache key. Raise it whenever the same weights would give other files."""
 
 

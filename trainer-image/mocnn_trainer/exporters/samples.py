@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+import safetensors.numpy
 from numpy.typing import NDArray
 from PIL import Image
 
@@ -46,11 +47,17 @@ class Samples:
         """In a random order that is the same each time."""
         return self.only(np.random.default_rng(0).permutation(self.rows)[:most])
 
+    def squares(self) -> NDArray[np.uint8]:
+        images = (Image.fromarray(self.pixels[row]) for row in self.rows)
+        return np.stack([np.asarray(to_square(image, self.size, "stretch")) for image in images])
+
+    def to_bytes(self) -> bytes:
+        return safetensors.numpy.save({"pixels": self.squares(), "labels": self.labels})
+
     def batches(self) -> Iterator[NDArray[np.float32]]:
         for start in range(0, len(self.rows), _BATCH):
             self.context.heartbeat()
-            images = (Image.fromarray(self.pixels[row]) for row in self.rows[start : start + _BATCH])
-            squares = np.stack([np.asarray(to_square(image, self.size, "stretch")) for image in images])
+            squares = self.only(self.rows[start : start + _BATCH]).squares()
             yield np.ascontiguousarray(squares.transpose(0, 3, 1, 2), np.float32) / np.float32(255)
 
     def logits(self, onnx_file: bytes) -> Logits:

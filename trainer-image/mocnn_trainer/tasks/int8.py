@@ -9,7 +9,7 @@ from mocnn.api.errors import MocnnError
 from mocnn.api.status import Cause
 from mocnn.api.training import Metric
 from mocnn.documents import cards
-from mocnn.documents.cards import Int8
+from mocnn.documents.int8 import Int8
 from mocnn.scores import score
 from mocnn_trainer.exporters.int8 import MIN_SHRINKAGE, quantize
 from mocnn_trainer.exporters.samples import Samples

@@ -28,6 +28,8 @@ from mocnn_trainer.training.weights import load_weights
 log = logging.getLogger(__name__)
 
 _SUSPECTS_SECONDS = 5
+_MOST_SAMPLES, _SAMPLES_PIXELS = 128, 64 * 224**2
+"""`mocnn export` checks its files on these."""
 
 
 def publish(task: Publish, context: Context) -> ModelCard:
@@ -51,8 +53,9 @@ def publish(task: Publish, context: Context) -> ModelCard:
     logits = test.logits(export.files[cards.ONNX])
     truth, answers, probabilities = test.labels, logits.argmax(axis=1), softmax(logits, axis=1)
     accuracy, int8 = score(truth, answers, shape.metric), None
+    choosing = held_out if len(held_out.rows) else validation
+    export.files[cards.SAMPLES] = choosing.drawn(min(_MOST_SAMPLES, _SAMPLES_PIXELS // size**2 + 1)).to_bytes()
     if task.int8:
-        choosing = held_out if len(held_out.rows) else validation
         int8 = add_int8(export.files, accuracy, shape.metric, training, choosing, test)
         export.add_raw_int8(dataset.preprocessing(size))
     mislabelled = suspects(model, temperature, [validation, training], _SUSPECTS_SECONDS)
