@@ -1,37 +1,48 @@
+"""The LiteRT files, as a program that knows nothing of mocnn meets them."""
+
 import shutil
+import zipfile
 
 import numpy as np
-import onnx
 import pytest
+from ai_edge_litert.interpreter import Interpreter
+from PIL import Image
 from scipy.special import softmax
 
-from mocnn.api.errors import MocnnError
-from mocnn.cli import litert
 from mocnn.cli.predictor import Predictor
-from mocnn.images import preprocess
-from tests.support.models import mocnn, photo
+from mocnn.images import decode
+from tests.support.models import CLASSES, mocnn, photo
+from tests.support.pictures import encode, write_folder
 
 
-def test_a_converted_model_answers_as_predict_does(trained, tmp_path):
-    runtime = pytest.importorskip("ai_edge_litert.interpreter")
-    if not (litert.converter_home() / "installed").exists():
-        pytest.skip("The converter is not installed: run `mocnn export` once.")
+@pytest.fixture(scope="module")
+def folder(trained, tmp_path_factory):
+    folder = shutil.copytree(trained.folder, tmp_path_factory.mktemp("litert") / "model")
+    for name in ("litert", "litert-int8"):
+        mocnn("export", folder, "--format", name, "--images", trained.source)
+    return folder
+
+
+def test_the_float_file_answers_as_predict_does(trained, folder):
+    model = Interpreter(str(folder / "model.tflite")).get_signature_runner()
+    logits = model(images=decode(photo(4, 130), trained.card)[None] / np.float32(255))["logits"][0]
+    assert softmax(logits) == pytest.approx(Predictor(folder).probabilities(photo(4, 130)), abs=1e-4)
+
+
+def test_the_int8_file_has_no_float_tensor(folder):
+    tensors = Interpreter(str(folder / "model-int8.tflite")).get_tensor_details()
+    assert {each["dtype"] for each in tensors} == {np.int8, np.int32}
+
+
+def test_the_int8_input_is_a_pixel_less_128_though_no_image_was_black_or_white(trained, tmp_path):
     folder = shutil.copytree(trained.folder, tmp_path / "model")
-    mocnn("export", folder, "--format", "litert")
-    assert (folder / "model.onnx").read_bytes() == (trained.folder / "model.onnx").read_bytes()
-
-    predictor, content = Predictor(folder), (folder / "model.tflite").read_bytes()
-    model = runtime.Interpreter(model_content=content).get_signature_runner()
-    images = preprocess(photo(4, 130), predictor.preprocessing)[None] / np.float32(255)
-    assert softmax(model(images=images)["logits"][0]) == pytest.approx(predictor.probabilities(photo(4, 130)), abs=1e-4)
-
-    other = onnx.load(folder / "model.onnx")
-    other.graph.initializer[-1].CopyFrom(onnx.numpy_helper.from_array(np.float32(2), "logits_temperature"))
-    onnx.save(other, folder / "model.onnx")
-    with pytest.raises(MocnnError, match="differ from ONNX"):
-        litert.check(content, Predictor(folder))
+    grey = np.random.default_rng(0).integers(90, 160, (30, 30, 3), np.uint8)
+    images = write_folder(tmp_path / "images", {"fog.png": encode(Image.fromarray(grey))})
+    mocnn("export", folder, "--format", "litert-int8", "--images", images)
+    (port,) = Interpreter(str(folder / "model-int8.tflite")).get_input_details()
+    assert port["quantization"] == pytest.approx((1 / 255, -128))
 
 
-def test_a_missing_extra_is_named(trained, monkeypatch):
-    monkeypatch.setattr(litert, "find_spec", lambda _: None)
-    assert "[litert]" in mocnn("export", trained.folder, "--format", "litert", code=2).stderr
+@pytest.mark.parametrize("file", ["model.tflite", "model-int8.tflite"])
+def test_a_file_carries_its_class_names(folder, file):
+    assert zipfile.Path(folder / file, "labels.txt").read_text("utf-8").splitlines() == sorted(CLASSES)

@@ -1,7 +1,6 @@
 """mocnn bench: times each file of a fetched model on this machine."""
 
 import json
-from importlib.util import find_spec
 from pathlib import Path
 
 import click
@@ -11,9 +10,12 @@ from rich.filesize import decimal
 from mocnn.api.errors import InputError
 from mocnn.api.latency import format_latency
 from mocnn.cli.console import print_table, say, stdout
+from mocnn.exporters import EXPORTERS
+from mocnn.exporters.base import Exporter
 from mocnn.scores import speed
 
 _SECONDS = 5
+_EXPORTERS = {Path(each.files[0]).suffix: each for each in EXPORTERS.values()}
 
 
 @click.command()
@@ -22,14 +24,14 @@ _SECONDS = 5
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON object.")
 def bench(model: Path, threads: int, as_json: bool) -> None:
     """Time each file of a fetched model on this machine, for one image. MODEL is a fetched folder or one file."""
-    files = [file for file in (sorted(model.iterdir()) if model.is_dir() else [model]) if file.suffix in _RUNTIMES]
+    files = sorted(model.iterdir()) if model.is_dir() else [model]
     runs = [(file, given, call) for file in files for given, call in _calls(file, threads).items()]
     if not runs:
         raise InputError(
             "InvalidModel", f"{model} holds no model that can be run here. Give a folder from `mocnn fetch`."
         )
     timings = speed.milliseconds([call for *_, call in runs], _SECONDS).tolist()
-    rows = [(file.name, given, file.stat().st_size, each) for (file, given, _), each in zip(runs, timings, strict=True)]
+    rows = [(file.name, given, _size(file), each) for (file, given, _), each in zip(runs, timings, strict=True)]
     if as_json:
         entries = [dict(zip(("file", "input", "bytes", "milliseconds"), row, strict=True)) for row in rows]
         click.echo(json.dumps({"processor": speed.processor(), "threads": threads, "files": entries}, indent=2))
@@ -41,7 +43,10 @@ def bench(model: Path, threads: int, as_json: bool) -> None:
 
 def _calls(file: Path, threads: int) -> speed.Calls:
     try:
-        calls = _RUNTIMES[file.suffix](file.read_bytes(), threads)
+        if file.suffix in _EXPORTERS:
+            calls = _exported(_EXPORTERS[file.suffix], file, threads)
+        else:
+            calls = _in_onnx_runtime(file.read_bytes(), threads) if file.suffix == ".onnx" else {}
         for call in calls.values():
             call()
     except Exception as error:  # the runtimes' errors share no other base
@@ -58,17 +63,16 @@ def _in_onnx_runtime(content: bytes, threads: int) -> speed.Calls:
     return speed.onnx_calls(onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"]))
 
 
-def _in_litert(content: bytes, threads: int) -> speed.Calls:
-    if not find_spec("ai_edge_litert"):
-        say("Passing over the LiteRT file. To time it, install mocnn with its extra: pip install '.[litert]'")
+def _exported(exporter: Exporter, file: Path, threads: int) -> speed.Calls:
+    try:
+        exporter.require(exporter.runtime)
+    except InputError as error:
+        say(f"Passing over {file.name}. {error.message}")
         return {}
-    from ai_edge_litert.interpreter import Interpreter
-
-    interpreter = Interpreter(model_content=content, num_threads=threads)
-    interpreter.allocate_tensors()
-    (port,) = interpreter.get_input_details()
-    interpreter.set_tensor(port["index"], np.random.default_rng(0).random(port["shape"]).astype(port["dtype"]))
-    return {speed.preprocessed(port["shape"][1:-1]): interpreter.invoke}
+    loaded = exporter.load(file, threads)
+    noise = np.random.default_rng(0).integers(0, 256, (loaded.side, loaded.side, 3), np.uint8)
+    return {speed.preprocessed(noise.shape[:2]): loaded.bind(noise)}
 
 
-_RUNTIMES = {".onnx": _in_onnx_runtime, ".tflite": _in_litert}
+def _size(file: Path) -> int:
+    return _EXPORTERS[file.suffix].size(file) if file.suffix in _EXPORTERS else file.stat().st_size

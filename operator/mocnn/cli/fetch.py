@@ -1,29 +1,25 @@
 """mocnn fetch: copies trained models out of a store."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 
 import click
 import jinja2
 
 from mocnn.api.errors import InputError
+from mocnn.cli.console import say
 from mocnn.cli.target import with_state
 from mocnn.cli.views import view_of
 from mocnn.documents import cards
+from mocnn.documents.cards import FetchedCard
 from mocnn.engine.state import ReadyModel, State
+from mocnn.exporters import EXPORTERS, samples
 from mocnn.store import Store
 from mocnn.store.models import read_whole
 
 # They show the user's own images, and a fetched folder is made to be handed on.
 _KEPT_IN_THE_STORE = (cards.PICTURES, cards.SAMPLES)
-_MADE_FROM_ONNX = (
-    cards.RAW_ONNX,
-    cards.INT8_ONNX,
-    cards.RAW_INT8_ONNX,
-    cards.LITERT,
-    cards.REFERENCE_OUTPUT,
-    cards.SPLITS_FILE,
-)
 _REMEDY = (
     "To make it again, repeat `mocnn run`. On a cluster, delete that object and make any edit to the spec; if a "
     "federation has external sites, raise its rounds."
@@ -53,12 +49,31 @@ def fetch(store: Store, state: State, names: tuple[str, ...], output: Path, forc
     if differing and not force:
         raise InputError("OutputExists", f"{differing[0]} exists and differs. Use --force, or another --output.")
     for replaced in (path for path in differing if path.name == cards.ONNX):
-        for name in _MADE_FROM_ONNX:  # or they would pass for forms of the new model
-            replaced.with_name(name).unlink(missing_ok=True)
+        _remove_model(replaced.parent)
     for path, content in files.items():
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)
         click.echo(path)
+    for name in names or ready:
+        _keep_samples(ready[name], files[output / name / cards.ONNX], store)
+
+
+def _remove_model(folder: Path) -> None:
+    """Removes the files that its card lists and those exported from it, or they would pass for the new model's."""
+    stale = {name for exporter in EXPORTERS.values() for name in exporter.files}
+    with suppress(InputError):
+        stale.update(FetchedCard.of(folder).files)
+    for file in [each for each in folder.iterdir() if each.name in stale]:
+        file.unlink()
+
+
+def _keep_samples(model: ReadyModel, onnx_file: bytes, store: Store) -> None:
+    """Only `mocnn export` needs them, so a model is fetched whole without them."""
+    if cards.SAMPLES in model.files and (content := read_whole(model.files[cards.SAMPLES], store)):
+        try:
+            samples.keep(content, onnx_file)
+        except OSError as error:
+            say(f"Its held-out images could not be kept, so `mocnn export` will need --images: {error}")
 
 
 def model_folder(name: str, model: ReadyModel, store: Store) -> dict[str, bytes]:

@@ -1,0 +1,108 @@
+"""What every format does: write its files, run them, and check them against the network."""
+
+import tempfile
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mocnn.api.errors import InputError, MocnnError
+
+Pixels = NDArray[np.uint8]
+Logits = NDArray[np.float32]
+
+_TOLERANCE = 1e-3
+
+
+@dataclass(frozen=True)
+class Network:
+    """A classifier in ONNX, with some images and its answers to them."""
+
+    onnx: bytes
+    classes: list[str]
+    squares: Pixels
+    """N×S×S×3."""
+
+    @cached_property
+    def logits(self) -> Logits:
+        import onnxruntime  # slow to import, and most commands don't need it
+
+        runtime = onnxruntime.InferenceSession(self.onnx, providers=["CPUExecutionProvider"])
+        images = self.squares.transpose(0, 3, 1, 2) / np.float32(255)
+        return np.concatenate([runtime.run(["logits"], {"images": image[None]})[0] for image in images])
+
+    @property
+    def side(self) -> int:
+        return int(self.squares.shape[1])
+
+    @property
+    def labels_file(self) -> bytes:
+        """One class on each line, in the order of the outputs."""
+        return "".join(f"{' '.join(name.splitlines())}\n" for name in self.classes).encode()
+
+
+class Loaded(Protocol):
+    """A file that is open in its own runtime."""
+
+    side: int
+
+    def bind(self, square: Pixels) -> Callable[[], Logits]:
+        """Prepares the input, and returns what runs the network on it."""
+
+
+class Exporter(ABC):
+    """An exporter owns one file format."""
+
+    name: str
+    files: tuple[str, ...]
+    """What it writes into a model's folder. The first is the one to load."""
+    usage: str
+    """What that file takes and returns."""
+    extra: str
+    """The extra of mocnn that installs its packages."""
+    runtime: str
+    converter: str
+    """The modules that running and writing need."""
+    quantises = False
+    """If so it needs real images, and can't be expected to give the same logits."""
+
+    @abstractmethod
+    def write(self, network: Network, folder: Path) -> None:
+        """The folder is a scratch one. It raises ValueError or RuntimeError for a network that it can't convert."""
+
+    @abstractmethod
+    def load(self, file: Path, threads: int) -> Loaded: ...
+
+    def size(self, file: Path) -> int:
+        """The bytes that loading the file reads."""
+        return file.stat().st_size
+
+    def export(self, network: Network) -> tuple[dict[str, bytes], Logits]:
+        """Returns the files, and their logits for the network's images. It refuses a conversion that is broken."""
+        self.require(self.runtime)
+        self.require(self.converter)
+        with tempfile.TemporaryDirectory() as scratch:
+            try:
+                self.write(network, folder := Path(scratch))
+                loaded = self.load(folder / self.files[0], threads=1)
+                logits = np.array([loaded.bind(square)() for square in network.squares]).reshape(network.logits.shape)
+            except (ValueError, RuntimeError) as error:
+                causes = " ".join(dict.fromkeys(str(error).splitlines()))[:500]
+                raise MocnnError("ConversionFailed", f"Can't convert this network to {self.name}: {causes}") from None
+            files = {name: (folder / name).read_bytes() for name in self.files}
+        gap = np.abs(logits - network.logits).max()
+        if not (self.quantises or gap <= _TOLERANCE * max(1, np.abs(network.logits).max())):
+            raise MocnnError("ExportMismatch", f"Converting to {self.name} went wrong: a logit moved by {gap:.3g}.")
+        return files, logits
+
+    def require(self, module: str) -> None:
+        if not find_spec(module):
+            raise InputError(
+                "ExtraMissing", f"This needs {module}. Install mocnn with its extra: pip install '.[{self.extra}]'"
+            )
