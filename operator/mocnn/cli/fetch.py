@@ -61,6 +61,8 @@ def fetch(store: Store, state: State, names: tuple[str, ...], output: Path, forc
 def _remove_model(folder: Path) -> None:
     """Removes the files that its card lists and those exported from it, or they would pass for the new model's."""
     stale = {name for exporter in EXPORTERS.values() for name in exporter.files}
+    # Every ONNX file that a model may have goes too, in case the card is lost or is not the old one.
+    stale.update(name for name in vars(cards).values() if isinstance(name, str) and name.endswith(".onnx"))
     with suppress(InputError):
         stale.update(FetchedCard.of(folder).files)
     for file in [each for each in folder.iterdir() if each.name in stale]:
