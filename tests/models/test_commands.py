@@ -118,6 +118,8 @@ def test_bench_times_every_file_without_torch(trained):
         subprocess.check_output([sys.executable, "-c", WITHOUT_TORCH, "bench", trained.folder, "--json"])
     )
     assert [(each["file"], each["input"]) for each in found["files"] if each["milliseconds"] > 0] == [
+        ("model-known.onnx", "a 640×480 frame"),
+        ("model-known.onnx", "a 1920×1080 frame"),
         ("model-raw.onnx", "a 640×480 frame"),
         ("model-raw.onnx", "a 1920×1080 frame"),
         ("model.onnx", "12×12, preprocessed"),

@@ -38,10 +38,14 @@ def context_for(task, store, device="cpu"):
     return Context(Attempt(owner="uid", name="task-1", task=task), store, scratch, device, threading.Event())
 
 
-def prepare_source(source, store, *, whole=True, largest_size=None, fit="pad", unlabelled=None, **settings):
+def prepare_source(
+    source, store, *, whole=True, largest_size=None, fit="pad", unlabelled=None, unknown=None, **settings
+):
     spec = DatasetSpec(source=str(source), **settings)
     context = context_for(Prepare(dataset=spec), store)
-    return prepare(spec, context, store, whole=whole, largest_size=largest_size, fit=fit, unlabelled=unlabelled)
+    return prepare(
+        spec, context, store, whole=whole, largest_size=largest_size, fit=fit, unlabelled=unlabelled, unknown=unknown
+    )
 
 
 def train_task(dataset, recipe="fast", epochs=1, deadline=None, **changes):

@@ -21,6 +21,7 @@ SOURCE_FORMS = f"s3://BUCKET/PATH, pvc://CLAIM/PATH or builtin:{'|'.join(BUILTIN
 LONGEST_TEXT, LONGEST_PATTERN = 256, 4096
 Text = Annotated[str, Field(min_length=1, max_length=LONGEST_TEXT)]
 Tables = Annotated[str, Field(min_length=1, max_length=LONGEST_PATTERN)]
+_FURTHER_SOURCES = ("unlabelled", "unknown")
 
 
 class _Source(Spec):
@@ -109,21 +110,26 @@ class SearchDataset(DatasetSpec):
 
     unlabelled: str | None = Field(default=None, min_length=1, max_length=1024)
     """For pretrained: a source of more images, with no labels. The teacher labels them for the small networks."""
+    unknown: str | None = Field(default=None, min_length=1, max_length=1024)
+    """A source of images that are of none of the classes. The models learn to say so of images like them."""
 
     rules = (
         *DatasetSpec.rules,
-        Rule(
-            "unlabelled",
-            "must be s3://BUCKET/PATH, or pvc://CLAIM/PATH on the claim of source",
-            "!has(self.unlabelled) || self.unlabelled.startsWith('s3://') || self.unlabelled.startsWith('pvc://') "
-            "&& self.source.startsWith('pvc://') && self.unlabelled.split('/', 4)[2] == self.source.split('/', 4)[2]",
+        *(
+            Rule(
+                name,
+                "must be s3://BUCKET/PATH, or pvc://CLAIM/PATH on the claim of source",
+                f"!has(self.{name}) || self.{name}.startsWith('s3://') || self.{name}.startsWith('pvc://') "
+                f"&& self.source.startsWith('pvc://') && self.{name}.split('/', 4)[2] == self.source.split('/', 4)[2]",
+            )
+            for name in _FURTHER_SOURCES
         ),
     )
 
     @property
     def labelled(self) -> DatasetSpec:
-        return DatasetSpec(**self.model_dump(exclude={"unlabelled"}))
+        return DatasetSpec(**self.model_dump(exclude=set(_FURTHER_SOURCES)))
 
     @property
     def sources(self) -> dict[str, str]:
-        return super().sources | ({"unlabelled": self.unlabelled} if self.unlabelled else {})
+        return super().sources | {name: source for name in _FURTHER_SOURCES if (source := getattr(self, name))}

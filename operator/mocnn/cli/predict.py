@@ -10,12 +10,14 @@ from pathlib import Path
 import click
 
 from mocnn.api.errors import InputError
+from mocnn.cli.answers import Answer, Answerer
 from mocnn.cli.console import printable, say
-from mocnn.cli.predictor import Predictor, segments_volumes
+from mocnn.cli.heatmaps import HeatmapFolder, is_heatmap
+from mocnn.cli.predictor import segments_volumes
 from mocnn.datasets.collection import some
-from mocnn.images import UnusableImageError, is_image, walk
+from mocnn.images import MAX_FILE_BYTES, UnusableImageError, is_image, walk
 
-Answer = tuple[Path, list[tuple[str, float]]]
+Entry = tuple[Path, Answer]
 
 _FORMULA = re.compile(r"\s*[=+\-@]")
 _NUMBER_OR_DATE = re.compile(r"[\s$(.]*\d[\d\s.,:/eE%)+-]*")
@@ -29,47 +31,75 @@ _PLAIN_INTEGER = re.compile(r"0|[1-9]\d{0,10}")
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON list.")
 @click.option("--csv", "as_csv", is_flag=True, help="Print a table for a spreadsheet.")
 @click.option(
+    "--heatmaps",
+    metavar="DIR",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Write a PNG for each image, of where the model found its answer.",
+)
+@click.option(
     "-o", "--output", type=click.Path(file_okay=False, path_type=Path), help="Where volumes' masks go. Default: masks."
 )
 def predict(
-    model: Path, images: tuple[Path, ...], top_k: int, as_json: bool, as_csv: bool, output: Path | None
+    model: Path,
+    images: tuple[Path, ...],
+    top_k: int,
+    as_json: bool,
+    as_csv: bool,
+    heatmaps: Path | None,
+    output: Path | None,
 ) -> None:
     """Classify images, or segment volumes. MODEL is a fetched folder or its ONNX file. IMAGE may be a folder."""
     if as_json and as_csv:
         raise click.UsageError("Give --json or --csv, not both.")
     if segments_volumes(model):
-        if as_csv or top_k > 1:
-            raise click.UsageError("--csv and --top-k are for images, and this model segments volumes.")
+        if as_csv or top_k > 1 or heatmaps:
+            raise click.UsageError("--csv, --top-k and --heatmaps are for images, and this model segments volumes.")
         from mocnn.cli import volumes  # slow to import
 
         volumes.predict(model, images, output, as_json)
     elif output:
         raise click.UsageError("--output is for the masks of volumes. To save these answers, redirect them to a file.")
     else:
-        _classify(model, images, top_k, as_json, as_csv)
+        _classify(model, images, top_k, as_json, as_csv, heatmaps)
 
 
-def _classify(model: Path, images: tuple[Path, ...], top_k: int, as_json: bool, as_csv: bool) -> None:
-    predictor, files, unusable = Predictor(model), list(_files(images)), []
+def _classify(
+    model: Path, images: tuple[Path, ...], top_k: int, as_json: bool, as_csv: bool, heatmaps: Path | None
+) -> None:
+    answerer, files, unusable = Answerer(model), list(_files(images)), []
+    if heatmaps:
+        answerer.require_heatmaps()
+        files = [file for file in files if not is_heatmap(file)]  # of an earlier run, among the images
+    folder = HeatmapFolder(heatmaps, files) if heatmaps and files else None
 
-    def answers() -> Iterator[Answer]:
+    def answers() -> Iterator[Entry]:
         for image in files:
             try:
-                yield image, predictor.top(image, top_k)
+                answer = answerer.answer(content := _read(image), top_k)
             except (UnusableImageError, OSError) as error:
                 unusable.append(image)
                 say(f"{image}: {error}")
+                continue
+            if folder and answer.heat is not None:
+                folder.write(image, content, answer.heat, answerer.preprocessing)
+            yield image, answer
 
     if as_json:
-        _print_json(answers(), with_top=top_k > 1)
+        _print_json(answers(), folder, with_top=top_k > 1)
     elif as_csv:
-        _print_csv(answers(), min(top_k, len(predictor.classes)))
+        _print_csv(answers(), min(top_k, len(answerer.classes)))
     else:
         _print_lines(answers())
     if not files:
         raise InputError("InvalidImage", "No images found.")
     if unusable:
         raise InputError("InvalidImage", f"{len(unusable)} of the images could not be read.")
+
+
+def _read(image: Path) -> bytes:
+    if image.stat().st_size > MAX_FILE_BYTES:
+        raise UnusableImageError(f"over the limit of {MAX_FILE_BYTES >> 20} MiB")
+    return image.read_bytes()
 
 
 def _files(paths: tuple[Path, ...]) -> Iterator[Path]:
@@ -83,27 +113,34 @@ def _files(paths: tuple[Path, ...]) -> Iterator[Path]:
             say(f"Passed over {len(others):,} files in {path} that have no image extension: {some(others, 3)}.")
 
 
-def _print_lines(answers: Iterable[Answer]) -> None:
-    for image, top in answers:
-        pairs = (f"{printable(label)}\t{probability:.4f}" for label, probability in top)
+def _print_lines(answers: Iterable[Entry]) -> None:
+    for image, answer in answers:
+        pairs = (f"{printable(label)}\t{probability:.4f}" for label, probability in answer.top)
         click.echo("\t".join([printable(str(image)), *pairs]))
+        if answer.known is False:  # not a further field, which would break scripts that read the lines
+            say(f"{image}: unknown. It is unlike the images that the model was trained on.")
 
 
-def _print_json(answers: Iterable[Answer], *, with_top: bool) -> None:
+def _print_json(answers: Iterable[Entry], heatmaps: HeatmapFolder | None, *, with_top: bool) -> None:
     entries = []
-    for image, top in answers:
-        ranked = [{"class": label, "probability": round(probability, 4)} for label, probability in top]
-        entries.append({"image": str(image), **ranked[0], **({"top": ranked} if with_top else {})})
+    for image, answer in answers:
+        ranked = [{"class": label, "probability": round(probability, 4)} for label, probability in answer.top]
+        entry = {"image": str(image), **ranked[0], "known": answer.known}
+        if with_top:
+            entry["top"] = ranked
+        if heatmaps:
+            entry["heatmap"] = str(heatmaps.files[image])
+        entries.append(entry)
     click.echo(json.dumps(entries, indent=2))
 
 
-def _print_csv(answers: Iterable[Answer], count: int) -> None:
+def _print_csv(answers: Iterable[Entry], count: int) -> None:
     table = csv.writer(sys.stdout, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
     suffixes = ["", *map(str, range(2, count + 1))]
-    table.writerow(["image", *(column + suffix for suffix in suffixes for column in ("class", "probability"))])
-    for image, top in answers:
-        cells = (cell for label, probability in top for cell in (_as_text(label), round(probability, 4)))
-        table.writerow([_as_text(str(image)), *cells])
+    table.writerow(["image", *(column + suffix for suffix in suffixes for column in ("class", "probability")), "known"])
+    for image, answer in answers:
+        cells = (cell for label, probability in answer.top for cell in (_as_text(label), round(probability, 4)))
+        table.writerow([_as_text(str(image)), *cells, "" if answer.known is None else json.dumps(answer.known)])
 
 
 def _as_text(name: str) -> str:

@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +11,7 @@ from mocnn.api.errors import InputError
 from mocnn.documents import cards
 from mocnn.documents.cards import FetchedCard
 from mocnn.documents.preprocessing import Preprocessing, VolumePreprocessing
-from mocnn.images import MAX_FILE_BYTES, UnusableImageError, preprocess
+from mocnn.images import preprocess
 
 
 class Predictor:
@@ -27,7 +28,7 @@ class Predictor:
         except Exception:  # ONNX Runtime's errors share no other base
             raise InputError("InvalidModel", f"{file} is not an ONNX model from `mocnn fetch`.") from None
         (port,) = self._runtime.get_inputs()
-        self._is_raw = port.name == "image"
+        self._is_raw, self.outputs = port.name == "image", [each.name for each in self._runtime.get_outputs()]
         if "preprocessing" in metadata:
             self.preprocessing = Preprocessing.model_validate_json(metadata["preprocessing"])
         elif len(port.shape) == 4:  # from release 0.1.0
@@ -37,31 +38,25 @@ class Predictor:
 
     def probabilities(self, content: bytes) -> NDArray[np.float32]:
         """Of each class, for the content of an image file."""
-        pixels = preprocess(content, self.preprocessing)
-        found: NDArray[np.float32]
+        return self.run(preprocess(content, self.preprocessing))["probabilities"]
+
+    def run(self, square: NDArray[np.uint8]) -> dict[str, NDArray[Any]]:
+        """What the file makes of one image, by the names of a raw model's outputs."""
         if self._is_raw:
-            found = self._runtime.run(None, {"image": pixels})[0][0]
-        else:
-            logits = self.logits(pixels)
-            odds = np.exp(logits - logits.max())
-            found = odds / odds.sum()
-        return found
+            found = self._runtime.run(None, {"image": square})
+            return {name: each[0] for name, each in zip(self.outputs, found, strict=True)}
+        logits = self.logits(square)
+        odds = np.exp(logits - logits.max())
+        return {"probabilities": odds / odds.sum()}
 
     def logits(self, square: NDArray[np.uint8]) -> NDArray[np.float32]:
         images = square.transpose(2, 0, 1)[None].astype(np.float32) / 255
         found: NDArray[np.float32] = self._runtime.run(None, {"images": images})[0][0]
         return found
 
-    def top(self, image: Path, count: int) -> list[tuple[str, float]]:
-        """The likeliest classes, each with its probability."""
-        if image.stat().st_size > MAX_FILE_BYTES:
-            raise UnusableImageError(f"over the limit of {MAX_FILE_BYTES >> 20} MiB")
-        probabilities = self.probabilities(image.read_bytes())
-        ranked = np.argsort(-probabilities, kind="stable")[:count]
-        return [(self.classes[index], float(probabilities[index])) for index in ranked]
-
     def classify(self, image: Path) -> tuple[str, float]:
-        return self.top(image, 1)[0]
+        probabilities = self.probabilities(image.read_bytes())
+        return self.classes[probabilities.argmax()], float(probabilities.max())
 
 
 def segments_volumes(model: Path) -> bool:

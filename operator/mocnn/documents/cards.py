@@ -24,6 +24,7 @@ ONNX = "model.onnx"
 RAW_ONNX = "model-raw.onnx"
 INT8_ONNX = "model-int8.onnx"
 RAW_INT8_ONNX = "model-raw-int8.onnx"
+KNOWN_ONNX = "model-known.onnx"
 REFERENCE_INPUT = "reference.png"
 REFERENCE_OUTPUT = "reference.json"
 LITERT = "model.tflite"
@@ -50,6 +51,21 @@ class Calibration(Model):
     """The expected calibration error on the test split: the mean gap between confidence and accuracy."""
     error_before: Fraction | None = None
     """The same, at a temperature of 1."""
+
+
+class Known(Model):
+    """How the model tells whether an image is like those that it was trained on."""
+
+    fitted_on: int
+    """How many training images show it what is usual."""
+    unknown_images: int
+    """How many examples of other things it was given."""
+    threshold_images: int
+    """How many validation images set the threshold, so that 95% of such images pass."""
+    held_out: bool
+    """Whether the network never trained on those. If it did, fewer new images pass."""
+    test_passed: Fraction
+    """The share of the test images that pass."""
 
 
 class Card(Stored):
@@ -136,6 +152,7 @@ class ModelCard(Card):
     dataset_digest: str
     licence: str | None = None
     int8: Int8 | None = None
+    known: Known | None = None
 
     @property
     def score(self) -> float:
@@ -164,6 +181,8 @@ class ModelCard(Card):
         scenes = f" of {self.test_scenes:,} scenes" if self.test_scenes not in (None, self.test_images) else ""
         found[test] += f" on {self.test_images:,} images{scenes} (95% interval: {low:.1%} to {high:.1%})"
         found["Always answering the most common class"] = f"{self.baseline:.1%}"
+        if self.known:
+            found["Test images that it calls known"] = f"{self.known.test_passed:.1%}"
         return found | (self.int8.figures(test) if self.int8 else {})
 
 

@@ -6,7 +6,7 @@ from typing import Literal
 from mocnn.api.search_status import DatasetStatus
 from mocnn.api.training import Metric
 from mocnn.documents.base import Stored
-from mocnn.documents.files import Checksum
+from mocnn.documents.files import Checksum, StoredFile
 from mocnn.documents.preprocessing import Fit, Preprocessing, Window
 
 Split = Literal["train", "validation", "test"]
@@ -35,6 +35,8 @@ class Dataset(Stored):
     counts: dict[Split, list[int]]
     """Images per split and class."""
     unlabelled: int = 0
+    unknown: StoredFile | None = None
+    """An array of the images of `dataset.unknown`."""
     mean: list[float]
     std: list[float]
     """Per channel, over the training split, in 0..1."""

@@ -19,6 +19,8 @@ class Picture(Model):
     """Of the answer."""
     jpeg: str
     """In base64, at most THUMBNAIL_SIZE pixels a side."""
+    heatmap: str | None = None
+    """The same JPEG, coloured where the model found its answer."""
 
 
 class Pictures(Stored):

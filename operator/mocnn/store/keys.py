@@ -98,6 +98,10 @@ def unlabelled(dataset_digest: str) -> str:
     return f"{DATASETS}/{dataset_digest}/unlabelled-images.npy"
 
 
+def unknown(dataset_digest: str, sha256: str) -> str:
+    return f"{DATASETS}/{dataset_digest}/unknown-{sha256[:32]}.npy"
+
+
 def test_images(digest: str) -> str:
     """The marks of a test split's images. They outlast its arrays."""
     return f"{SPLITS}/{digest}.bin"

@@ -16,6 +16,7 @@ class Prepare(Task):
 
     dataset: DatasetSpec
     unlabelled: str | None = None
+    unknown: str | None = None
     largest_size: int | None = None
     """Store the images at their own typical size, up to this. `dataset.imageSize` overrides it."""
     fit: Fit = "pad"

@@ -3,13 +3,14 @@
 from mocnn.api.base import digest
 from mocnn.documents.cards import ModelCard
 from mocnn.documents.dataset import SPLITS
+from mocnn.documents.files import StoredFile
 from mocnn.documents.plan import Shape
 from mocnn.documents.results import TrainedNetwork
 from mocnn.store import Store, keys
 from mocnn.store.models import lost_files
 from mocnn.tasks.base import Attempt, Task
 
-PUBLISHER_BEHAVIOUR = 3
+PUBLISHER_BEHAVIOUR = 4
 """Part of every model's cache key. Raise it whenever the same weights would give other files."""
 
 
@@ -24,11 +25,13 @@ class Publish(Task):
     shape: Shape
     network: TrainedNetwork
     int8: bool = False
+    unknown: StoredFile | None = None
+    """The images of `dataset.unknown`."""
 
     @property
     def key(self) -> str:
         network = self.network.weights, self.network.lineage
-        return digest(self.kind, self.shape.digest, network, self.int8, self.image, PUBLISHER_BEHAVIOUR)
+        return digest(self.kind, self.shape.digest, network, self.int8, self.unknown, self.image, PUBLISHER_BEHAVIOUR)
 
     def result_key(self, attempt: Attempt) -> str:
         return keys.card(self.key)

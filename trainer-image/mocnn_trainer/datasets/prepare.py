@@ -8,6 +8,7 @@ from mocnn.datasets.layouts.layout import collect
 from mocnn.datasets.prepare import prepare_collection
 from mocnn.datasets.sources.files import open_files
 from mocnn.datasets.sources.in_memory import in_memory
+from mocnn.datasets.unknown import add_unknown, collect_unknown
 from mocnn.datasets.unlabelled import collect_unlabelled
 from mocnn.documents.dataset import Dataset
 from mocnn.documents.preprocessing import Fit, Window
@@ -28,6 +29,7 @@ def prepare(
     fit: Fit = "pad",
     window: Window | None = None,
     unlabelled: str | None = None,
+    unknown: str | None = None,
 ) -> Dataset:
     """A dataset that isn't `whole` is one site's part, in which a class may be rare or missing."""
     with ExitStack() as stack:
@@ -35,10 +37,13 @@ def prepare(
             collection = in_memory(load_builtin(spec.source.removeprefix("builtin:"), context.scratch), spec)
         else:
             collection = collect(open_files(spec, context, stack), spec, whole=whole, is_private=not whole)
-        more = None
+        more = others = None
         if unlabelled:
             files = open_files(spec.model_copy(update={"source": unlabelled}), context, stack)
             more = collect_unlabelled(files, unlabelled, spec.exclude, collection)
+        if unknown:
+            files = open_files(spec.model_copy(update={"source": unknown}), context, stack)
+            others = collect_unknown(files, unknown, spec.exclude)
         dataset = prepare_collection(
             collection,
             spec,
@@ -50,5 +55,7 @@ def prepare(
             window=window,
             unlabelled=more,
         )
+        if others:
+            add_unknown(others, dataset, context, store)
     log.info("%s %d skipped.", dataset.describe()[-1], dataset.skipped)
     return dataset

@@ -11,7 +11,7 @@ import onnx
 import onnxruntime
 import safetensors.torch
 import torch
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from torch import Tensor, nn
 
 from mocnn.documents import cards
@@ -24,8 +24,9 @@ from mocnn_trainer.context import Context, PermanentError
 from mocnn_trainer.exporters.raw import raw_graph, reference_image
 from mocnn_trainer.tasks.assets import asset_file
 
-_OPSET = 18
+OPSET = 18
 _TOLERANCE = 1e-3
+_FATAL = 4
 
 
 class Export:
@@ -33,10 +34,10 @@ class Export:
 
     def __init__(self, model: nn.Module, input_shape: tuple[int, ...], classes: list[str]) -> None:
         self._model = model.cpu().eval().to(memory_format=torch.contiguous_format)
-        self._classes, self._graph = classes, trace(model, input_shape)
-        onnx.helper.set_model_props(self._graph, {"classes": json.dumps(classes)})
+        self._classes, self.graph = classes, trace(model, input_shape)
+        onnx.helper.set_model_props(self.graph, {"classes": json.dumps(classes)})
         weights = safetensors.torch.save({name: value.clone() for name, value in model.state_dict().items()})
-        self.files = {cards.WEIGHTS: weights, cards.ONNX: self._graph.SerializeToString()}
+        self.files = {cards.WEIGHTS: weights, cards.ONNX: self.graph.SerializeToString()}
         self._runtime = open_runtime(self.files[cards.ONNX])
 
     def logits(self, inputs: Tensor) -> NDArray[np.float32]:
@@ -58,14 +59,14 @@ class Export:
     def add_raw(self, preprocessing: Preprocessing, temperature: float = 1) -> None:
         """Complete an image classifier: calibrate it, and add the raw model with its reference input and output."""
         if temperature != 1:
-            _divide_logits(self._graph.graph, temperature)
-        self._graph.metadata_props.add(key="preprocessing", value=preprocessing.model_dump_json(exclude_none=True))
-        raw = raw_graph(self._graph, preprocessing).SerializeToString()
+            _divide_logits(self.graph.graph, temperature)
+        self.graph.metadata_props.add(key="preprocessing", value=preprocessing.model_dump_json(exclude_none=True))
+        raw = raw_graph(self.graph, preprocessing).SerializeToString()
         pixels, png = reference_image()
         (probabilities,) = open_runtime(raw).run(None, {"image": pixels})[0]
         reference = {"classes": self._classes, "probabilities": probabilities.tolist()}
         self.files |= {
-            cards.ONNX: self._graph.SerializeToString(),
+            cards.ONNX: self.graph.SerializeToString(),
             cards.RAW_ONNX: raw,
             cards.REFERENCE_INPUT: png,
             cards.REFERENCE_OUTPUT: json.dumps(reference, indent=2, ensure_ascii=False).encode(),
@@ -103,7 +104,7 @@ def trace(model: nn.Module, input_shape: tuple[int, ...]) -> onnx.ModelProto:
             input_names=["images"],
             output_names=["logits"],
             dynamic_shapes=({0: "batch"},),
-            opset_version=_OPSET,
+            opset_version=OPSET,
             dynamo=True,
             verbose=False,
         )
@@ -114,12 +115,34 @@ def trace(model: nn.Module, input_shape: tuple[int, ...]) -> onnx.ModelProto:
     return graph
 
 
-def open_runtime(graph: bytes, threads: int | None = None) -> onnxruntime.InferenceSession:
+def open_runtime(graph: bytes, threads: int | None = None, *, quiet: bool = False) -> onnxruntime.InferenceSession:
     """By default, on the task's share of the cores."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads or int(os.environ.get("OMP_NUM_THREADS", 0))
     options.add_session_config_entry("session.force_spinning_stop", "1")  # or idle threads slow the next network
+    if quiet:
+        options.log_severity_level = _FATAL
     return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+
+
+def extend(
+    graph: onnx.GraphProto, text: str, names: dict[str, str], **constants: ArrayLike
+) -> list[onnx.ValueInfoProto]:
+    """Adds a piece in ONNX's text form, and returns its outputs. `names` renames its inputs and outputs."""
+    piece = onnx.parser.parse_graph(text)
+    ports = {each.name: each.name for each in (*piece.input, *piece.output)} | names
+    prefix = f"{piece.name}{len(graph.node)}/"
+    piece.initializer.extend(
+        onnx.numpy_helper.from_array(np.asarray(value, np.float32), name) for name, value in constants.items()
+    )
+    for node in piece.node:
+        for tensors in (node.input, node.output):
+            tensors[:] = [ports.get(name, prefix + name) for name in tensors]
+    for each in piece.initializer:
+        each.name = prefix + each.name
+    graph.node.extend(piece.node)
+    graph.initializer.extend(piece.initializer)
+    return [onnx.helper.make_value_info(ports[each.name], each.type) for each in piece.output]
 
 
 def _divide_logits(graph: onnx.GraphProto, temperature: float) -> None:

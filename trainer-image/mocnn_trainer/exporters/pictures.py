@@ -9,12 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
+from scipy.special import softmax
 
 from mocnn.datasets.listing import file_names
 from mocnn.documents.dataset import Dataset, Split
 from mocnn.documents.pictures import MAX_PICTURES, THUMBNAIL_SIZE, Picture
-from mocnn.scores.calibration import Probabilities
+from mocnn.images.heatmap import Heat, overlay
 from mocnn_trainer.context import Context
+from mocnn_trainer.exporters.reader import Reading
 from mocnn_trainer.exporters.samples import Samples
 
 
@@ -25,12 +27,14 @@ class Disagreement(NamedTuple):
     answer: int
     row: int
     samples: Samples
+    heat: Heat | None = None
 
 
-def disagreements(samples: Samples, probabilities: Probabilities) -> Iterator[Disagreement]:
-    answers = probabilities.argmax(axis=1)
+def disagreements(reading: Reading) -> Iterator[Disagreement]:
+    samples, probabilities, answers = reading.samples, softmax(reading.logits, axis=1), reading.logits.argmax(axis=1)
     for index in np.flatnonzero(answers != samples.labels):
-        yield Disagreement(float(probabilities[index].max()), int(answers[index]), int(samples.rows[index]), samples)
+        row, heat = int(samples.rows[index]), None if reading.heat is None else reading.heat[index]
+        yield Disagreement(float(probabilities[index].max()), int(answers[index]), row, samples, heat)
 
 
 def most_confident(found: Iterable[Disagreement], dataset: Dataset, context: Context) -> list[Picture]:
@@ -38,20 +42,22 @@ def most_confident(found: Iterable[Disagreement], dataset: Dataset, context: Con
     def names(split: Split) -> list[str] | None:
         return context.with_retries(file_names, context.store, dataset, split)
 
-    return [
-        Picture(
+    def picture(probability: float, answer: int, row: int, samples: Samples, heat: Heat | None) -> Picture:
+        image = Image.fromarray(samples.pixels[row])
+        image.thumbnail((THUMBNAIL_SIZE, THUMBNAIL_SIZE))
+        return Picture(
             name=files[row] if (files := names(samples.split)) else None,
             label=dataset.classes[samples.split_labels[row]],
             answer=dataset.classes[answer],
             probability=round(probability, 4),
-            jpeg=_thumbnail(Image.fromarray(samples.pixels[row])),
+            jpeg=_jpeg(image),
+            heatmap=None if heat is None else _jpeg(overlay(image, heat, "stretch")),
         )
-        for probability, answer, row, samples in heapq.nlargest(MAX_PICTURES, found, key=lambda each: each.probability)
-    ]
+
+    return [picture(*each) for each in heapq.nlargest(MAX_PICTURES, found, key=lambda each: each.probability)]
 
 
-def _thumbnail(image: Image.Image) -> str:
-    image.thumbnail((THUMBNAIL_SIZE, THUMBNAIL_SIZE))
+def _jpeg(image: Image.Image) -> str:
     jpeg = io.BytesIO()
     image.save(jpeg, "JPEG", quality=80)
     return base64.b64encode(jpeg.getvalue()).decode()

@@ -13,11 +13,13 @@ from itertools import product
 
 import numpy as np
 import torch
+from scipy.special import softmax
 from torch import Tensor, nn
 from torch.nn import functional
 
 from mocnn.documents.pictures import MAX_PICTURES
 from mocnn_trainer.exporters.pictures import Disagreement
+from mocnn_trainer.exporters.reader import Reading
 from mocnn_trainer.exporters.samples import Samples
 
 _SHORTLIST = 100
@@ -31,8 +33,10 @@ _SUSPICIOUS = 0.25
 Classify = Callable[[Tensor], Tensor]
 
 
-def suspects(model: nn.Module, temperature: float, splits: list[Samples], seconds: float) -> Iterator[Disagreement]:
-    """It looks at as many images as it can in that time."""
+def suspects(
+    model: nn.Module, temperature: float, splits: list[Samples], readings: list[Reading], seconds: float
+) -> Iterator[Disagreement]:
+    """Beside the images that have been read, it looks at as many as it can in that time."""
     began = time.monotonic()
     model.to(memory_format=torch.channels_last).eval()
 
@@ -41,7 +45,8 @@ def suspects(model: nn.Module, temperature: float, splits: list[Samples], second
         logits: Tensor = model(images.contiguous(memory_format=torch.channels_last))
         return (logits / temperature).softmax(dim=1)
 
-    scanned = (each for split in splits for each in _sureness(classify, split, began + _SCAN_TIME_SHARE * seconds))
+    read, deadline = {each.samples.split: each for each in readings}, began + _SCAN_TIME_SHARE * seconds
+    scanned = (each for split in splits for each in _sureness(classify, split, read.get(split.split), deadline))
     for count, (_, row, split) in enumerate(heapq.nsmallest(_SHORTLIST, scanned, key=lambda each: each[0])):
         if count >= MAX_PICTURES and time.monotonic() > began + seconds:
             break
@@ -52,15 +57,21 @@ def suspects(model: nn.Module, temperature: float, splits: list[Samples], second
             yield Disagreement(float(probabilities.max()), int(probabilities.argmax()), row, split)
 
 
-def _sureness(classify: Classify, split: Samples, deadline: float) -> Iterator[tuple[float, int, Samples]]:
-    """The probability of each image's own label, in a random order."""
+def _sureness(
+    classify: Classify, split: Samples, read: Reading | None, deadline: float
+) -> Iterator[tuple[float, int, Samples]]:
+    """The probability of each image's own label: of those that have been read, and then of others at random."""
+    if read:
+        for probabilities, row in zip(softmax(read.logits, axis=1), read.samples.rows.tolist(), strict=True):
+            yield float(probabilities[split.split_labels[row]]), row, split
+        split = split.only(np.setdiff1d(split.rows, read.samples.rows))
     shuffled = split.drawn()
     rows = iter(shuffled.rows.tolist())
     for batch in shuffled.batches():
-        for probabilities, row in zip(classify(torch.from_numpy(batch)).numpy(), rows, strict=False):
-            yield float(probabilities[split.split_labels[row]]), row, split
         if time.monotonic() > deadline:
             break
+        for probabilities, row in zip(classify(torch.from_numpy(batch)).numpy(), rows, strict=False):
+            yield float(probabilities[split.split_labels[row]]), row, split
 
 
 def _views(image: Tensor) -> Tensor:

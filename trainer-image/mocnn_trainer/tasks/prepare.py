@@ -8,5 +8,11 @@ from mocnn_trainer.datasets.prepare import prepare
 
 def run(task: Prepare, context: Context) -> Dataset:
     return prepare(
-        task.dataset, context, context.store, largest_size=task.largest_size, fit=task.fit, unlabelled=task.unlabelled
+        task.dataset,
+        context,
+        context.store,
+        largest_size=task.largest_size,
+        fit=task.fit,
+        unlabelled=task.unlabelled,
+        unknown=task.unknown,
     )

@@ -1,6 +1,7 @@
 """The entry point of the Publish task: calibrates and exports a trained network, and tests it once."""
 
 import logging
+import time
 
 import torch
 from scipy.special import softmax
@@ -21,6 +22,7 @@ from mocnn_trainer.exporters.samples import Samples
 from mocnn_trainer.exporters.suspects import suspects
 from mocnn_trainer.families.base import Classifier
 from mocnn_trainer.tasks.int8 import add_int8
+from mocnn_trainer.tasks.known import KnownStep
 from mocnn_trainer.training.data import held_out_rows, load_dataset, load_identities
 from mocnn_trainer.training.device import open_device
 from mocnn_trainer.training.weights import load_weights
@@ -50,7 +52,12 @@ def publish(task: Publish, context: Context) -> ModelCard:
     export.add_raw(dataset.preprocessing(size), temperature)
     export.add_code(shape.family, shape.asset, context)
 
-    logits = test.logits(export.files[cards.ONNX])
+    step = KnownStep(task, dataset, export, context)
+    tested, began = step.reader.read(test), time.monotonic()
+    known = step.add_file(training, validation, held_out, tested)
+    seconds_left = _SUSPECTS_SECONDS - (time.monotonic() - began)  # the search for wrong labels uses those readings
+
+    logits = tested.logits
     truth, answers, probabilities = test.labels, logits.argmax(axis=1), softmax(logits, axis=1)
     accuracy, int8 = score(truth, answers, shape.metric), None
     choosing = held_out if len(held_out.rows) else validation
@@ -58,9 +65,9 @@ def publish(task: Publish, context: Context) -> ModelCard:
     if task.int8:
         int8 = add_int8(export.files, accuracy, shape.metric, training, choosing, test)
         export.add_raw_int8(dataset.preprocessing(size))
-    mislabelled = suspects(model, temperature, [validation, training], _SUSPECTS_SECONDS)
+    mislabelled = suspects(model, temperature, [validation, training], step.readings, seconds_left)
     export.files[cards.PICTURES] = Pictures(
-        mistakes=most_confident(disagreements(test, probabilities), dataset, context),
+        mistakes=most_confident(disagreements(tested), dataset, context),
         suspects=most_confident(mislabelled, dataset, context),
     ).to_bytes()
 
@@ -93,6 +100,7 @@ def publish(task: Publish, context: Context) -> ModelCard:
             error_before=calibration_error(softmax(logits * temperature, axis=1), truth),
         ),
         int8=int8,
+        known=known,
         training=own,
         grew_from=ancestors or None,
         train_seconds=network.train_seconds,

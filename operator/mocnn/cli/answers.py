@@ -1,0 +1,63 @@
+"""All that a fetched model can say of an image: its classes, whether it is known, and where it looked."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from mocnn.api.errors import InputError
+from mocnn.cli.predictor import Predictor
+from mocnn.documents import cards
+from mocnn.images import preprocess
+from mocnn.images.heatmap import Heat, heat_of
+
+_SAME_NETWORK = (cards.ONNX, cards.RAW_ONNX, cards.INT8_ONNX, cards.RAW_INT8_ONNX)
+
+
+class Answer(NamedTuple):
+    """What a model has no means to say is None."""
+
+    top: list[tuple[str, float]]
+    """The likeliest classes, each with its probability."""
+    known: bool | None
+    heat: Heat | None
+
+
+class Answerer:
+    """The classes come from the file that is named, and the rest from the model-known.onnx beside it."""
+
+    def __init__(self, model: Path) -> None:
+        fuller = (model if model.is_dir() else model.parent) / cards.KNOWN_ONNX
+        self._predictor = self._judge = Predictor(fuller if model.is_dir() and fuller.exists() else model)
+        if model.is_file() and model.name in _SAME_NETWORK and fuller.exists():
+            self._judge = Predictor(fuller)
+        self.classes, self.preprocessing = self._predictor.classes, self._predictor.preprocessing
+        if (self._judge.classes, self._judge.preprocessing) != (self.classes, self.preprocessing):
+            raise InputError("InvalidModel", f"{fuller} is of another model than {model}. Fetch the model again.")
+
+    def require_heatmaps(self) -> None:
+        if "known" not in self._judge.outputs:
+            raise InputError(
+                "InvalidModel",
+                f"Heat maps need the {cards.KNOWN_ONNX} of a fetched folder, and there is none. A federation's "
+                "model has none, nor has one of release 0.2.0 or earlier, or a custom one of no known form.",
+            )
+        if "heatmaps" not in self._judge.outputs:
+            raise InputError(
+                "InvalidModel",
+                "This model has no heat maps. They need a network that ends by averaging a square grid of features, "
+                "followed by nothing but linear layers.",
+            )
+
+    def answer(self, content: bytes, count: int) -> Answer:
+        """Of the content of an image file."""
+        square = preprocess(content, self.preprocessing)
+        found = self._judge.run(square)
+        if self._predictor is not self._judge:
+            found |= self._predictor.run(square)
+        ranked = np.argsort(-found["probabilities"], kind="stable")[:count]
+        return Answer(
+            top=[(self.classes[index], float(found["probabilities"][index])) for index in ranked],
+            known=bool(found["known"]) if "known" in found else None,
+            heat=heat_of(found["heatmaps"], ranked[0]) if "heatmaps" in found else None,
+        )
