@@ -1,4 +1,4 @@
-"""The real profiling task on each family's default space, at 32 pixels: python -m benchmarks.latency [FAMILY...]"""
+"""The real latency survey on each family's default space, at 32 pixels: python -m benchmarks.latency [FAMILY...]"""
 
 import sys
 import tempfile
@@ -8,20 +8,25 @@ from pathlib import Path
 from mocnn.api.latency import LatencySettings
 from mocnn.api.space import Space
 from mocnn.store import DirectoryStore
-from mocnn.tasks.latency import Profile
-from mocnn_trainer.tasks.latency import profile
+from mocnn.tasks.latency import SurveyLatency
+from mocnn_trainer.tasks.latency import survey_latency
 from tests.support.tasks import context_for
 
 
 def main() -> None:
     print("| family | ms | predictor | by FLOPs alone | seconds |\n" + "|---" * 5 + "|")
     for family in sys.argv[1:] or ("densenet", "resnet", "mobilenet"):
-        task = Profile(
-            space=Space(family=family), image_size=32, classes=10, threads=1, networks=LatencySettings().networks
+        task = SurveyLatency(
+            space=Space(family=family),
+            image_size=32,
+            classes=10,
+            threads=1,
+            networks=LatencySettings().networks,
+            most_flops=10**12,
         )
         began = time.monotonic()
         with tempfile.TemporaryDirectory() as scratch:
-            result = profile(task, context_for(task, DirectoryStore(Path(scratch))))
+            result = survey_latency(task, context_for(task, DirectoryStore(Path(scratch))))
         fit, timings = result.quality, [each.milliseconds for each in result.timed]
         ours, by_flops = (f"{each.median_error:.1%}, {each.rank_correlation:.3f}" for each in (fit, fit.flops_only))
         span, seconds = f"{min(timings):.2f} to {max(timings):.1f}", time.monotonic() - began

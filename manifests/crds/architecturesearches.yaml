@@ -188,6 +188,12 @@ spec:
                     maxLength: 1024
                     minLength: 1
                     type: string
+                  unknown:
+                    description: A source of images that are of none of the classes. The models learn to say so of images
+                      like them.
+                    maxLength: 1024
+                    minLength: 1
+                    type: string
                 required:
                 - source
                 type: object
@@ -204,6 +210,10 @@ spec:
                   rule: '!has(self.unlabelled) || self.unlabelled.startsWith(''s3://'') || self.unlabelled.startsWith(''pvc://'')
                     && self.source.startsWith(''pvc://'') && self.unlabelled.split(''/'', 4)[2] == self.source.split(''/'',
                     4)[2]'
+                - fieldPath: .unknown
+                  message: must be s3://BUCKET/PATH, or pvc://CLAIM/PATH on the claim of source
+                  rule: '!has(self.unknown) || self.unknown.startsWith(''s3://'') || self.unknown.startsWith(''pvc://'') &&
+                    self.source.startsWith(''pvc://'') && self.unknown.split(''/'', 4)[2] == self.source.split(''/'', 4)[2]'
               space:
                 description: The networks to choose among. Cannot be changed.
                 properties:
@@ -345,13 +355,18 @@ spec:
                     type: array
                   backbones:
                     description: 'For pretrained: timm''s names of convolutional networks or vision transformers. By default
-                      two MobileNetV3s and ConvNeXt-T and, if the search begins with a GPU, ConvNeXt-B.'
+                      two MobileNetV3s, MobileNetV4 and ConvNeXt-T and, if the search begins with a GPU, ConvNeXt-B.'
                     items:
                       maxLength: 128
                       type: string
                     maxItems: 8
                     minItems: 1
                     type: array
+                  maxDroppedStages:
+                    description: 'For pretrained: the most of a backbone''s last stages that may be left out. By default 7.'
+                    maximum: 16
+                    minimum: 0
+                    type: integer
                   resolution:
                     properties:
                       min:
@@ -426,6 +441,10 @@ spec:
                   message: is only for a family of densenet, resnet, mobilenet
                   rule: '!has(self.blocks) || (has(self.family) ? self.family : (has(self.blocks) ? ''densenet'' : ''pretrained''))
                     in [''densenet'', ''resnet'', ''mobilenet'']'
+                - fieldPath: .maxDroppedStages
+                  message: is only for a family of pretrained
+                  rule: '!has(self.maxDroppedStages) || (has(self.family) ? self.family : (has(self.blocks) ? ''densenet''
+                    : ''pretrained'')) in [''pretrained'']'
                 - fieldPath: .model
                   message: is only for a family of custom
                   rule: '!has(self.model) || (has(self.family) ? self.family : (has(self.blocks) ? ''densenet'' : ''pretrained''))
@@ -568,7 +587,8 @@ spec:
                   epsilon: {}
                   seed: 0
               latency:
-                description: Where and how latency is measured, if it is the cost.
+                description: Where and how latency is measured, if it is the cost or a pick has a cap on latency, bytes or
+                  memory.
                 properties:
                   nodeSelector:
                     additionalProperties:
@@ -635,7 +655,7 @@ spec:
                     type: integer
                   networks:
                     default: 40
-                    description: Untrained networks that are timed, to fit the predictor.
+                    description: Untrained networks that are timed, to fit the predictor. A time limit may leave fewer.
                     maximum: 200
                     minimum: 16
                     type: integer
@@ -734,11 +754,22 @@ spec:
                       pattern: ^([1-9][0-9]{0,14}(\.[0-9]{1,6})?|0\.[0-9]{0,5}[1-9][0-9]{0,5})[kKMGT]?$
                       x-kubernetes-int-or-string: true
                     maxLatency:
-                      description: 'With search.cost latency: pick only among networks predicted to take at most this, such
-                        as 5ms.'
+                      description: Pick only among networks whose file takes at most this for one image, such as 5ms. See
+                        spec.latency.
                       maximum: 99999
                       minimum: 1
                       pattern: ^([1-9][0-9]{0,4}(\.[0-9]{1,3})?|0\.[0-9]{0,2}[1-9][0-9]{0,2})(us|ms|s)?$
+                      x-kubernetes-int-or-string: true
+                    maxBytes:
+                      description: Pick only among networks whose file has at most this many bytes, such as 300K. K is a thousand.
+                      minimum: 0
+                      pattern: ^([1-9][0-9]{0,14}(\.[0-9]{1,6})?|0\.[0-9]{0,5}[1-9][0-9]{0,5})[kKMGT]?$
+                      x-kubernetes-int-or-string: true
+                    maxMemory:
+                      description: Pick only among networks whose activations take at most this many bytes at once, such as
+                        256K.
+                      minimum: 0
+                      pattern: ^([1-9][0-9]{0,14}(\.[0-9]{1,6})?|0\.[0-9]{0,5}[1-9][0-9]{0,5})[kKMGT]?$
                       x-kubernetes-int-or-string: true
                     minAccuracy:
                       description: Pick only among networks with at least this validation accuracy, as a fraction.
@@ -750,6 +781,9 @@ spec:
                       maxLength: 63
                       minLength: 1
                       type: string
+                    int8:
+                      description: Also export the model in int8. maxLatency, maxBytes and maxMemory then apply to that file.
+                      type: boolean
                     name:
                       description: What `mocnn fetch` calls this model.
                       maxLength: 63
@@ -806,9 +840,6 @@ spec:
                       - fieldPath: .blocks
                         message: give either blocks or variables
                         rule: has(self.blocks) != has(self.variables)
-                    int8:
-                      description: Also export model-int8.onnx, if it stays within a point of the float model.
-                      type: boolean
                   required:
                   - name
                   type: object
@@ -816,11 +847,11 @@ spec:
                   - fieldPath: .candidate
                     message: give either candidate, or a pick with its limits
                     rule: '!has(self.candidate) || !(has(self.pick) || has(self.maxFlops) || has(self.maxParameters) || has(self.maxLatency)
-                      || has(self.minAccuracy))'
+                      || has(self.maxBytes) || has(self.maxMemory) || has(self.minAccuracy))'
                   - fieldPath: .architecture
                     message: give either architecture, or candidate, or a pick with its limits
                     rule: '!has(self.architecture) || !(has(self.candidate) || has(self.pick) || has(self.maxFlops) || has(self.maxParameters)
-                      || has(self.maxLatency) || has(self.minAccuracy))'
+                      || has(self.maxLatency) || has(self.maxBytes) || has(self.maxMemory) || has(self.minAccuracy))'
                 maxItems: 16
                 type: array
               finalTraining:
@@ -1076,9 +1107,8 @@ spec:
               message: names must be unique
               rule: '!has(self.models) || self.models.all(a, self.models.exists_one(b, a.name == b.name))'
             - fieldPath: .search
-              message: 'maxLatency needs search.cost: latency'
-              rule: self.search.cost == 'latency' || !has(self.space.maxLatency) && (!has(self.models) || self.models.all(m,
-                !has(m.maxLatency)))
+              message: 'space.maxLatency needs search.cost: latency'
+              rule: self.search.cost == 'latency' || !has(self.space.maxLatency)
             - fieldPath: .dataset
               message: cannot be changed; apply it as a new resource
               rule: has(self.dataset) == has(oldSelf.dataset) && (!has(self.dataset) || self.dataset == oldSelf.dataset)
@@ -1291,7 +1321,7 @@ spec:
                 - baselineAccuracy
                 type: object
               latency:
-                description: How good the predictor is, if the cost is latency.
+                description: How good the predictor is, if networks were timed.
                 properties:
                   medianError:
                     description: The median relative error, with each network predicted by a fit that left it out.
@@ -1394,7 +1424,14 @@ spec:
                       description: Trainable weights.
                       type: integer
                     latencyMs:
-                      description: Predicted milliseconds per image, if the cost is latency.
+                      description: Predicted milliseconds per image, if the cost is latency or a pick has a cap on latency,
+                        bytes or memory.
+                      type: number
+                    megabytes:
+                      description: The predicted size of its float file.
+                      type: number
+                    int8LatencyMs:
+                      description: Predicted milliseconds in int8, if such a pick asks for int8.
                       type: number
                     epochs:
                       description: Epochs trained.
@@ -1513,7 +1550,8 @@ spec:
                       description: Accuracy on the test split, which nothing was chosen by.
                       type: number
                     latencyMs:
-                      description: Measured milliseconds per image, if the cost is latency or int8 was asked for.
+                      description: Measured milliseconds per image, if the search is timed or int8 was asked for. It is of
+                        the int8 file, if any.
                       type: number
                     warning:
                       description: What is amiss with a model that is Ready, such as a test score far below its candidate's.

@@ -574,11 +574,23 @@ spec:
                         pattern: ^([1-9][0-9]{0,14}(\.[0-9]{1,6})?|0\.[0-9]{0,5}[1-9][0-9]{0,5})[kKMGT]?$
                         x-kubernetes-int-or-string: true
                       maxLatency:
-                        description: 'With search.cost latency: pick only among networks predicted to take at most this, such
-                          as 5ms.'
+                        description: Pick only among networks whose file takes at most this for one image, such as 5ms. See
+                          spec.latency.
                         maximum: 99999
                         minimum: 1
                         pattern: ^([1-9][0-9]{0,4}(\.[0-9]{1,3})?|0\.[0-9]{0,2}[1-9][0-9]{0,2})(us|ms|s)?$
+                        x-kubernetes-int-or-string: true
+                      maxBytes:
+                        description: Pick only among networks whose file has at most this many bytes, such as 300K. K is a
+                          thousand.
+                        minimum: 0
+                        pattern: ^([1-9][0-9]{0,14}(\.[0-9]{1,6})?|0\.[0-9]{0,5}[1-9][0-9]{0,5})[kKMGT]?$
+                        x-kubernetes-int-or-string: true
+                      maxMemory:
+                        description: Pick only among networks whose activations take at most this many bytes at once, such
+                          as 256K.
+                        minimum: 0
+                        pattern: ^([1-9][0-9]{0,14}(\.[0-9]{1,6})?|0\.[0-9]{0,5}[1-9][0-9]{0,5})[kKMGT]?$
                         x-kubernetes-int-or-string: true
                       minAccuracy:
                         description: Pick only among networks with at least this validation accuracy, as a fraction.
@@ -590,6 +602,10 @@ spec:
                         maxLength: 63
                         minLength: 1
                         type: string
+                      int8:
+                        description: Also export the model in int8. maxLatency, maxBytes and maxMemory then apply to that
+                          file.
+                        type: boolean
                       name:
                         description: An ArchitectureSearch in this namespace or, for `mocnn run`, this output folder. It is
                           waited for.
@@ -603,7 +619,7 @@ spec:
                     - fieldPath: .candidate
                       message: give either candidate, or a pick with its limits
                       rule: '!has(self.candidate) || !(has(self.pick) || has(self.maxFlops) || has(self.maxParameters) ||
-                        has(self.maxLatency) || has(self.minAccuracy))'
+                        has(self.maxLatency) || has(self.maxBytes) || has(self.maxMemory) || has(self.minAccuracy))'
                     description: Take the network from a finished search.
                   imageSize:
                     description: The side that every site fits its images to. By default the search's, a pretrained network's

@@ -21,7 +21,7 @@ def test_the_front_is_in_the_chosen_cost():
 def test_both_caps_hold(algorithm):
     world = World(search={"algorithm": algorithm, "cost": "latency"}, space={"maxLatency": "0.7ms", "maxFlops": "300K"})
     assert world.finish().trained > 4
-    assert all(each.latency_ms <= 0.7 and each.result.flops <= 300_000 for each in world.state.candidates)
+    assert all(each.shipped.float32.latency <= 0.7 and each.result.flops <= 300_000 for each in world.state.candidates)
 
 
 def test_a_cap_below_the_fastest_network_names_it():
@@ -39,8 +39,8 @@ def test_picks_keep_their_limits_and_models_are_timed_one_at_a_time():
             world.complete(name)
     candidates = sorted(world.state.candidates, key=lambda each: -each.result.accuracy)
     assert [(model.architecture, model.latency_ms) for model in status.models] == [
-        (next(world.state.architecture(each) for each in candidates if each.latency_ms <= 0.6), 1.25),
-        (next(world.state.architecture(each) for each in candidates if each.result.flops <= 150_000), 1.25),
+        (next(world.state.architecture(each) for each in candidates if each.shipped.float32.latency <= 0.6), 0.45),
+        (next(world.state.architecture(each) for each in candidates if each.result.flops <= 150_000), 0.45),
     ]
     assert status.latency.median_error == 0.04
 

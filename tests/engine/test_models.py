@@ -82,5 +82,5 @@ def test_results_of_two_trainer_images_are_marked_on_the_front():
 
 def test_a_model_with_int8_is_timed_whatever_the_cost():
     world = World(models=[{"name": "best"}, {"name": "tiny", "pick": "cheapest", "int8": True}])
-    assert [model.latency_ms for model in world.finish().models] == [None, 1.25]
+    assert [model.latency_ms for model in world.finish().models] == [None, 0.45]
     assert sorted(task.int8 for task in world.started("publish")) == [False, True]

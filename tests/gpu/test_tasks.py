@@ -87,16 +87,15 @@ def test_a_teacher_labels_the_unlabelled_images(stocked, gpu, photos, tmp_path, 
     assert perform(transferred(stocked, teacher=teacher), store, gpu).lineage[-1].images > strong.lineage[-1].images
 
 
-def survey_task(stocked, with_workload=False):
+def survey_task(stocked):
     _, dataset, assets = stocked
     space = Space(backbones=[EFFICIENTNET], resolution={"min": 32, "max": 40}, widths=[0.5])
     settings = {"dataset_digest": dataset.digest, "assets": assets, "metric": "balancedAccuracy"}
-    return SurveyNetworks(space=space, with_workload=with_workload, **settings)
+    return SurveyNetworks(space=space, **settings)
 
 
-@pytest.mark.parametrize("with_workload", [False, True])
-def test_the_survey_finds_a_teacher(stocked, gpu, with_workload):
-    assert perform(survey_task(stocked, with_workload), stocked[0], gpu).teacher
+def test_the_survey_finds_a_teacher(stocked, gpu):
+    assert perform(survey_task(stocked), stocked[0], gpu).teacher
 
 
 def test_a_probes_time_includes_what_the_gpu_had_yet_to_finish(stocked, gpu, monkeypatch):

@@ -8,8 +8,9 @@ from torch import nn
 
 from mocnn.api.network import Architecture
 from mocnn.images.heatmap import heat_of, overlay
+from mocnn.scores.runtime import open_runtime
 from mocnn_trainer.exporters.anatomy import Anatomy
-from mocnn_trainer.exporters.onnx import open_runtime, trace
+from mocnn_trainer.exporters.onnx import trace
 from mocnn_trainer.exporters.reader import Reader
 from mocnn_trainer.families.base import Blueprint, Classifier
 from tests.support.backbones import EFFICIENTNET, VIT

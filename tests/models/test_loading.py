@@ -9,7 +9,8 @@ from mocnn.documents.assets import Asset
 from mocnn.documents.cards import FetchedCard
 from mocnn.documents.preprocessing import Preprocessing, VolumePreprocessing
 from mocnn.families.base import FAMILIES
-from mocnn_trainer.exporters.onnx import Export, open_runtime
+from mocnn.scores.runtime import open_runtime
+from mocnn_trainer.exporters.onnx import Export
 from mocnn_trainer.families import custom
 from mocnn_trainer.families.base import Blueprint, Classifier
 from mocnn_trainer.loading import load_model

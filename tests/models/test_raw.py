@@ -14,8 +14,8 @@ from PIL import Image
 from mocnn.cli.predictor import Predictor
 from mocnn.documents.preprocessing import Preprocessing
 from mocnn.images import decode, preprocess
+from mocnn.scores.runtime import open_runtime
 from mocnn.tasks import TimeModel
-from mocnn_trainer.exporters.onnx import open_runtime
 from mocnn_trainer.exporters.raw import preprocessing_graph
 from tests.support.models import mocnn
 from tests.support.pictures import encode, photo, sideways

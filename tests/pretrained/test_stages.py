@@ -3,7 +3,7 @@ import timm
 import torch
 
 from mocnn.api.errors import InputError
-from mocnn.families.pretrained import DEFAULT_BACKBONES, DROPPED_STAGES, Variant
+from mocnn.families.pretrained import DEFAULT_BACKBONES, DEFAULT_DROPPED_STAGES, Variant
 from mocnn_trainer.families.base import Blueprint, Classifier
 from mocnn_trainer.families.pretrained import load_backbone
 from mocnn_trainer.transfer.stages import split_into_stages
@@ -82,7 +82,7 @@ def test_the_default_backbones_allow_commercial_use():
 
 
 def test_the_default_space_starts_under_2m_flops():
-    cheapest = blueprint(backbone=DEFAULT_BACKBONES[0], dropped_stages=max(DROPPED_STAGES), resolution=48)
+    cheapest = blueprint(backbone=DEFAULT_BACKBONES[0], dropped_stages=DEFAULT_DROPPED_STAGES, resolution=48)
     assert Classifier(cheapest).measure().flops < 2e6
 
 

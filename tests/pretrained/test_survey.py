@@ -24,7 +24,7 @@ SPACE = Space(family="pretrained", backbones=[EFFICIENTNET, RESNET], resolution=
 
 def surveyed(stocked, **changes):
     store, dataset, assets = stocked
-    settings = {"metric": "accuracy", "with_workload": True} | changes
+    settings = {"metric": "accuracy"} | changes
     task = SurveyNetworks(space=SPACE, dataset_digest=dataset.digest, assets=assets, **settings)
     return survey.run(task, context_for(task, store, BEST if task.holds_gpu else "cpu"))
 
@@ -46,21 +46,21 @@ def test_a_network_that_would_drop_every_stage_is_left_out(stocked, monkeypatch)
     monkeypatch.setattr(
         "mocnn_trainer.transfer.surveyed.load_backbone", lambda *each: load_backbone(*each).without_last(4)
     )
-    networks = surveyed(stocked, with_workload=False).networks
+    networks = surveyed(stocked).networks
     assert {Variant.of(each.architecture).dropped_stages for each in networks} == {0, 1, 2}
 
 
 def test_only_a_fine_tuned_network_with_inverted_blocks_comes_narrower(stocked):
-    variants = [Variant.of(each.architecture) for each in surveyed(stocked, with_workload=False).networks]
+    variants = [Variant.of(each.architecture) for each in surveyed(stocked).networks]
     assert {(each.backbone, each.fine_tune) for each in variants if each.width < 1} == {(EFFICIENTNET, True)}
 
 
 def test_the_teacher_owes_nothing_to_validation_labels_or_test_images(stocked):
     store, dataset, assets = stocked
-    first = surveyed(stocked, with_workload=False)
+    first = surveyed(stocked)
     shift_validation_labels(store, dataset)
     store.delete(keys.images(dataset.digest, "test"))
-    second = surveyed(stocked, with_workload=False)
+    second = surveyed(stocked)
     assert first.teacher == second.teacher
     assert [each.probe_accuracy for each in first.networks] == [each.probe_accuracy for each in second.networks]
 
@@ -71,14 +71,14 @@ def test_the_teacher_owes_nothing_to_validation_labels_or_test_images(stocked):
 
 
 def test_with_no_time_every_backbone_is_still_probed_and_none_teaches(stocked):
-    found = surveyed(stocked, seconds=0.001, with_workload=False)
+    found = surveyed(stocked, seconds=0.001)
     assert found.teacher is None
     assert all(each.error or each.expected_accuracy for each in found.networks)
 
 
 @pytest.mark.parametrize(("seconds", "cut_short_at"), [(0.001, 0.001), (600, None)])
 def test_a_survey_says_if_more_time_would_widen_it(stocked, seconds, cut_short_at):
-    assert surveyed(stocked, seconds=seconds, with_workload=False).cut_short_at == cut_short_at
+    assert surveyed(stocked, seconds=seconds).cut_short_at == cut_short_at
 
 
 @pytest.mark.parametrize("scene_size", [1, 5])

@@ -48,7 +48,7 @@ _FIXED = {
         quality=_FIT | {"median_error": 0.04, "processor": "abacus", "networks": 2, "flops_only": _FIT},
         timed=[_TIMED | {"milliseconds": each} for each in (1, 2)],
     ),
-    "timing": Timing(milliseconds=1.25, threads=1, processor="abacus"),
+    "timing": Timing(milliseconds=0.45, threads=1, processor="abacus"),
     "augmentation": AugmentationChoice(augmentation="cropFlip", accuracies={}),
     "site": Departure(),
     "coordinator": FederatedCard(

@@ -39,7 +39,7 @@ def survey(digits, model, variables, **settings):
         dataset_digest=dataset.digest,
         assets=fetched(store, model),
         metric="accuracy",
-        **{"with_workload": False} | settings,
+        **settings,
     )
     return run_survey(task, context_for(task, store)).networks
 
@@ -51,7 +51,7 @@ def saved(folder, forward="pass", build="pass"):
 
 def test_a_transformers_flops_include_its_attention(digits):
     variables = {"width": {"values": [16]}, "depth": {"values": [2]}, "activation": {"values": ["gelu"]}}
-    (found,) = survey(digits, f"{ROOT}/manifests/vit.py:build", variables, with_workload=True)
+    (found,) = survey(digits, f"{ROOT}/manifests/vit.py:build", variables)
     tokens, width = 16, 16
     layer = tokens * (4 * width**2 + 2 * 2 * width**2) + 2 * tokens**2 * width
     assert found.flops == tokens * 12 * width + 2 * layer + width * 10

@@ -10,7 +10,7 @@ from mocnn.api.errors import InputError
 from mocnn.documents import cards
 from mocnn.documents.cards import FetchedCard
 from mocnn.families.base import FAMILIES
-from mocnn_trainer.exporters.onnx import open_runtime
+from mocnn.scores.runtime import open_runtime
 from mocnn_trainer.families.base import Blueprint, Classifier
 
 

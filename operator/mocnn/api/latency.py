@@ -50,7 +50,7 @@ class LatencySettings(Spec):
     threads: int = Field(default=1, ge=1, le=256)
     """CPU threads that ONNX Runtime uses."""
     networks: int = Field(default=40, ge=16, le=200)
-    """Untrained networks that are timed, to fit the predictor."""
+    """Untrained networks that are timed, to fit the predictor. A time limit may leave fewer."""
 
     def placing(self, trainer: Trainer) -> Trainer:
         """The trainer's settings for a pod that times networks: on these nodes, and without a GPU."""

@@ -20,9 +20,8 @@ from mocnn.api.training import FinalTraining, Metric, Training
 
 CostName = Literal["flops", "parameters", "latency"]
 MAX_BUDGET = 20_000
-_PICKS = (
-    "has(self.pick) || has(self.maxFlops) || has(self.maxParameters) || has(self.maxLatency) || has(self.minAccuracy)"
-)
+_PICK_FIELDS = "pick", "maxFlops", "maxParameters", "maxLatency", "maxBytes", "maxMemory", "minAccuracy"
+_PICKS = " || ".join(f"has(self.{name})" for name in _PICK_FIELDS)
 
 
 class Epsilon(Spec):
@@ -93,11 +92,17 @@ class Selection(Spec):
     max_parameters: Flops | None = None
     """Pick only among networks with at most this many weights, such as 500K."""
     max_latency: Milliseconds | None = None
-    """With search.cost latency: pick only among networks predicted to take at most this, such as 5ms."""
+    """Pick only among networks whose file takes at most this for one image, such as 5ms. See spec.latency."""
+    max_bytes: Flops | None = None
+    """Pick only among networks whose file has at most this many bytes, such as 300K. K is a thousand."""
+    max_memory: Flops | None = None
+    """Pick only among networks whose activations take at most this many bytes at once, such as 256K."""
     min_accuracy: float | None = Field(default=None, ge=0, le=1)
     """Pick only among networks with at least this validation accuracy, as a fraction."""
     candidate: str | None = Field(default=None, min_length=1, max_length=63)
     """The id of a candidate of the search."""
+    int8: bool | None = None
+    """Also export the model in int8. maxLatency, maxBytes and maxMemory then apply to that file."""
 
     rules: ClassVar[tuple[Rule, ...]] = (
         Rule(
@@ -109,12 +114,20 @@ class Selection(Spec):
     )
 
     @property
+    def device_caps(self) -> tuple[float | None, int | None, int | None]:
+        return self.max_latency, self.max_bytes, self.max_memory
+
+    @property
+    def caps(self) -> tuple[float | None, ...]:
+        return self.max_flops, self.max_parameters, *self.device_caps
+
+    @property
     def has_cap(self) -> bool:
-        return bool(self.max_flops or self.max_parameters or self.max_latency)
+        return any(self.caps)
 
     @property
     def picks(self) -> bool:
-        return {self.pick, self.max_flops, self.max_parameters, self.max_latency, self.min_accuracy} != {None}
+        return {self.pick, *self.caps, self.min_accuracy} != {None}
 
 
 class ModelRequest(Selection):
@@ -124,8 +137,6 @@ class ModelRequest(Selection):
     """What `mocnn fetch` calls this model."""
     architecture: Architecture | None = None
     """A shape of the space's family given outright, inside the space or not."""
-    int8: bool | None = None
-    """Also export model-int8.onnx, if it stays within a point of the float model."""
 
     rules = (
         *Selection.rules,
@@ -148,7 +159,7 @@ class SearchSpec(ResourceSpec):
     search: SearchSettings = SearchSettings()
     """How to choose them. Only generations and epsilon can be changed."""
     latency: LatencySettings = LatencySettings()
-    """Where and how latency is measured, if it is the cost."""
+    """Where and how latency is measured, if it is the cost or a pick has a cap on latency, bytes or memory."""
     training: Training = Training()
     """How each candidate is trained. Cannot be changed."""
     models: list[ModelRequest] = Field(default=[], max_length=16, json_schema_extra=DEFAULT_IN_CODE)
@@ -179,10 +190,9 @@ class SearchSpec(ResourceSpec):
         ),
         Rule(
             "search",
-            "maxLatency needs search.cost: latency",
-            "self.search.cost == 'latency' || !has(self.space.maxLatency) "
-            "&& (!has(self.models) || self.models.all(m, !has(m.maxLatency)))",
-            lambda s: s.search.cost == "latency" or not any(each.max_latency for each in (s.space, *s.models)),
+            "space.maxLatency needs search.cost: latency",
+            "self.search.cost == 'latency' || !has(self.space.maxLatency)",
+            lambda s: s.search.cost == "latency" or not s.space.max_latency,
         ),
         *map(immutable, ("dataset", "space", "training")),
     )
@@ -227,6 +237,10 @@ class SearchSpec(ResourceSpec):
     @property
     def given_architectures(self) -> list[Architecture]:
         return [model.architecture for model in self.models if model.architecture]
+
+    @property
+    def is_timed(self) -> bool:
+        return self.search.cost == "latency" or any(any(each.device_caps) for each in self.models)
 
     @property
     def slots(self) -> int:

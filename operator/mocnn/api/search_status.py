@@ -46,7 +46,11 @@ class FrontMember(Model):
     parameters: int
     """Trainable weights."""
     latency_ms: float | None = None
-    """Predicted milliseconds per image, if the cost is latency."""
+    """Predicted milliseconds per image, if the cost is latency or a pick has a cap on latency, bytes or memory."""
+    megabytes: float | None = None
+    """The predicted size of its float file."""
+    int8_latency_ms: float | None = None
+    """Predicted milliseconds in int8, if such a pick asks for int8."""
     epochs: int
     """Epochs trained."""
     train_seconds: float
@@ -78,7 +82,7 @@ class ModelStatus(Model):
     test_accuracy: float | None = None
     """Accuracy on the test split, which nothing was chosen by."""
     latency_ms: float | None = None
-    """Measured milliseconds per image, if the cost is latency or int8 was asked for."""
+    """Measured milliseconds per image, if the search is timed or int8 was asked for. It is of the int8 file, if any."""
     warning: str | None = None
     """What is amiss with a model that is Ready, such as a test score far below its candidate's."""
     failure: Cause | None = None
@@ -141,7 +145,7 @@ class SearchStatus(Status):
     dataset: DatasetStatus | None = None
     """The prepared images."""
     latency: LatencyStatus | None = None
-    """How good the predictor is, if the cost is latency."""
+    """How good the predictor is, if networks were timed."""
     front: list[FrontMember] = []
     """Networks that no other beats on both accuracy and cost, cheapest first; thinned evenly past 64."""
     failures: list[CandidateFailure] = []

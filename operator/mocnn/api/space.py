@@ -55,8 +55,10 @@ class Space(NetworkSection):
     blocks: list[BlockRanges] | None = Field(default=None, min_length=1, max_length=MAX_BLOCKS)
     """The ranges of each block's variables. By default four blocks; for densenet, the paper's."""
     backbones: list[Annotated[str, Field(max_length=128)]] | None = Field(default=None, min_length=1, max_length=8)
-    """For pretrained: timm's names of convolutional networks or vision transformers. By default two MobileNetV3s and
-    ConvNeXt-T and, if the search begins with a GPU, ConvNeXt-B."""
+    """For pretrained: timm's names of convolutional networks or vision transformers. By default two MobileNetV3s,
+    MobileNetV4 and ConvNeXt-T and, if the search begins with a GPU, ConvNeXt-B."""
+    max_dropped_stages: int | None = Field(default=None, ge=0, le=16)
+    """For pretrained: the most of a backbone's last stages that may be left out. By default 7."""
     resolution: ResolutionRange | None = None
     """For pretrained: the sides that images are resized to. By default 48 to 224, or to 288 with a GPU."""
     widths: list[WidthShare] | None = Field(default=None, min_length=1, max_length=8)

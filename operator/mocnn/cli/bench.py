@@ -55,12 +55,9 @@ def _calls(file: Path, threads: int) -> speed.Calls:
 
 
 def _in_onnx_runtime(content: bytes, threads: int) -> speed.Calls:
-    import onnxruntime  # slow to import, and most commands don't need it
+    from mocnn.scores.runtime import open_runtime  # slow to import, and most commands don't need it
 
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    options.add_session_config_entry("session.force_spinning_stop", "1")  # or idle threads slow the next file
-    return speed.onnx_calls(onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"]))
+    return speed.onnx_calls(open_runtime(content, threads))
 
 
 def _exported(exporter: Exporter, file: Path, threads: int) -> speed.Calls:

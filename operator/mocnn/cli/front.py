@@ -29,7 +29,7 @@ def front(store: Store, state: State, style: str, as_csv: bool, as_json: bool) -
     if as_json or style == "json":
         click.echo(json.dumps([member.plain() | {"split": "validation"} for member in members], indent=2))
     elif as_csv or style == "csv":
-        timed = ["latencyMs"] if state.spec.search.cost == "latency" else []
+        timed = ["latencyMs"] if state.spec.is_timed else []
         images = ["image"] if any(member.image for member in members) else []
         columns = [
             "validationAccuracy",
@@ -40,6 +40,7 @@ def front(store: Store, state: State, style: str, as_csv: bool, as_json: bool) -
             "trainSeconds",
             "shortlisted",
             *images,
+            "megabytes",
         ]
         table = csv.DictWriter(sys.stdout, ["id", "architecture", *columns], extrasaction="ignore", lineterminator="\n")
         table.writeheader()

@@ -7,10 +7,13 @@ from pathlib import Path
 from typing import Any
 
 import click
+from pydantic import ValidationError
+from rich.filesize import decimal
 
 from mocnn.api.duration import seconds_in
 from mocnn.api.errors import INPUT_REASONS, InputError, MocnnError
 from mocnn.api.latency import format_latency
+from mocnn.api.search import Selection
 from mocnn.api.status import Phase
 from mocnn.cli.console import printable, say, stderr, stdout
 from mocnn.cli.inspect import with_layout
@@ -34,6 +37,14 @@ def _duration(_context: click.Context, _option: click.Parameter, value: str | No
     return value
 
 
+def _cap(_context: click.Context, option: click.Parameter, value: str | None) -> str | None:
+    try:
+        Selection.model_validate({option.name: value})
+    except ValidationError as error:
+        raise click.BadParameter(error.errors()[0]["msg"].removeprefix("Value error, ")) from None
+    return value
+
+
 @click.command()
 @click.argument("manifest", metavar="FOLDER|MANIFEST", type=click.Path(path_type=Path))
 @click.option("-o", "--output", required=True, type=click.Path(path_type=Path), help="The folder to keep it all in.")
@@ -41,27 +52,40 @@ def _duration(_context: click.Context, _option: click.Parameter, value: str | No
 @click.option(
     "--unlabelled", metavar="SOURCE", help="More images, with no labels, for the small networks to learn from."
 )
+@click.option("--max-flops", metavar="COUNT", callback=_cap, help="The model's most multiply-adds, such as 20M.")
+@click.option("--max-parameters", metavar="COUNT", callback=_cap, help="Its most weights, such as 500K.")
+@click.option("--max-latency", metavar="TIME", callback=_cap, help="Its longest time on this machine, such as 2ms.")
+@click.option("--max-bytes", metavar="COUNT", callback=_cap, help="The largest size of its file, such as 300K.")
+@click.option("--max-memory", metavar="COUNT", callback=_cap, help="The most bytes of its activations, such as 256K.")
+@click.option("--int8", is_flag=True, help="Also export it in int8. The last three caps then apply to that file.")
 @click.option("--json", "as_json", is_flag=True, help="Print the outcome as one JSON object.")
 @with_layout
 def run(
-    manifest: Path, output: Path, time_limit: str | None, unlabelled: str | None, as_json: bool, layout: dict[str, Any]
+    manifest: Path,
+    output: Path,
+    time_limit: str | None,
+    unlabelled: str | None,
+    as_json: bool,
+    layout: dict[str, Any],
+    **limits: str | bool | None,
 ) -> None:
     """Search a folder or archive of images, or run a manifest, on this machine.
 
     Run it again to resume.
     """
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    progress = Progress()
+    progress, pick = Progress(), {name: value for name, value in sorted(limits.items()) if value}
     if unlabelled:
         layout |= {"unlabelled": unlabelled if "://" in unlabelled else str(Path(unlabelled).resolve())}
     try:
         try:
             if is_dataset(manifest):
-                manifest = write_manifest(manifest, output, time_limit, layout)
+                manifest = write_manifest(manifest, output, time_limit, layout, pick)
                 say(f"Running {manifest}. To change anything, edit that file and run it in the folder's place.")
-            elif layout:
+            elif layout or pick:
+                what, field = ("the dataset", "dataset") if layout else ("the model", "models")
                 raise InputError(
-                    "InvalidSpec", "Options about the dataset go with a folder. In a manifest, set spec.dataset."
+                    "InvalidSpec", f"Options about {what} go with a folder. In a manifest, set spec.{field}."
                 )
             with progress.live:
                 done = local.run(manifest, output, progress, time_limit)
@@ -82,6 +106,9 @@ def run(
     outcome["models"] = [_model(name, model, done.store) for name, model in state.ready_models().items()]
     for name, model in state.ready_models().items():
         console.print(f"Model {name}: {_scores(model)}{done.store.root / model.file(keys.ONNX)}", soft_wrap=True)
+        if (int8 := _int8(model)) and int8.get("latencyMs"):
+            cost = f"{format_latency(int8['latencyMs'])}, {decimal(int8['onnxBytes'])}"
+            console.print(f"  In int8: test {model.card.metric} {int8['testAccuracy']:.2%}, {cost}.", soft_wrap=True)
         if isinstance(model.card, ModelCard):
             console.print(printable(_recalls(model.card)), soft_wrap=True)
     if as_json:
@@ -101,9 +128,16 @@ def _model(name: str, model: ReadyModel, store: DirectoryStore) -> dict[str, Any
         "validationAccuracy": card.validation_accuracy if isinstance(card, ModelCard) else None,
         "flops": card.flops,
         "latencyMs": model.latency and model.latency.milliseconds,
+        "int8": _int8(model),
         "onnx": str(store.root / model.file(keys.ONNX)),
     }
     return {key: value for key, value in described.items() if value is not None}
+
+
+def _int8(model: ReadyModel) -> dict[str, Any] | None:
+    if not isinstance(model.card, ModelCard) or not model.card.int8:
+        return None
+    return model.card.int8.plain() | ({"latencyMs": model.latency.int8_milliseconds} if model.latency else {})
 
 
 def _recalls(card: ModelCard) -> str:

@@ -17,6 +17,12 @@ class Int8(Model):
     int8_layers: int | None = None
     """Those that compute in int8. The others compute in float."""
 
+    @property
+    def shortfall(self) -> str | None:
+        if self.failure:
+            return f"It has no int8 file. {self.failure}"
+        return None if self.int8_layers else "Its int8 file is smaller but no faster, as every layer computes in float."
+
     def figures(self, test: str) -> dict[str, str]:
         """`test` names the float model's score."""
         if self.failure:

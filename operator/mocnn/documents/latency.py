@@ -15,6 +15,9 @@ class Timing(Stored):
     int8_milliseconds: float | None = Field(default=None, gt=0)
     raw_milliseconds: float | None = Field(default=None, gt=0)
     """Of the raw model, on a frame of 1920×1080 pixels."""
+    activation_bytes: int | None = None
+    int8_activation_bytes: int | None = None
+    """The most that are alive at once."""
     threads: int
     processor: str
 
@@ -34,5 +37,8 @@ class LatencySurvey(Stored):
 
     prices: dict[str, float]
     """Milliseconds for a unit of each kind of work in mocnn.families.workload."""
+    int8_prices: dict[str, float] | None = None
+    fastest: float = 1e12
+    """The most FLOPs in a millisecond of any file. It bounds networks that do work which none of these did."""
     quality: LatencyStatus
     timed: list[TimedNetwork]

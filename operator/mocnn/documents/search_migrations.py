@@ -34,7 +34,7 @@ def _from_format_2(state: Json) -> None:
     }
     state["assets"] = state.get("fetching", {}).get("result", {}).get("files", {})
     if "backbones" in spec["space"]:
-        spec["space"]["widths"] = [1]
+        spec["space"] |= {"widths": [1], "maxDroppedStages": 6}
     if spec.get("timeLimit") and (survey := state.get("surveys", {}).get("survey", {}).get("result")):
         survey["cutShortAt"] = 0.18 * seconds_in(spec["timeLimit"]) if "backbones" in spec["space"] else None
     if state["phase"] == "Succeeded":
@@ -61,6 +61,8 @@ def _from_format_2(state: Json) -> None:
 def migrate_candidate(candidate: Json) -> None:
     """In format 2, a short trial had a record of its own."""
     candidate.pop("seconds", None)
+    if latency := candidate.pop("latencyMs", None):
+        candidate["shipped"] = {"float32": {"latency": latency}}
     if short := candidate.pop("short", None):
         candidate["gpuSeconds"] += short["gpuSeconds"]
         candidate["launches"] = candidate["launches"] or short["launches"]

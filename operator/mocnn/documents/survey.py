@@ -12,7 +12,7 @@ class Measurement(Model):
     flops: int = 0
     parameters: int = 0
     workload: dict[str, int] | None = None
-    """The amounts in mocnn.families.workload, if latency is the cost."""
+    """The amounts in mocnn.families.workload."""
     error: str | None = None
     probe_accuracy: float | None = None
     """The leave-one-out score of a linear probe on its frozen features. It guides the search and is never reported."""

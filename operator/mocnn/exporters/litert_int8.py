@@ -1,5 +1,7 @@
 """LiteRT, in integers from the input to the output."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from mocnn.exporters.base import Network
@@ -17,9 +19,12 @@ class LiteRTInt8(LiteRT):
     def convert(self, network: Network) -> bytes:
         from ai_edge_litert._pywrap_tensorflow_lite_calibration_wrapper import CalibrationWrapper
 
+        from mocnn.exporters.quantisation.balance import balanced
+
+        images = (network.squares / 255).astype(np.float32)
+        evened = replace(network, onnx=balanced(network.onnx, images.transpose(0, 3, 1, 2)))
         # A wrong translation shows only in float. In int8 it would pass for the cost of rounding.
-        (checked,) = LiteRT().export(network)[0].values()
-        images = network.squares / np.float32(255)
+        (checked,) = LiteRT().export(evened)[0].values()
         images[0, 0, 0, :2] = 0, 1  # so that the input's range is exactly that of a pixel
         quantiser = CalibrationWrapper(checked, [], [])
         quantiser.Prepare()

@@ -51,6 +51,8 @@ class Outline:
     """Channels of all batch norms."""
     passes: list[int] = field(default_factory=list)
     """The values in each step that can't be folded into a convolution, such as a concatenation."""
+    maps: list[int] = field(default_factory=list)
+    """The values that each step puts out, in order."""
 
     def stem(self, channels: int = STEM_CHANNELS) -> None:
         stem = stem_for(self.side)
@@ -62,7 +64,9 @@ class Outline:
     def convolve(
         self, outputs: int, kernel: int, stride: int = 1, *, depthwise: bool = False, norm: bool = True
     ) -> None:
+        self.maps = self.maps or [self.channels * self.side**2]
         self.side = math.ceil(self.side / stride)
+        self.maps.append(outputs * self.side**2)
         self.convolutions.append(Convolution(1 if depthwise else self.channels, outputs, kernel, self.side**2))
         self.channels = outputs
         if norm:
@@ -74,6 +78,7 @@ class Outline:
 
     def elementwise(self) -> None:
         self.passes.append(self.channels * self.side**2)
+        self.maps.append(self.passes[-1])
 
     def cost(self, classes: int) -> Cost:
         """With a global average pool and a linear layer on top."""

@@ -14,14 +14,14 @@ from mocnn.families.base import Family
 DEFAULT_BACKBONES = (
     "mobilenetv3_small_100.lamb_in1k",
     "mobilenetv3_large_100.ra_in1k",
+    "mobilenetv4_conv_small.e2400_r224_in1k",
     "convnext_tiny.fb_in22k_ft_in1k",
 )
 GPU_BACKBONES = (*DEFAULT_BACKBONES, "convnext_base.fb_in22k_ft_in1k")
 HEAVY_PARAMETERS = 10_000_000
 """From this size on, a pretrained network is trained as a large one."""
 DEFAULT_WIDTHS = (1.0, 0.75, 0.625, 0.5)
-DROPPED_STAGES = range(6, -1, -1)
-"""From the cheapest network to the whole backbone."""
+DEFAULT_DROPPED_STAGES = 7
 
 
 class Variant(Spec):
@@ -63,7 +63,7 @@ class Pretrained(Family):
     method = "transfer"
     site_recipe = "mocnn_trainer.federated.recipes:FineTuning"
     site_image_size = 128
-    space_fields = ("backbones", "resolution", "widths")
+    space_fields = ("backbones", "max_dropped_stages", "resolution", "widths")
     required_fields = ()
     glossary = {
         "backbone": "the published network that it starts from",
@@ -79,6 +79,8 @@ class Pretrained(Family):
 
     def fill_defaults(self, space: Space) -> None:
         space.backbones = list(dict.fromkeys(space.backbones or DEFAULT_BACKBONES))
+        if space.max_dropped_stages is None:
+            space.max_dropped_stages = DEFAULT_DROPPED_STAGES
         space.resolution = space.resolution or ResolutionRange(min=48, max=224)
         space.widths = sorted({1.0, *(space.widths or DEFAULT_WIDTHS)}, reverse=True)
 
@@ -88,7 +90,7 @@ class Pretrained(Family):
         assert space.widths
         variables: dict[str, Sequence[Value]] = {
             "backbone": space.backbones,
-            "droppedStages": DROPPED_STAGES,
+            "droppedStages": range(space.max_dropped_stages or 0, -1, -1),  # from the cheapest on
             "fineTune": (False, True),
             "resolution": space.resolution.values,
         }

@@ -1,10 +1,14 @@
-"""The kinds of work in a network that take time. A latency survey holds each kind's price on one machine."""
+"""The kinds of work in a network. A latency survey holds each kind's price on one machine."""
 
 import math
 from collections import Counter
 from collections.abc import Mapping
 
 from mocnn.families.outline import Outline
+
+PEAK = "peakValues"
+FLOAT_ONLY = "floatOnlyValues"
+"""Those of activations and norms that ONNX Runtime can't compute in int8, such as HardSwish."""
 
 _VECTOR = 16
 _ALIGNED = 4
@@ -14,6 +18,9 @@ def workload(outline: Outline) -> Mapping[str, int]:
     """ONNX Runtime pads channels to whole vectors, and takes a slower path for inputs that aren't aligned."""
     work = Counter(call=1, convolutions=len(outline.convolutions), passes=len(outline.passes))
     work["passValues"] = sum(outline.passes)
+    work["channels"] = sum(each.outputs for each in outline.convolutions)
+    # A step holds its input and its output, and perhaps an earlier map for a shortcut.
+    work[PEAK] = max((sum(outline.maps[at : at + 3]) for at in range(len(outline.maps))), default=0)
     for inputs, outputs, kernel, pixels in outline.convolutions:
         padded, taps = _whole_vectors(outputs), kernel**2
         if inputs == 1:
@@ -39,8 +46,3 @@ def workload(outline: Outline) -> Mapping[str, int]:
 
 def _whole_vectors(channels: int) -> int:
     return math.ceil(channels / _VECTOR) * _VECTOR
-
-
-def predict_latency(work: Mapping[str, int], prices: Mapping[str, float]) -> float:
-    """In milliseconds."""
-    return round(sum(prices.get(kind, 0) * amount for kind, amount in work.items()), 4)

@@ -21,6 +21,10 @@ class SurveyLatency(Task):
     classes: int
     threads: int
     networks: int
+    int8: bool = False
+    most_flops: int
+    """A network with more would be far over every cap, so none is timed."""
+    seconds: float | None = None
     architectures: list[Architecture] | None = None
     """The sample, for a family whose costs are measured."""
     assets: dict[str, Asset] | None = None

@@ -23,7 +23,6 @@ class SurveyNetworks(Task):
     dataset_digest: str
     assets: dict[str, Asset]
     metric: Metric
-    with_workload: bool
     seconds: float | None = None
     """About how long probing may take."""
     architectures: list[Architecture] | None = None

@@ -16,7 +16,7 @@ class TimeModel(Task):
 
     name = "timing"
     outcome = Timing
-    entry_point = "mocnn_trainer.tasks.latency:time_model"
+    entry_point = "mocnn_trainer.tasks.timing:time_model"
 
     onnx: str
     """Its key in the store."""

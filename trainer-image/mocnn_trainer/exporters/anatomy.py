@@ -8,7 +8,7 @@ import numpy as np
 import onnx
 from numpy.typing import NDArray
 
-from mocnn_trainer.exporters.onnx import open_runtime
+from mocnn.scores.runtime import open_runtime
 
 _POOLS = ("ReduceMean", "GlobalAveragePool", "AveragePool")
 _LAYERS = ("Gemm", "MatMul", "Conv")

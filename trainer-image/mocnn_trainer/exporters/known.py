@@ -6,8 +6,9 @@ from numpy.typing import NDArray
 
 from mocnn.documents.preprocessing import Preprocessing
 from mocnn.scores import Labels
+from mocnn.scores.runtime import open_runtime
 from mocnn.scores.strangeness import Floats, Usual, threshold
-from mocnn_trainer.exporters.onnx import OPSET, extend, open_runtime
+from mocnn_trainer.exporters.onnx import OPSET, extend
 from mocnn_trainer.exporters.raw import raw_graph
 from mocnn_trainer.exporters.reader import Reader, Reading
 

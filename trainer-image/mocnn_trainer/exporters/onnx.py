@@ -2,13 +2,11 @@
 
 import json
 import logging
-import os
 import warnings
 from typing import Any
 
 import numpy as np
 import onnx
-import onnxruntime
 import safetensors.torch
 import torch
 from numpy.typing import ArrayLike, NDArray
@@ -19,6 +17,7 @@ from mocnn.documents.assets import Asset
 from mocnn.documents.files import Checksum
 from mocnn.documents.preprocessing import Preprocessing
 from mocnn.families.base import FAMILIES
+from mocnn.scores.runtime import open_runtime
 from mocnn.store import keys
 from mocnn_trainer.context import Context, PermanentError
 from mocnn_trainer.exporters.raw import raw_graph, reference_image
@@ -26,7 +25,6 @@ from mocnn_trainer.tasks.assets import asset_file
 
 OPSET = 18
 _TOLERANCE = 1e-3
-_FATAL = 4
 
 
 class Export:
@@ -113,16 +111,6 @@ def trace(model: nn.Module, input_shape: tuple[int, ...]) -> onnx.ModelProto:
     for node in graph.graph.node:
         node.ClearField("metadata_props")  # stack traces, with paths of the machine that trained it
     return graph
-
-
-def open_runtime(graph: bytes, threads: int | None = None, *, quiet: bool = False) -> onnxruntime.InferenceSession:
-    """By default, on the task's share of the cores."""
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads or int(os.environ.get("OMP_NUM_THREADS", 0))
-    options.add_session_config_entry("session.force_spinning_stop", "1")  # or idle threads slow the next network
-    if quiet:
-        options.log_severity_level = _FATAL
-    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
 
 def extend(

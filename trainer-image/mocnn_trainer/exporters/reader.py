@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from mocnn.images.heatmap import Heat, heat_of
 from mocnn.scores.calibration import Logits
+from mocnn.scores.runtime import open_runtime
 from mocnn_trainer.exporters.anatomy import Anatomy
-from mocnn_trainer.exporters.onnx import extend, open_runtime
+from mocnn_trainer.exporters.onnx import extend
 from mocnn_trainer.exporters.samples import Samples
 
 # A frame of one colour has bars if it was padded, so it is enough that nothing changes along one of the axes.

@@ -13,8 +13,8 @@ from mocnn.documents.dataset import Dataset, Split
 from mocnn.images.square import to_square
 from mocnn.scores import Labels
 from mocnn.scores.calibration import Logits
+from mocnn.scores.runtime import open_runtime
 from mocnn_trainer.context import Context
-from mocnn_trainer.exporters.onnx import open_runtime
 from mocnn_trainer.training.data import Rows, load_labels, load_pixels
 
 _BATCH = 32

@@ -1,53 +1,70 @@
 """Times networks in ONNX Runtime on this machine, and fits the prices that predict the others."""
 
+import io
 import logging
-from collections.abc import Sequence
+import math
+import random
+import time
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple
 
 import numpy as np
-import onnxruntime
+import torch
 from scipy.optimize import nnls
 from scipy.stats import spearmanr
+from torch import Tensor, nn
 
-from mocnn.api.errors import MocnnError
 from mocnn.api.network import Architecture
 from mocnn.api.search_status import LatencyFit, LatencyStatus
-from mocnn.documents.latency import LatencySurvey, TimedNetwork, Timing
+from mocnn.documents.latency import LatencySurvey, TimedNetwork
+from mocnn.exporters.quantisation import trials
 from mocnn.families.base import FAMILIES
 from mocnn.families.workload import workload
 from mocnn.scores import speed
+from mocnn.scores.runtime import open_runtime
 from mocnn.search import IntegerSpace, Point, create_strategy
 from mocnn.search.space import Array
 from mocnn.tasks.latency import SurveyLatency
-from mocnn.tasks.timing import TimeModel
 from mocnn_trainer.context import Context
-from mocnn_trainer.exporters.onnx import open_runtime, trace
+from mocnn_trainer.exporters.onnx import trace
 from mocnn_trainer.families.base import Classifier, blueprints_of
 from mocnn_trainer.families.measure import measure_workload
 
 log = logging.getLogger(__name__)
 
+_FEWEST_NETWORKS, _EXPORTING_SHARE = 6, 0.85
+_FASTER_IF_LARGER = 1.5
+
+
+class _Exported(NamedTuple):
+    architecture: Architecture
+    flops: int
+    workload: Mapping[str, int]
+    calls: list[Callable[[], object]]
+    """Of its float file, and then of any int8 one."""
+
 
 def survey_latency(task: SurveyLatency, context: Context) -> LatencySurvey:
-    family, architectures = FAMILIES[task.space.family], task.architectures or _sample(task)
-    blueprint = blueprints_of(task.space, task.image_size, task.classes, task.assets or {}, context)
-    if len(architectures) == 1:  # then the error is that of timing it again
-        architectures *= 2
-    runtimes, flops, workloads = [], [], []
-    for number, architecture in enumerate(architectures, start=1):
-        context.heartbeat()
-        log.info("exporting network %d of %d", number, len(architectures))
-        model = Classifier(blueprint(architecture))
-        outline = family.outline(architecture, task.image_size)
-        flops.append(model.measure().flops)
-        workloads.append(workload(outline) if outline else measure_workload(model, model.input_shape))
-        runtimes.append(open_runtime(trace(model, model.input_shape).SerializeToString(), task.threads))
-    timings = milliseconds(runtimes, context)
+    began, allowed, networks = time.monotonic(), task.seconds or math.inf, []
+    for network in _exported(task, context):
+        networks.append(network)
+        if len(networks) >= _FEWEST_NETWORKS and time.monotonic() > began + _EXPORTING_SHARE * allowed:
+            break
+    calls = [call for each in networks for call in each.calls]
+    by_file = (
+        speed.milliseconds(calls, (1 - _EXPORTING_SHARE) * allowed, context.heartbeat).reshape(len(networks), -1).T
+    )
 
-    kinds = sorted({kind for each in workloads for kind in each})
-    amounts = np.array([[each.get(kind, 0) for kind in kinds] for each in workloads], dtype=float)
+    kinds, timings = sorted({kind for each in networks for kind in each.workload}), by_file[0]
+    amounts = np.array([[each.workload.get(kind, 0) for kind in kinds] for each in networks], dtype=float)
+    flops = np.array([each.flops for each in networks])
     predicted, by_flops = held_out(amounts, timings), held_out(np.array([(1.0, each) for each in flops]), timings)
+    float_prices, *int8_prices = (dict(zip(kinds, prices(amounts, each).tolist(), strict=True)) for each in by_file)
     return LatencySurvey(
-        prices=dict(zip(kinds, prices(amounts, timings).tolist(), strict=True)),
+        prices=float_prices,
+        int8_prices=next(iter(int8_prices), None),
+        fastest=_FASTER_IF_LARGER * (flops / by_file).max(),
         quality=LatencyStatus(
             **_quality(predicted, timings).plain(),
             processor=speed.processor(),
@@ -55,29 +72,41 @@ def survey_latency(task: SurveyLatency, context: Context) -> LatencySurvey:
             flops_only=_quality(by_flops, timings),
         ),
         timed=[
-            TimedNetwork(architecture=architecture, flops=cost, milliseconds=timing, predicted=prediction)
-            for architecture, cost, timing, prediction in zip(architectures, flops, timings, predicted, strict=True)
+            TimedNetwork(architecture=each.architecture, flops=each.flops, milliseconds=timing, predicted=prediction)
+            for each, timing, prediction in zip(networks, timings, predicted, strict=True)
         ],
     )
 
 
-def time_model(task: TimeModel, context: Context) -> Timing:
-    files = {"milliseconds": task.onnx, "int8_milliseconds": task.int8_onnx, "raw_milliseconds": task.raw_onnx}
-    runtimes = {field: _open_stored(key, task.threads, context) for field, key in files.items() if key}
-    timings = dict(zip(runtimes, milliseconds(list(runtimes.values()), context), strict=True))
-    return Timing(**timings, threads=task.threads, processor=speed.processor())
+def _exported(task: SurveyLatency, context: Context) -> Iterator[_Exported]:
+    """In a random order, as time may run out."""
+    family, architectures = FAMILIES[task.space.family], task.architectures or _sample(task)
+    blueprint = blueprints_of(task.space, task.image_size, task.classes, task.assets or {}, context)
+    if len(architectures) == 1:  # then the error is that of timing it again
+        architectures *= 2
+    for number, architecture in enumerate(random.Random(0).sample(architectures, len(architectures)), start=1):
+        context.heartbeat()
+        log.info("exporting network %d of %d", number, len(architectures))
+        model = Classifier(blueprint(architecture))
+        outline = family.outline(architecture, task.image_size)
+        work = workload(outline) if outline else measure_workload(model, model.input_shape)
+        images = torch.rand(1, *model.input_shape)
+        files = [
+            trace(model, model.input_shape).SerializeToString() if family.runs_users_code else _sketch(model, images)
+        ]
+        files += [next(trials(files[0], images.numpy())).content] if task.int8 else []
+        calls = [call for file in files for call in speed.onnx_calls(open_runtime(file, task.threads)).values()]
+        yield _Exported(architecture, model.measure().flops, work, calls)
 
 
-def _open_stored(key: str, threads: int, context: Context) -> onnxruntime.InferenceSession:
-    if not (graph := context.with_retries(context.store.read, key)):
-        raise MocnnError("ModelMissing", f"{key} was removed from the store.")
-    return open_runtime(graph, threads)
-
-
-def milliseconds(runtimes: Sequence[onnxruntime.InferenceSession], context: Context) -> Array:
-    """A raw model is given the largest frame."""
-    calls = [[*speed.onnx_calls(runtime).values()][-1] for runtime in runtimes]
-    return speed.milliseconds(calls, between=context.heartbeat)
+def _sketch(model: Classifier, images: Tensor) -> bytes:
+    """torch's older exporter is ten times as quick, and the runtime makes the same of our own families' graphs."""
+    for norm in (each for each in model.modules() if isinstance(each, nn.BatchNorm2d)):
+        nn.init.normal_(norm.bias, std=0.1)  # or the exporter would merge the layers' equal biases
+    file = io.BytesIO()
+    with warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(model.eval(), (images,), file, input_names=["images"], opset_version=18, dynamo=False)  # type: ignore[arg-type]
+    return file.getvalue()
 
 
 def prices(amounts: Array, timings: Array) -> Array:
@@ -109,5 +138,5 @@ def _sample(task: SurveyLatency) -> list[Architecture]:
         assert outline, "The task brings its own sample for a family without a formula."
         return outline.cost(task.classes).flops
 
-    space = IntegerSpace(shapes.bounds, flops, max_cost=shapes.max_flops)
+    space = IntegerSpace(shapes.bounds, flops, max_cost=task.most_flops)
     return list(map(shapes.architecture, iter(create_strategy("guided", space, budget=task.networks).ask, None)))

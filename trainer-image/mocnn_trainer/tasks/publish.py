@@ -63,7 +63,7 @@ def publish(task: Publish, context: Context) -> ModelCard:
     choosing = held_out if len(held_out.rows) else validation
     export.files[cards.SAMPLES] = choosing.drawn(min(_MOST_SAMPLES, _SAMPLES_PIXELS // size**2 + 1)).to_bytes()
     if task.int8:
-        int8 = add_int8(export.files, accuracy, shape.metric, training, choosing, test)
+        int8 = add_int8(export.files, shape.metric, training, choosing, test)
         export.add_raw_int8(dataset.preprocessing(size))
     mislabelled = suspects(model, temperature, [validation, training], step.readings, seconds_left)
     export.files[cards.PICTURES] = Pictures(

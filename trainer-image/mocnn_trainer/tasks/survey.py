@@ -35,7 +35,7 @@ def run(task: SurveyNetworks, context: Context) -> Survey:
     networks, deadline = [], time.monotonic() + _SECONDS
     for architecture in task.architectures or _sample(task.space):
         context.heartbeat()
-        networks.append(_measure(blueprint(architecture), task.with_workload))
+        networks.append(_measure(blueprint(architecture)))
         if time.monotonic() > deadline:
             break
     if task.architectures is None:
@@ -59,12 +59,12 @@ def _sample(space: Space) -> Iterator[Architecture]:
     return map(space.architecture, dict.fromkeys([*corners, *points]))
 
 
-def _measure(blueprint: Blueprint, with_workload: bool) -> Measurement:
+def _measure(blueprint: Blueprint) -> Measurement:
     assert blueprint.architecture
     try:
         model = checked_classifier(blueprint)
     except InputError as error:
         return Measurement(architecture=blueprint.architecture, error=error.message)
-    work = measure_workload(model, model.input_shape) if with_workload else None
+    work = measure_workload(model, model.input_shape)
     flops, parameters = model.measure()
     return Measurement(architecture=blueprint.architecture, flops=flops, parameters=parameters, workload=work)

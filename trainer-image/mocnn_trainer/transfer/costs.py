@@ -5,16 +5,14 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from functools import partial
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from mocnn_trainer.families.measure import flop_counter, measure_workload
-from mocnn_trainer.families.pretrained import Head
+from mocnn_trainer.families.measure import Tally, traced
 from mocnn_trainer.training.device import clock
 from mocnn_trainer.transfer.features import autocast
 from mocnn_trainer.transfer.stages import Backbone
@@ -26,57 +24,26 @@ _CPU_BATCH, _GPU_BATCH = 8, 32
 class StageCosts(NamedTuple):
     flops: int
     parameters: int
-    workload: dict[str, int] | None
+    workload: dict[str, int]
 
 
-def count_costs(
-    by_width: dict[float, Backbone], side: int, classes: int, *, with_workload: bool
-) -> dict[float, list[StageCosts]]:
+def count_costs(by_width: dict[float, Backbone], side: int, classes: int, depths: int) -> dict[float, list[StageCosts]]:
     """Item N is for the network with N stages dropped. Costs add up, so one pass at the full width gives them all."""
-    maps = torch.zeros(1, 3, side, side, device=next(by_width[1].stages.parameters()).device)
-    found = {width: [StageCosts(0, 0, {})] for width in by_width}
-    for number, stage in enumerate(by_width[1].stages):
-        shape, (maps, flops, uses) = maps.shape[1:], _traced(stage, maps)
-        for width, backbone in by_width.items():
-            twin, before = backbone.stages[number], found[width][-1]
-            saved = sum(count * (_weights(stage, name) - _weights(twin, name)) for name, count in uses.items())
-            work = Counter(measure_workload(twin, shape) if with_workload else {})
-            parameters = sum(each.numel() for each in twin.parameters())
-            found[width].append(
-                StageCosts(
-                    before.flops + flops - saved, before.parameters + parameters, Counter(before.workload) + work
-                )
-            )
-
-    def with_head(costs: StageCosts, channels: int) -> StageCosts:
-        work = None
-        if with_workload:
-            work = {
-                **Counter(costs.workload) + Counter(measure_workload(Head(channels, classes), (channels,))),
-                "call": 1,
-            }
-        return StageCosts(costs.flops + channels * classes, costs.parameters + (channels + 1) * classes, work)
-
-    return {width: list(map(with_head, costs[1:], by_width[1].widths))[::-1] for width, costs in found.items()}
-
-
-def _traced(stage: nn.Module, maps: Tensor) -> tuple[Tensor, int, Counter[str]]:
-    """Returns its output, its FLOPs, and how often each of its layers uses each of its weights."""
-    uses: Counter[str] = Counter()
-
-    def record(name: str, layer: nn.Conv2d | nn.Linear, _: object, output: Tensor) -> None:
-        uses[name] += output.numel() // len(layer.weight)
-
-    with ExitStack() as hooks, torch.no_grad(), flop_counter() as counter:
-        for name, layer in stage.named_modules():
-            if isinstance(layer, nn.Conv2d | nn.Linear):
-                hooks.enter_context(layer.register_forward_hook(partial(record, name)))
-        maps = stage(maps)
-    return maps, counter.get_total_flops() // 2, uses
-
-
-def _weights(stage: nn.Module, layer: str) -> int:
-    return stage.get_parameter(f"{layer}.weight").numel()
+    whole = by_width[1]
+    maps = torch.zeros(1, 3, side, side, device=next(whole.stages.parameters()).device)
+    tallies = {width: Tally(maps.numel()) for width in by_width}
+    parameters = dict.fromkeys(by_width, 0)
+    found: dict[float, list[StageCosts]] = {width: [] for width in by_width}
+    for number, (stage, channels) in enumerate(zip(whole.stages, whole.widths, strict=True)):
+        maps, flops, steps = traced(stage, maps)
+        for width, tally in tallies.items():
+            tally.add(twin := by_width[width].stages[number], stage, flops, steps)
+            parameters[width] += sum(each.numel() for each in twin.parameters())
+            if number >= len(whole.stages) - depths:
+                head = channels * classes
+                work = Counter(tally.workload) + Counter(passes=2, passValues=channels + classes, matrixProducts=head)
+                found[width].insert(0, StageCosts(tally.flops + head, parameters[width] + head + classes, dict(work)))
+    return found
 
 
 def flops_per_second() -> float:

@@ -23,13 +23,15 @@ _FIRST_SIDE_SHARE, _FULL_SIDE_FROM, _LEAST_FIRST_SIDE, _SIDE_STEP = 0.6, 0.75, 9
 _BRIGHTNESS, _CONTRAST, _TINT = 0.3, 0.3, 0.1
 _MAX_ASPECT = 1.2
 _ERASED_SHARE = 0.25
+_ALIASED_SHARE = 0.4
+"""So many images are shrunk as OpenCV and phones do it, with no antialiasing."""
 
 
-def resize(images: Tensor, side: int) -> Tensor:
+def resize(images: Tensor, side: int, *, antialias: bool = True) -> Tensor:
     """It shrinks as `mocnn predict` shrinks a file, and enlarges in a way that every runtime can."""
     if images.shape[2:] == (side, side):
         return images
-    if max(images.shape[2:]) <= side:
+    if max(images.shape[2:]) <= side or not antialias:
         return functional.interpolate(images, (side, side), mode="bilinear")
     return functional.interpolate(images, (side, side), mode="bicubic", antialias=True)
 
@@ -84,9 +86,10 @@ def augmented(pixels: Tensor, side: int, augmentation: str, rng: np.random.Gener
     kinds, count = kinds_of(augmentation), len(pixels)
     if "crop" in kinds:
         least = np.interp(share_done, _WIDENING, [_ZOOMED_AREA if "zoom" in kinds else _AREA, _LAST_AREA])
-        images = torch.cat([_resized(_crop(some, float(least), rng), side) for some in pixels.split(_CROPPED_ALIKE)])
+        parts = [_crop(some, float(least), rng) for some in pixels.split(_CROPPED_ALIKE)]
     else:
-        images = _resized(pixels, side)
+        parts = list(pixels.split(_CROPPED_ALIKE))
+    images = torch.cat([_resized(part, side, antialias=rng.random() >= _ALIASED_SHARE) for part in parts])
     _, *draws = draw(augmentation, count, side, rng, _ERASED_SHARE)
     flips, centres = (None if each is None else send(each, pixels.device) for each in draws)
     squares = augment(images.permute(0, 2, 3, 1), Draws(shifts=None, flips=flips, erased_centres=centres), slice(None))
@@ -119,7 +122,8 @@ def _relit(images: Tensor, rng: np.random.Generator) -> Tensor:
     return images.mul_(contrast * light).add_(grey * (1 - contrast) * light).clamp_(0, 1)
 
 
-def _resized(pixels: Tensor, side: int) -> Tensor:
+def _resized(pixels: Tensor, side: int, *, antialias: bool = True) -> Tensor:
     """N×3×S×S, in 0..255. A CPU resizes bytes several times faster than floats. A GPU resizes only floats."""
     images = pixels.permute(0, 3, 1, 2)
-    return resize(images, side) if images.is_cpu else resize(images.float(), side).clamp(0, 255)
+    resized = resize(images if images.is_cpu else images.float(), side, antialias=antialias)
+    return resized if images.is_cpu else resized.clamp(0, 255)

@@ -8,7 +8,8 @@ import torch
 from onnxruntime.quantization import quantize_dynamic
 from torch import Tensor, nn
 
-from mocnn_trainer.exporters.onnx import open_runtime, trace
+from mocnn.scores.runtime import open_runtime
+from mocnn_trainer.exporters.onnx import trace
 
 
 def quantised(network: nn.Module, side: int, scratch: Path) -> Callable[[Tensor], Tensor]:

@@ -11,7 +11,7 @@ from scipy.special import expit, logit
 
 from mocnn.api.errors import InputError
 from mocnn.documents.dataset import Dataset
-from mocnn.families.pretrained import DROPPED_STAGES, Variant
+from mocnn.families.pretrained import Variant
 from mocnn.tasks.survey import SurveyNetworks
 from mocnn_trainer.context import Context
 from mocnn_trainer.families.pretrained import load_backbone
@@ -44,7 +44,7 @@ class SurveyedBackbone:
         self.name, self.sides = name, task.space.resolution.values
         log.info("measuring %s at %d resolutions", name, len(self.sides))
         backbone = load_backbone(name, asset_file(task.assets[name], context))
-        self.depths = min(len(DROPPED_STAGES), len(backbone.stages))
+        self.depths = min(len(task.space.choices["droppedStages"]), len(backbone.stages))
         self.costs: dict[tuple[int, float], list[StageCosts]] = {}
         """By side and width."""
         by_width = {1.0: backbone}
@@ -54,7 +54,7 @@ class SurveyedBackbone:
         for side in self.sides:
             context.heartbeat()
             try:
-                counted = count_costs(by_width, side, len(dataset.classes), with_workload=task.with_workload)
+                counted = count_costs(by_width, side, len(dataset.classes), self.depths)
                 self.costs |= {(side, width): costs for width, costs in counted.items()}
             except (torch.OutOfMemoryError, torch.AcceleratorError):
                 raise

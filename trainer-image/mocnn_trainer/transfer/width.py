@@ -105,5 +105,5 @@ def _shrink(stage: nn.Module, inner: int, count: int) -> None:
         for tensor in (*layer.parameters(recurse=False), *layer.buffers(recurse=False)):
             for dimension in (dimension for dimension, size in enumerate(tensor.shape) if size == inner):
                 tensor.data = tensor.data.narrow_copy(dimension, 0, count)
-        for name in (name for name in _SIZES if getattr(layer, name, None) == inner):
+        for name in (name for name in _SIZES if vars(layer).get(name) == inner):
             setattr(layer, name, count)

@@ -100,6 +100,8 @@ def _row(member: FrontMember, metric: Metric) -> dict[str, object]:
         "FLOPs": format_flops(member.flops),
         "parameters": f"{member.parameters:,}",
         "predicted latency": None if member.latency_ms is None else format_latency(member.latency_ms),
+        "in int8": None if member.int8_latency_ms is None else format_latency(member.int8_latency_ms),
+        "MB": member.megabytes and f"{member.megabytes:.2f}",
         f"validation {metric}": f"{member.accuracy:.2%}",
         "epochs": member.epochs,
         "trainer image": member.image,

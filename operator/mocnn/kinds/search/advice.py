@@ -4,7 +4,9 @@ import math
 from collections.abc import Iterator, Sequence
 
 from mocnn.api.network import Value
+from mocnn.api.search import Selection
 from mocnn.documents.cards import ModelCard
+from mocnn.documents.footprint import Footprint
 from mocnn.kinds.search.front import scored, undominated
 from mocnn.kinds.search.state import SearchState
 
@@ -34,19 +36,23 @@ def advice_on(state: SearchState) -> Iterator[str]:
         )
 
 
-def warning_about(state: SearchState, card: ModelCard) -> str | None:
+def warning_about(state: SearchState, card: ModelCard, request: Selection, measured: Footprint | None) -> str | None:
     warnings, candidate = [], state.candidate_for(card.architecture)
     if candidate and candidate.result and card.test_interval[1] < candidate.result.accuracy - _FAR_BELOW:
         warnings.append(
             f"It scores {card.test_accuracy:.1%} on the test split, far below its candidate's "
             f"{candidate.result.accuracy:.1%} on validation. The two splits may differ, or finalTraining may not suit."
         )
+    if measured and not measured.within(request):
+        warnings.append(
+            f"It is over its cap, at {', '.join(measured.described(request))}. Lower the cap for a smaller network."
+        )
     if card.training.shortfall:
         warnings.append(card.training.shortfall)
     if (last := state.last_training(card.architecture)) and last.failure:
         warnings.append(f"It was not trained further, as that failed with {last.failure}")
-    if card.int8 and card.int8.failure:
-        warnings.append(f"It has no int8 file. {card.int8.failure}")
+    if card.int8 and (shortfall := card.int8.shortfall):
+        warnings.append(shortfall)
     return " ".join(warnings) or None
 
 

@@ -98,9 +98,18 @@ def choosable(candidates: list[Candidate]) -> set[str]:
         return names
     names.update({each.image: each.id for each, _ in reversed(scored)}.values())
     objectives = np.array(
-        [(-result.accuracy, result.flops, each.latency_ms or 0, result.parameters) for each, result in scored]
+        [
+            (
+                -result.accuracy,
+                result.flops,
+                *each.shipped.float32.figures,
+                *each.shipped.int8.figures,
+                result.parameters,
+            )
+            for each, result in scored
+        ]
     )
     # A front goes by one cost, and of two that tie on it keeps the first, even if the other has fewer parameters.
-    for columns in ([0, 1], [0, 2], [0, 1, 2, 3]):
+    for columns in ([0, 1], [0, 2], slice(None)):
         names.update(scored[index][0].id for index in np.flatnonzero(moocore.is_nondominated(objectives[:, columns])))
     return names

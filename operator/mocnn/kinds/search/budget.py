@@ -18,6 +18,7 @@ from mocnn.kinds.search.records import TrainingRecord
 from mocnn.kinds.search.state import SearchState
 
 _SURVEY_SHARE, _STRONGEST_SHARE = 0.22, 0.4
+_LATENCY_SHARE, _LATENCY_SECONDS, _TIMING_SECONDS = 0.07, 45, 3
 _PICKS_SHARES = {"scratch": 0.28, "transfer": 0.4}
 _CANDIDATES_IN_A_ROW = 3
 _MARGIN = 0.9
@@ -32,6 +33,7 @@ _STARTS_PER_TRAINING, _MOST_FOR_A_CPUS_HEAD = 8, 30_000
 
 # These are first guesses. Finished trainings correct those of training.
 START_SECONDS, _EXPORT_SECONDS = 6, 15
+_QUANTISING_IMAGES = 700
 _IMAGE_SECONDS, _FORWARD_SHARE = 1e-4, 0.25
 _CPU_FLOPS_PER_SECOND, _GPU_FLOPS_PER_SECOND, _SCORING_FLOPS_PER_SECOND = 5e9, 1e12, 25e9
 _RECENT, _HALF_TRUSTED_SECONDS = 40, 1
@@ -98,7 +100,9 @@ class Budget:
         pace = (
             self._state.dataset and self._costs.survey and self._costs.survey.flops_per_second
         ) or _SCORING_FLOPS_PER_SECOND
-        return (START_SECONDS + _EXPORT_SECONDS + tested * flops / pace) * (2 if int8 else 1)
+        timing = _TIMING_SECONDS * len(self._state.spec.models) * bool(int8 or self._state.spec.is_timed)
+        images = 2 * tested + _QUANTISING_IMAGES if int8 else tested
+        return START_SECONDS + _EXPORT_SECONDS + images * flops / pace + timing
 
     @property
     def for_publishing(self) -> float:
@@ -125,6 +129,13 @@ class Budget:
     @property
     def for_survey(self) -> float | None:
         return min(_SURVEY_SHARE * self.limit, max(1, self.left / 2)) if self.limit < math.inf else None
+
+    @property
+    def for_latency_survey(self) -> float | None:
+        """A search that only needs it for a pick's cap is not kept waiting long."""
+        most = math.inf if self._state.spec.search.cost == "latency" else _LATENCY_SECONDS
+        seconds = min(most, _LATENCY_SHARE * self.limit) - START_SECONDS
+        return max(1, seconds) if seconds < math.inf else None
 
     @property
     def for_longest(self) -> float:

@@ -1,36 +1,52 @@
 """What a search's networks cost: by their family's formula, or as a task measured them."""
 
 import math
-from functools import cached_property
-from typing import NamedTuple
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
 
 import numpy as np
 
 from mocnn.api.errors import InputError
 from mocnn.api.network import Architecture
 from mocnn.api.search import CostName, Selection
+from mocnn.documents.footprint import Footprint, Shipped
 from mocnn.documents.survey import Measurement
 from mocnn.families.base import FAMILIES
-from mocnn.families.workload import predict_latency, workload
+from mocnn.families.footprints import Work, predict_shipped
+from mocnn.families.outline import Cost
+from mocnn.families.workload import workload
 from mocnn.kinds.search.state import SPACE_SURVEY, SearchState
 from mocnn.search.space import Array, Point
 
+_LEAST_MARGIN = 0.1
 
-class Costs(NamedTuple):
+
+@dataclass
+class Costs:
     """One network's cost in each unit."""
 
     flops: int
     parameters: int
-    latency: float | None = None
-    """Predicted milliseconds, if latency is the search's cost."""
+    predict: Callable[[], Shipped]
+    """It is put off, as a strategy looks at thousands of networks and seldom needs it."""
+
+    @cached_property
+    def shipped(self) -> Shipped:
+        return self.predict()
+
+    @property
+    def latency(self) -> float:
+        return self.shipped.float32.latency
 
     def of(self, name: CostName) -> float:
         cost: float = getattr(self, name)
         return cost
 
     def within(self, limits: Selection) -> bool:
-        caps = (limits.max_flops, limits.max_parameters, limits.max_latency)
-        return all(cap is None or (cost or 0) <= cap for cost, cap in zip(self, caps, strict=True))
+        counts = (self.flops, limits.max_flops), (self.parameters, limits.max_parameters)
+        fits_device = not any(limits.device_caps) or self.shipped.file_for(limits).within(limits)
+        return fits_device and all(cap is None or count <= cap for count, cap in counts)
 
 
 class CostModel:
@@ -40,7 +56,7 @@ class CostModel:
         assert state.dataset
         self._space, self._dataset = state.spec.space, state.dataset
         self._family = FAMILIES[self._space.family]
-        self._prices = state.latency_survey.result.prices if state.latency_survey.result else None
+        self._timed = state.latency_survey.result
         self._surveys = {name: record.result for name, record in state.surveys.items() if record.result}
         self.survey = self._surveys.get(SPACE_SURVEY)
         self.sample = [each for each in self.survey.networks if not each.error] if self.survey else []
@@ -60,8 +76,7 @@ class CostModel:
     def exact(self, architecture: Architecture) -> Costs | None:
         """None until it is measured. Raises InputError if the network can't be built."""
         if outline := self._family.outline(architecture, self._dataset.image_size):
-            latency = predict_latency(workload(outline), self._prices) if self._prices else None
-            return Costs(*outline.cost(len(self._dataset.classes)), latency)
+            return self._costs(outline.cost(len(self._dataset.classes)), partial(workload, outline))
         found = self.measurement(architecture)
         if found and found.error:
             raise InputError("InvalidNetwork", found.error)
@@ -75,8 +90,12 @@ class CostModel:
             return exact
         if found := self._sampled.get(_name(architecture)):
             return self.of(found)
-        flops, parameters, *latency = np.exp(self._features(architecture) @ self._coefficients).tolist()
-        return Costs(round(flops), round(parameters), *latency)
+        flops, parameters, *figures = np.exp(self._features(architecture) @ self._coefficients).tolist()
+        float32, int8 = (
+            Footprint(latency=round(latency, 4), size=round(size), memory=round(memory))
+            for latency, size, memory in (figures[:3], figures[3:])
+        )
+        return Costs(round(flops), round(parameters), partial(Shipped, float32=float32, int8=int8))
 
     def best_known(self, architecture: Architecture) -> Costs:
         """It may lie outside the space, if it has been measured."""
@@ -91,8 +110,22 @@ class CostModel:
         return self._space.point(found.architecture) if found else tuple(low for low, _ in self._space.bounds)
 
     def of(self, found: Measurement) -> Costs:
-        latency = predict_latency(found.workload or {}, self._prices) if self._prices else None
-        return Costs(found.flops, found.parameters, latency)
+        return self._costs(Cost(found.flops, found.parameters), lambda: found.workload or {})
+
+    def _costs(self, cost: Cost, work: Callable[[], Work]) -> Costs:
+        return Costs(*cost, lambda: predict_shipped(cost, self._dataset.classes, work(), self._timed))
+
+    def aim(self, request: Selection) -> Callable[[Costs], bool]:
+        """Returns a test of the networks to train for a pick: those that are sure to suit it, if there are any."""
+        error = self._timed.quality.median_error if self._timed else 0
+        safe_latency = request.max_latency and request.max_latency / (1 + max(_LEAST_MARGIN, 2 * error))
+        with_margin = request.model_copy(update={"max_latency": safe_latency})
+
+        def suits(costs: Costs) -> bool:
+            return costs.within(with_margin) and (not request.int8 or costs.shipped.quantises)
+
+        known = map(self.of, self.sample) if self.sample else [self.at(self.cheapest)]
+        return suits if any(map(suits, known)) else partial(Costs.within, limits=request)
 
     @cached_property
     def _sampled(self) -> dict[str, Measurement]:
@@ -101,7 +134,10 @@ class CostModel:
     @cached_property
     def _coefficients(self) -> Array:
         """A least-squares fit of log costs, which is exact for a product of powers of the variables."""
-        costs = [[cost for cost in self.of(each) if cost is not None] for each in self.sample]
+        costs = [
+            (each.flops, each.parameters, *each.shipped.float32.figures, *each.shipped.int8.figures)
+            for each in map(self.of, self.sample)
+        ]
         features = np.array([self._features(each.architecture) for each in self.sample])
         coefficients: Array = np.linalg.lstsq(features, np.log(np.maximum(costs, 1e-6)))[0]
         return coefficients

@@ -1,12 +1,14 @@
 """Carries points from the strategy to the scheduler, and results back."""
 
 import math
+from collections.abc import Callable
 from functools import cached_property, partial
 
 from mocnn.api.errors import InputError
 from mocnn.api.search import Selection
 from mocnn.api.status import Cause
 from mocnn.kinds.search.budget import START_SECONDS
+from mocnn.kinds.search.costs import Costs
 from mocnn.kinds.search.front import scored
 from mocnn.kinds.search.records import Candidate
 from mocnn.kinds.search.scheduler import Scheduler
@@ -66,11 +68,12 @@ class Exploration:
         """Every capped pick gets a network within its cap, the largest first. The baseline follows."""
         answered = [choice.request for choice in self._state.choices] if self._state.has_succeeded else []
         for request in sorted((each for each in self._unmet if each not in answered), key=_caps, reverse=True):
+            aim = self._costs.aim(request)
             awaited = (each.point for each in self._state.candidates if each.required and each.is_open)
-            if not any(self._costs.at(point).within(request) for point in awaited):
-                self._claim(self._method.favourite(partial(self._is_possible, self._for_required, request)))
+            if not any(aim(self._costs.at(point)) for point in awaited):
+                self._claim(self._method.favourite(partial(self._is_possible, self._for_required, aim=aim)))
         if not self._state.ending:
-            self._claim(self._method.baseline(partial(self._is_possible, self._for_required, Selection())))
+            self._claim(self._method.baseline(partial(self._is_possible, self._for_required)))
 
     def _train_the_strongest(self) -> None:
         """It is chosen only once a slot is free for it, by the time that is left then."""
@@ -80,7 +83,7 @@ class Exploration:
                 self._schedule(candidate, may_train=True)
 
     def _may_be_strongest(self, point: Point) -> bool:
-        return self._is_possible(self._budget.for_strongest(self._costs.at(point).flops), Selection(), point)
+        return self._is_possible(self._budget.for_strongest(self._costs.at(point).flops), point)
 
     def _claim(self, point: Point | None) -> Candidate | None:
         if candidate := next((each for each in self._state.candidates if each.point == point), None):
@@ -131,7 +134,7 @@ class Exploration:
         if is_next_in_line or not (costs := self._scheduler.exact_costs(architecture)):
             self._is_busy = True
             return
-        candidate.latency_ms, candidate.failure = costs.latency, over_cap(self._spec.space, costs)
+        candidate.shipped, candidate.failure = costs.shipped, over_cap(self._spec.space, costs)
         plan = self._method.candidate(architecture)
         allowance = self._for_required if candidate.required else self._budget.for_candidate
         if candidate.point == self._state.strongest:
@@ -166,19 +169,25 @@ class Exploration:
 
     @cached_property
     def _unmet(self) -> list[Selection]:
+        """In a search that has succeeded, any network within a new pick's caps will do."""
         results = [each.costs for each in scored(self._state)]
-        return [each for each in self._spec.models if each.has_cap and not any(c.within(each) for c in results)]
+
+        def is_met(request: Selection) -> bool:
+            is_within = partial(Costs.within, limits=request)
+            return any(map(is_within if self._state.has_succeeded else self._costs.aim(request), results))
+
+        return [each for each in self._spec.models if each.has_cap and not is_met(each)]
 
     @property
     def _for_required(self) -> float:
         """The capped picks' networks and the baseline may take nearly all of the time, one after another."""
         return self._budget.for_required(max(1, len(self._unmet)) * self._spec.slots + 1)
 
-    def _is_possible(self, allowance: float, limits: Selection, point: Point) -> bool:
+    def _is_possible(self, allowance: float, point: Point, aim: Callable[[Costs], bool] = lambda _: True) -> bool:
         """Whether the point is within the caps, and can be trained in the allowance and then published."""
         if self._method.prior and not self._method.prior(point):
             return False
-        if over_cap(self._spec.space, costs := self._costs.at(point)) or not costs.within(limits):
+        if over_cap(self._spec.space, costs := self._costs.at(point)) or not aim(costs):
             return False
         allowance = min(allowance, self._budget.left - self._budget.publishing(costs.flops) * bool(self._spec.models))
         architecture = self._spec.space.architecture(point)
@@ -188,13 +197,13 @@ class Exploration:
     def _strategy(self) -> Strategy:
         settings, budget = self._spec.search, self._budget
         # Once time is up, what the strategy queues is for the day that the limit is raised.
-        allowed = partial(self._is_possible, budget.for_candidate if self._has_time else math.inf, Selection())
+        allowed = partial(self._is_possible, budget.for_candidate if self._has_time else math.inf)
         space = integer_space(self._spec, self._costs, allowed, self._method.prior)
         # The list must not follow the clock, or each pass would put a new favourite at its head.
-        space.hints = self._method.hints(partial(self._is_possible, budget.for_longest, Selection()))
+        space.hints = self._method.hints(partial(self._is_possible, budget.for_longest))
         sizes = {"budget": settings.budget, "seed": settings.seed, "population": settings.population}
         return create_strategy(settings.algorithm, space, **sizes, state=self._state.strategy)
 
 
 def _caps(request: Selection) -> list[float]:
-    return [cap or math.inf for cap in (request.max_flops, request.max_parameters, request.max_latency)]
+    return [cap or math.inf for cap in request.caps]

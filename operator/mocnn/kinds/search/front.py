@@ -4,7 +4,6 @@ from typing import NamedTuple, Self
 
 from mocnn.api.errors import InputError
 from mocnn.api.flops import format_flops
-from mocnn.api.latency import format_latency
 from mocnn.api.network import Architecture
 from mocnn.api.search import Selection
 from mocnn.api.search_status import FrontMember
@@ -13,6 +12,10 @@ from mocnn.kinds.search.costs import Costs
 from mocnn.kinds.search.records import Candidate
 from mocnn.kinds.search.state import SearchState
 from mocnn.search import pareto
+
+_MOST_MISSES = 3
+_INT8_PREFERENCE = 0.03
+"""A capped pick in int8 gives up this much accuracy for a network that can compute in int8."""
 
 
 class Scored(NamedTuple):
@@ -25,16 +28,12 @@ class Scored(NamedTuple):
 
     @classmethod
     def of(cls, state: SearchState, candidate: Candidate, result: TrainedNetwork) -> Self:
-        costs = Costs(result.flops, result.parameters, candidate.latency_ms)
+        costs = Costs(result.flops, result.parameters, lambda: candidate.shipped)
         return cls(candidate, result, costs, costs.of(state.spec.search.cost))
 
     @property
     def objectives(self) -> pareto.Objectives:
         return -self.result.accuracy, self.cost
-
-    def __str__(self) -> str:
-        latency = f", {format_latency(self.candidate.latency_ms)}" if self.candidate.latency_ms else ""
-        return f"{format_flops(self.result.flops)} FLOPs{latency}"
 
 
 def scored(state: SearchState) -> list[Scored]:
@@ -61,7 +60,9 @@ def exact_front(state: SearchState) -> list[FrontMember]:
             accuracy=result.accuracy,
             flops=result.flops,
             parameters=result.parameters,
-            latency_ms=candidate.latency_ms,
+            latency_ms=candidate.shipped.float32.latency or None,
+            megabytes=round(candidate.shipped.float32.size / 1e6, 3) or None,
+            int8_latency_ms=candidate.shipped.int8.latency or None,
             epochs=result.epochs,
             train_seconds=result.train_seconds,
             image=(candidate.image or "default") if mixed else None,
@@ -77,22 +78,38 @@ def select(state: SearchState, selection: Selection) -> Architecture:
         if found := next((each for each in state.candidates if each.id == selection.candidate), None):
             return state.architecture(found)
         raise InputError("NoSuchNetwork", f"The search has no candidate {selection.candidate}. See `mocnn front`.")
-    if selection.max_latency and state.spec.search.cost != "latency":
-        raise InputError("NoSuchNetwork", "maxLatency needs a search whose search.cost is latency.")
 
     everyone = scored(state)
     # Limits come first: the best within one on FLOPs need not be on the front of another cost.
-    affordable = undominated([each for each in everyone if each.costs.within(selection)])
+    affordable = undominated(_suitable(state, selection, everyone))
     eligible = [each for each in affordable if each.result.accuracy >= (selection.min_accuracy or 0)]
     if not eligible:
         nearest = affordable[-1] if affordable else undominated(everyone)[0]
+        costs = [f"{format_flops(nearest.result.flops)} FLOPs", f"{nearest.result.parameters:,} parameters"]
+        costs += nearest.costs.shipped.file_for(selection).described(selection)
         raise InputError(
             "NoSuchNetwork",
-            f"No network is within the pick's limits. The nearest is {nearest.candidate.id}, with {nearest}, "
-            f"{nearest.result.parameters:,} parameters and validation accuracy {nearest.result.accuracy:.4f}.",
+            f"No network is within the pick's limits. The nearest is {nearest.candidate.id}, with {', '.join(costs)} "
+            f"and validation accuracy {nearest.result.accuracy:.4f}.",
         )
     if selection.pick == "cheapest":
         return state.architecture(eligible[0].candidate)
     if selection.pick == "knee":
         return state.architecture(eligible[pareto.knee([each.objectives for each in eligible])].candidate)
     return state.architecture(eligible[-1].candidate)
+
+
+def _suitable(state: SearchState, selection: Selection, everyone: list[Scored]) -> list[Scored]:
+    """A network whose model was measured over a cap gives way to another. After a few, the smallest stands."""
+    measured = ((model.architecture.id, model.measured(selection)) for model in state.models.values())
+    over = {name for name, footprint in measured if footprint and not footprint.within(selection)}
+    within = [each for each in everyone if each.costs.within(selection)]
+    missed = [each for each in within if each.candidate.id in over]
+    if len(missed) >= min(len(within), _MOST_MISSES):
+        return sorted(missed, key=lambda each: each.result.flops)[:1]
+    within = [each for each in within if each.candidate.id not in over]
+    if not (selection.int8 and selection.has_cap):
+        return within
+    least = max(selection.min_accuracy or 0, max(each.result.accuracy for each in within) - _INT8_PREFERENCE)
+    quantising = [each for each in within if each.costs.shipped.quantises]
+    return quantising if any(each.result.accuracy >= least for each in quantising) else within

@@ -54,11 +54,15 @@ class Picks:
     def _choose(self, request: ModelRequest, front_is_final: bool) -> Choice:
         """A search that was extended keeps its earlier picks and their models until it has new ones."""
         state = self._state
-        earlier = next((choice for choice in state.choices if choice.request == request), Choice(request=request))
+        twin = (
+            request.model_copy(update={"int8": None}) if state.has_succeeded and not any(request.device_caps) else None
+        )
+        earlier = next((each for each in state.choices if each.request in (request, twin)), Choice(request=request))
+        stands = twin and earlier.architecture  # so that adding int8 only adds a file
         is_trained = any(each.id == request.candidate and each.result for each in state.candidates)
         try:
             architecture = request.architecture or earlier.architecture
-            if not request.architecture and (front_is_final or is_trained):
+            if not (request.architecture or stands) and (front_is_final or is_trained):
                 architecture = select(state, request)
             if not architecture or not self._scheduler.exact_costs(architecture):
                 return Choice(request=request)
@@ -159,7 +163,10 @@ class Picks:
             model = state.models[name] = Publication(id=name, architecture=architecture, training=best.id, int8=int8)
         if model.is_open:
             shape, image = state.shape(architecture), state.spec.trainer.image
-            self._supervisor.want(model, Publish(shape=shape, network=best.result, int8=int8, image=image))
+            unknown = state.dataset and state.dataset.unknown
+            self._supervisor.want(
+                model, Publish(shape=shape, network=best.result, int8=int8, unknown=unknown, image=image)
+            )
         for choice in choices:
             if not model.is_open or choice.request.name not in state.ready_models():
                 choice.model = model.id
@@ -169,7 +176,7 @@ class Picks:
         """One at a time, and after all else, so that nothing of ours shares the node. Returns whether all are done."""
         spec = self._state.spec
         for model in filter(None, map(self._state.model, self._state.choices)):
-            if model.ready and (spec.search.cost == "latency" or model.int8):
+            if model.ready and (spec.is_timed or model.int8):
                 model.timing = model.timing or TaskRecord[Timing](id=f"timing-{model.id.rpartition('-')[2]}")
                 if model.timing.is_open:
                     self._supervisor.want(model.timing, TimeModel.of(model.ready.files, spec.latency.threads))

@@ -2,9 +2,10 @@
 
 from mocnn.api.base import Model
 from mocnn.api.network import Architecture
-from mocnn.api.search import ModelRequest
+from mocnn.api.search import ModelRequest, Selection
 from mocnn.api.status import Cause
-from mocnn.documents.cards import ModelCard
+from mocnn.documents.cards import INT8_ONNX, ONNX, RAW_INT8_ONNX, RAW_ONNX, ModelCard
+from mocnn.documents.footprint import Footprint, Shipped
 from mocnn.documents.latency import Timing
 from mocnn.documents.plan import Plan
 from mocnn.documents.results import TrainedNetwork
@@ -26,7 +27,8 @@ class Candidate(TrainingRecord):
 
     point: tuple[int, ...]
     generation: int
-    latency_ms: float | None = None
+    shipped: Shipped = Shipped()
+    """As predicted."""
     required: bool = False
     """It is trained before any that the strategy proposes."""
     told: bool = False
@@ -53,6 +55,15 @@ class Publication(TaskRecord[ModelCard]):
     def ready(self) -> ReadyModel | None:
         latency = self.timing.result if self.timing else None
         return ReadyModel(self.result, self.result_key, latency) if self.result and self.result_key else None
+
+    def measured(self, request: Selection) -> Footprint | None:
+        """Its size is that of the plain file or the raw one, whichever is larger."""
+        if not (card := self.result) or not (timing := self.timing and self.timing.result):
+            return None
+        latency, files, memory = timing.milliseconds, (ONNX, RAW_ONNX), timing.activation_bytes
+        if request.int8 and timing.int8_milliseconds:
+            latency, files, memory = timing.int8_milliseconds, (INT8_ONNX, RAW_INT8_ONNX), timing.int8_activation_bytes
+        return Footprint(latency=latency, size=max(card.checksum(each).size or 0 for each in files), memory=memory or 0)
 
 
 class Choice(Model):

@@ -96,7 +96,6 @@ def survey_task(
         dataset_digest=state.dataset.digest,
         assets=state.assets,
         metric=state.metric,
-        with_workload=state.spec.search.cost == "latency",
         seconds=seconds,
         architectures=architectures,
     )

@@ -4,8 +4,6 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from mocnn.api.status import Cause, Phase
 from mocnn.documents.dataset import Dataset
 from mocnn.documents.survey import Survey
@@ -13,15 +11,14 @@ from mocnn.engine.assets import fetch_assets
 from mocnn.engine.state import Fetching, Standing, TaskRecord
 from mocnn.engine.supervisor import Supervisor
 from mocnn.families.base import FAMILIES
+from mocnn.families.workload import PEAK
 from mocnn.kinds.search.budget import Budget
-from mocnn.kinds.search.costs import CostModel
+from mocnn.kinds.search.latency import survey_latency
 from mocnn.kinds.search.methods import method_of
 from mocnn.kinds.search.scheduler import survey_task
-from mocnn.kinds.search.space import check_flops_cap
 from mocnn.kinds.search.state import SPACE_SURVEY, SearchState
 from mocnn.store import keys
 from mocnn.tasks.assets import FetchAssets
-from mocnn.tasks.latency import SurveyLatency
 from mocnn.tasks.prepare import Prepare
 
 _WORTH_WIDENING = 1.5
@@ -45,18 +42,18 @@ def set_up(state: SearchState, supervisor: Supervisor) -> Standing | None:
     ):
         survey = state.surveys.setdefault(SPACE_SURVEY, TaskRecord[Survey](id=SPACE_SURVEY))
         cut_short_at = survey.result and survey.result.cut_short_at
-        if cut_short_at and not state.ending and (budget.for_survey or math.inf) >= _WORTH_WIDENING * cut_short_at:
+        is_short = (
+            cut_short_at and not state.ending and (budget.for_survey or math.inf) >= _WORTH_WIDENING * cut_short_at
+        )
+        lacks_work = survey.result and not any(PEAK in (each.workload or ()) for each in survey.result.networks)
+        if is_short or (lacks_work and state.has_new_device_cap and state.first_format < 3):
             survey.reopen()
         if survey.is_open:
             supervisor.want(survey, survey_task(state, budget.for_survey))
     if standing := _unfinished([survey, method_of(state).set_up(supervisor, budget)]):
         return standing
 
-    if state.spec.search.cost != "latency":
-        return None
-    if state.latency_survey.is_open:
-        supervisor.want(state.latency_survey, _latency_survey(state, state.dataset))
-    return _unfinished([state.latency_survey])
+    return _unfinished([survey_latency(state, supervisor, budget)]) if state.spec.is_timed else None
 
 
 def prepare_again(state: SearchState, supervisor: Supervisor) -> bool:
@@ -80,7 +77,14 @@ def _prepare(state: SearchState, supervisor: Supervisor) -> TaskRecord[Dataset]:
     if record.is_open:
         size, spec = family.largest_size(state.spec.space), state.spec.dataset
         supervisor.want(
-            record, Prepare(dataset=spec.labelled, unlabelled=spec.unlabelled, largest_size=size, fit=family.fit)
+            record,
+            Prepare(
+                dataset=spec.labelled,
+                unlabelled=spec.unlabelled,
+                unknown=spec.unknown,
+                largest_size=size,
+                fit=family.fit,
+            ),
         )
     if not record.result or not earlier or record.result.digest == earlier.digest:
         state.dataset = earlier or record.result
@@ -108,20 +112,3 @@ def _fetch(state: SearchState, supervisor: Supervisor) -> Fetching | None:
     assets = fetch_assets(record, FetchAssets(family=family.name, names=names), state.assets, supervisor)
     state.assets = assets or state.assets
     return None if assets else record
-
-
-def _latency_survey(state: SearchState, dataset: Dataset) -> SurveyLatency:
-    spec, costs = state.spec, CostModel(state)
-    check_flops_cap(spec.space, costs)
-    by_flops = {each.flops: each for each in costs.sample if each.flops <= (spec.space.max_flops or math.inf)}
-    ranked = [by_flops[flops].architecture for flops in sorted(by_flops)]
-    ranks = np.linspace(0, len(ranked) - 1, min(len(ranked), spec.latency.networks))
-    return SurveyLatency(
-        space=spec.space,
-        image_size=dataset.image_size,
-        classes=len(dataset.classes),
-        threads=spec.latency.threads,
-        networks=spec.latency.networks,
-        architectures=[ranked[round(rank)] for rank in ranks] or None,
-        assets=state.assets or None,
-    )

@@ -50,6 +50,6 @@ def over_cap(space: Space, costs: Costs) -> Cause | None:
     """An estimate may have been within a cap that the measured cost is not."""
     if space.max_flops is not None and costs.flops > space.max_flops:
         return Cause(reason="OverCap", message=f"It takes {format_flops(costs.flops)} FLOPs, over space.maxFlops.")
-    if space.max_latency and costs.latency and costs.latency > space.max_latency:
+    if space.max_latency and costs.latency > space.max_latency:
         return Cause(reason="OverCap", message=f"It would take {format_latency(costs.latency)}, over space.maxLatency.")
     return None

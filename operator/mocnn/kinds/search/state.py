@@ -50,6 +50,10 @@ class SearchState(State):
     surveys: dict[str, TaskRecord[Survey]] = {}
     """For a family with no formula for cost: of the space, and of each network that was not in that sample."""
     latency_survey: TaskRecord[LatencySurvey] = TaskRecord(id="latency")
+    timed_for: tuple[float, bool] = (0, False)
+    """The milliseconds up to which that survey was asked to predict, and whether in int8 too."""
+    predicted_by: int = 0
+    """The attempt at that survey from which the candidates' footprints come."""
     augmentation: TaskRecord[AugmentationChoice] | None = None
 
     strategy: dict[str, Any] | None = None
@@ -106,8 +110,8 @@ class SearchState(State):
         space, wider = spec.space, spec.space.for_gpu()
         if wider == self.spec.space if self.preparation.attempts else spec.trainer.uses_gpu:
             space = wider
-        if space.widths and self.first_format < 3:  # it was begun with no such variable
-            space = Space.model_validate(space.plain() | {"widths": self.spec.space.widths})
+        if space.backbones and self.first_format < 3:
+            space = Space.model_validate(_SECOND_SPACE | spec.space.given())
         return spec.model_copy(update={"space": space, "search": search, "training": training, "final_training": final})
 
     @property
@@ -146,6 +150,11 @@ class SearchState(State):
         last = self.last_training(architecture)
         return last if last and last.is_open else None
 
+    @property
+    def has_new_device_cap(self) -> bool:
+        known = [choice.request for choice in self.choices]
+        return any(any(each.device_caps) and each not in known for each in self.spec.models)
+
     def model(self, choice: Choice) -> Publication | None:
         return self.models[choice.model] if choice.model else None
 
@@ -166,7 +175,7 @@ class SearchState(State):
 
     def records(self) -> Iterator[TaskRecord[Any]]:
         timings = (model.timing for model in self.models.values())
-        latency = self.latency_survey if self.spec.search.cost == "latency" else None
+        latency = self.latency_survey if self.spec.is_timed else None
         yield from filter(None, (self.preparation, self.fetching, *self.surveys.values(), self.augmentation, latency))
         yield from filter(None, (*self.later_trainings(), *self.models.values(), *timings, *self.candidates))
 
@@ -229,6 +238,11 @@ _FIRST_DEFAULTS = {
     "space": {"family": "densenet"},
     "training": {"recipe": "paper"},
     "finalTraining": {"recipe": "paper"},
+}
+_SECOND_SPACE = {
+    "backbones": ["mobilenetv3_small_100.lamb_in1k", "mobilenetv3_large_100.ra_in1k", "convnext_tiny.fb_in22k_ft_in1k"],
+    "widths": [1],
+    "max_dropped_stages": 6,
 }
 
 

@@ -63,10 +63,11 @@ def _model(state: SearchState, choice: Choice) -> ModelStatus:
     model = state.model(choice)
     if failure := state.failure_of(choice):
         status.phase, status.failure = "Failed", failure
-    elif model and model.result and (ready := model.ready):
+    elif model and model.result:
         status.phase, status.flops, status.test_accuracy = "Ready", model.result.flops, model.result.test_accuracy
-        status.warning = warning_about(state, model.result)
-        status.latency_ms = ready.latency.milliseconds if ready.latency else None
+        measured = model.measured(choice.request)
+        status.warning = warning_about(state, model.result, choice.request, measured)
+        status.latency_ms = measured.latency if measured else None
     elif (record := state.open_training(choice.architecture) or model) and record.current:
         status.phase = "Training"
     return status

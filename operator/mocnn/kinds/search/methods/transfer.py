@@ -84,7 +84,7 @@ class Transfer(Method):
         if not (best := self.favourite(allowed)):
             return []
         picks = [request for request in self.spec.models if request.has_cap and request.pick in (None, "mostAccurate")]
-        limits = [partial(Costs.within, limits=request) for request in picks]
+        limits = list(map(self.costs.aim, picks))
         hints = list(dict.fromkeys(filter(None, (next(ranked(each), None) for each in limits))))
         for each in limits:
             hints += self._first_unlike(ranked(each), hints)

@@ -1,0 +1,55 @@
+"""Turns an ONNX classifier into one that computes in int8, as far as that is quicker and keeps its answers."""
+
+import logging
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from mocnn.exporters.quantisation.balance import balanced
+from mocnn.exporters.quantisation.graph import Graph, Values
+from mocnn.exporters.quantisation.integer import in_int8, observe_layers
+from mocnn.scores.calibration import Probabilities
+
+log = logging.getLogger(__name__)
+
+MOST_LOST = 0.01
+
+_SHARES_IN_INT8 = 1, 3 / 4, 1 / 2, 0
+_FLOAT_ONLY = {"HardSwish", "HardSigmoid", "Sigmoid", "Erf", "Gelu", "Tanh", "LayerNormalization"}
+"""Between these, ONNX Runtime's int8 convolutions are slower than its float ones."""
+
+
+class Quantised(NamedTuple):
+    content: bytes
+    layers: int
+    int8_layers: int
+
+
+def quantise(content: bytes, examples: Values, probabilities_of: Callable[[bytes], Probabilities]) -> Quantised:
+    """`examples` set the activations' ranges. `probabilities_of` runs a file on the images that choose."""
+    expected = probabilities_of(content)
+    for trial in trials(content, examples):
+        if not trial.int8_layers:
+            break
+        lost = expected_loss(expected, probabilities_of(trial.content))
+        log.info("with %d of %d layers in int8, it loses %.2f points", trial.int8_layers, trial.layers, 100 * lost)
+        if lost <= MOST_LOST:
+            break
+    return trial
+
+
+def trials(content: bytes, examples: Values) -> Iterator[Quantised]:
+    """The quickest comes first. Each later one leaves more of the first layers, which suffer most, in float."""
+    graph = Graph(balanced(content, examples))
+    seen = observe_layers(graph, examples)
+    quicker = ("MatMul",) if any(node.op_type in _FLOAT_ONLY for node in graph.nodes) else ("MatMul", "Conv")
+    layers = [each for each in graph.layers if each.op_type in quicker]
+    for count in sorted({round(share * len(layers)) for share in _SHARES_IN_INT8}, reverse=True):
+        yield Quantised(in_int8(graph, layers[len(layers) - count :], seen), len(graph.layers), count)
+
+
+def expected_loss(calibrated: Probabilities, other: Probabilities) -> float:
+    """The accuracy that the other's answers give up, if the first probabilities are true. Labels would be noisier."""
+    chances = np.take_along_axis(calibrated, other.argmax(axis=1, keepdims=True), axis=1)
+    return float(calibrated.max(axis=1).mean() - chances.mean())
