@@ -8,6 +8,7 @@ what is missing. It prints a table, and plots the fronts.
 
 import argparse
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -65,21 +66,24 @@ def outcome_of(name: str, folder: Path, options: argparse.Namespace) -> dict:
     output = options.output / folder.name
     output.mkdir(parents=True, exist_ok=True)
     if not (saved := output / f"{name}.json").exists():
-        began = time.monotonic()
+        began, before = time.monotonic(), os.times()
         outcome = CONTENDERS[name](folder, output, options)
-        saved.write_text(json.dumps(outcome | {"seconds": round(time.monotonic() - began)}))
+        seconds, after = time.monotonic() - began, os.times()
+        busy = after.children_user + after.children_system - before.children_user - before.children_system
+        saved.write_text(json.dumps(outcome | {"seconds": round(seconds), "cores": round(busy / seconds, 2)}))
     return json.loads(saved.read_text())
 
 
 def print_table(outcomes: dict[str, dict[str, dict]]) -> None:
-    print("| photos | contender | seconds | FLOPs | validation | test |\n" + "|---" * 6 + "|")
+    print("| photos | contender | seconds | cores busy | FLOPs | validation | test |\n" + "|---" * 7 + "|")
     for photos, contenders in outcomes.items():
         for name, outcome in contenders.items():
             for model in outcome["models"]:
                 flops = format_flops(model["flops"]) if "flops" in model else ""
                 validation = f"{model['validationAccuracy']:.1%}" if "validationAccuracy" in model else ""
                 test = f"{model['testAccuracy']:.1%}"
-                print(f"| {photos} | {name} | {outcome['seconds']} | {flops} | {validation} | {test} |")
+                cells = photos, name, outcome["seconds"], outcome.get("cores", ""), flops, validation, test
+                print("|", " | ".join(map(str, cells)), "|")
     for name in next(iter(outcomes.values())):
         models = [model for contenders in outcomes.values() for model in contenders[name]["models"]]
         print(f"{name}: mean test accuracy {fmean(model['testAccuracy'] for model in models):.1%}")

@@ -781,9 +781,6 @@ spec:
                       maxLength: 63
                       minLength: 1
                       type: string
-                    int8:
-                      description: Also export the model in int8. maxLatency, maxBytes and maxMemory then apply to that file.
-                      type: boolean
                     name:
                       description: What `mocnn fetch` calls this model.
                       maxLength: 63
@@ -840,6 +837,9 @@ spec:
                       - fieldPath: .blocks
                         message: give either blocks or variables
                         rule: has(self.blocks) != has(self.variables)
+                    int8:
+                      description: Also export the model in int8. maxLatency, maxBytes and maxMemory then apply to that file.
+                      type: boolean
                   required:
                   - name
                   type: object

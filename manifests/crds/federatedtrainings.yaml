@@ -602,10 +602,6 @@ spec:
                         maxLength: 63
                         minLength: 1
                         type: string
-                      int8:
-                        description: Also export the model in int8. maxLatency, maxBytes and maxMemory then apply to that
-                          file.
-                        type: boolean
                       name:
                         description: An ArchitectureSearch in this namespace or, for `mocnn run`, this output folder. It is
                           waited for.

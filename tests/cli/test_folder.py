@@ -25,6 +25,20 @@ def test_a_folder_gets_a_manifest_and_an_edited_one_is_never_replaced(shell):
     assert "with its unit" in shell.said
 
 
+def test_caps_that_are_given_as_options_become_the_one_model(shell):
+    write_folder(shell.folder / "photos", class_files("ab"))
+    caps = "--max-latency", "2ms", "--max-bytes", "300K", "--int8"
+    shell.mocnn("run", "photos", "--output", "out", "--time-limit", "10s", *caps, code=2)
+    models = yaml.safe_load((shell.folder / "out/search.yaml").read_text())["spec"]["models"]
+    assert models == [{"name": "best", "maxLatency": "2ms", "maxBytes": "300K", "int8": True}]
+
+
+def test_a_cap_that_cannot_be_read_is_refused_by_its_option(shell):
+    write_folder(shell.folder / "photos", class_files("ab"))
+    shell.mocnn("run", "photos", "--output", "out", "--max-bytes", "300 kilo", code=2)
+    assert "'--max-bytes': must be a positive number" in shell.said
+
+
 def test_a_pretrained_search_ends_with_a_model_that_predicts(shell, monkeypatch):
     photos = write_folder(shell.folder / "photos", class_files("ab", count=40))
     space = {"backbones": [EFFICIENTNET], "resolution": {"min": 32, "max": 48, "step": 16}}

@@ -27,7 +27,7 @@ MODELS = {"1": 3, "2": 4}
 each_format = pytest.mark.parametrize("sample", sorted(SAMPLES.glob("[0-9]*")), ids=lambda path: path.name)
 
 RENAMED = {"shelf": "archive", "profiling": "latencySurvey"}
-RESHAPED = {"format", "launch", "launches", "seconds", "short", "control"}
+RESHAPED = {"format", "launch", "launches", "seconds", "short", "control", "latencyMs"}
 """Attempts under way and their allowances are over. test_migrations.py follows short trials and controls."""
 
 
@@ -74,6 +74,13 @@ def test_stored_states_open_whole(sample):
         assert json.loads(saved)["format"] == FORMAT
         assert type(state).from_bytes(saved) == state
         assert "Plotly.newPlot" in render(state)
+
+
+def test_a_stored_candidate_keeps_its_predicted_latency():
+    store = DirectoryStore(SAMPLES / "1/store")
+    (state,) = (each for each in stored_states(store) if getattr(each, "latency_survey", None) and each.spec.is_timed)
+    stored = [each["latencyMs"] for each in json.loads(store.read(state.key))["candidates"]]
+    assert [each.shipped.float32.latency for each in state.candidates] == stored
 
 
 @each_format

@@ -10,8 +10,9 @@ from PIL import Image
 from mocnn.cli.predictor import Predictor
 from mocnn.documents import cards
 from mocnn.documents.pictures import MAX_PICTURES, Pictures
+from mocnn.exporters.quantisation import Quantised
+from mocnn.exporters.quantisation.statistics import Statistics
 from mocnn.scores.calibration import calibration_error
-from mocnn_trainer.exporters import int8
 from tests.support.models import CLASSES, MISLABELLED, MISLABELLED_TEST, mocnn
 from tests.support.tasks import (
     perform,
@@ -92,37 +93,26 @@ def test_int8_is_small_and_scored_as_shipped(trained, quantised, tmp_path):
 
 
 def test_layers_stay_in_float_if_int8_would_change_the_answers(quantised, monkeypatch):
-    compute_in_int8 = int8._compute_in_int8
-    with monkeypatch.context() as patch:  # ranges from blank images clip the real ones
-        patch.setattr(int8, "_compute_in_int8", lambda *given: compute_in_int8(*given[:2], given[2] * 0 + 0.5))
-        outcome = quantised().card.int8
-    assert outcome.failure is None
-    assert outcome.int8_layers < outcome.layers / 2
+    monkeypatch.setattr(Statistics, "bounds", (0, 0.01))  # which clips every activation
+    outcome = quantised().card.int8
+    assert outcome.int8_layers == 0
+    assert "smaller but no faster" in outcome.shortfall
 
 
-def test_an_inaccurate_int8_file_is_not_published(trained, quantised, monkeypatch):
+def test_an_int8_file_is_delivered_with_its_own_score_however_poor(trained, quantised, monkeypatch):
     def backwards(content, *_):
         model = onnx.load_from_string(content)
         model.graph.initializer[-1].CopyFrom(onnx.numpy_helper.from_array(np.float32(-1), "logits_temperature"))
-        return int8.Quantized(model.SerializeToString(), 1, 1)
+        return Quantised(model.SerializeToString(), 1, 1)
 
-    monkeypatch.setattr("mocnn_trainer.tasks.int8.quantize", backwards)
+    monkeypatch.setattr("mocnn_trainer.tasks.int8.quantise", backwards)
     card = quantised().card
-    assert card.int8.failure.reason == "Int8Inaccurate"
-    assert card.files == trained.card.files
-    assert f"{100 * (card.test_accuracy - card.int8.test_accuracy):.2f} points below" in card.int8.failure.message
+    assert cards.INT8_ONNX in card.files
+    assert card.int8.test_accuracy < 0.2
 
 
-@pytest.mark.parametrize(
-    ("quantize", "reason", "words"),
-    [
-        (lambda content, *_: int8.Quantized(content, 1, 0), "Int8TooLarge", "1.00 times smaller"),
-        (lambda *_: int8.Quantized(b"broken", 1, 0), "Int8Unsupported", "can't be quantised"),
-    ],
-)
-def test_the_float_model_outlives_a_failure_of_int8(trained, quantised, monkeypatch, quantize, reason, words):
-    monkeypatch.setattr("mocnn_trainer.tasks.int8.quantize", quantize)
+def test_the_float_model_outlives_a_failure_of_int8(trained, quantised, monkeypatch):
+    monkeypatch.setattr("mocnn_trainer.tasks.int8.quantise", lambda *_: Quantised(b"broken", 1, 0))
     card = quantised().card
-    assert card.int8.failure.reason == reason
+    assert card.int8.failure.reason == "Int8Unsupported"
     assert card.files == trained.card.files
-    assert words in card.int8.failure.message

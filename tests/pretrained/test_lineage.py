@@ -33,7 +33,10 @@ def published(task, store):
     return folder, card
 
 
-@pytest.mark.parametrize("name", ["mobilenetv3_small_100.lamb_in1k", "test_convnext.r160_in1k", VIT])
+@pytest.mark.parametrize(
+    "name",
+    ["mobilenetv3_small_100.lamb_in1k", "mobilenetv4_conv_small.e2400_r224_in1k", "test_convnext.r160_in1k", VIT],
+)
 def test_pruning_finds_the_channels_that_do_nothing(name):
     torch.manual_seed(0)
     backbone, images = load_backbone(name, None), torch.randn(64, 3, 64, 64)

@@ -64,6 +64,14 @@ def test_a_moment_of_crowding_costs_only_a_moment(monkeypatch):
         assert machine.run(3, 8) == [8, 8, 8]
 
 
+def test_a_core_that_is_lent_is_used_until_it_is_taken_back(monkeypatch):
+    machine, counts = Machine(monkeypatch, 1), []
+    for allowed in (2, 1):
+        machine.governor.allow(allowed)
+        counts += machine.run(2, free_cores=2)
+    assert counts == [2, 2, 1, 1]
+
+
 TWO_THREADS_ON_ONE_CORE = """
 import os, time, torch
 from mocnn_trainer.threads import ThreadGovernor

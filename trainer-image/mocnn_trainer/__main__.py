@@ -33,7 +33,7 @@ _OUT_OF_MEMORY = re.compile("out of memory|can't allocate memory|_ALLOC(ATION)?_
 
 def main() -> int:
     gc.set_threshold(100_000)  # at its own pace, collecting takes a quarter of the time that importing torch does
-    stopping = threading.Event()
+    stopping, governor = threading.Event(), ThreadGovernor()
     signal.signal(signal.SIGTERM, lambda *_: stopping.set())
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("task_key")
@@ -44,7 +44,7 @@ def main() -> int:
         logger.addHandler(logging.StreamHandler())
         logger.setLevel(logging.INFO)
     if arguments.directory:
-        _stop_with_parent(stopping)
+        _follow_parent(stopping, governor)
 
     try:
         store = DirectoryStore(arguments.directory) if arguments.directory else S3Store(S3Settings.read(os.environ))
@@ -57,7 +57,7 @@ def main() -> int:
         if attempt is None:
             raise BlockedError("Interrupted", "The task was withdrawn.")
         with tempfile.TemporaryDirectory(prefix="mocnn-", ignore_cleanup_errors=True) as scratch:
-            return _run(Context(attempt, store, Path(scratch), arguments.device, stopping, governor=ThreadGovernor()))
+            return _run(Context(attempt, store, Path(scratch), arguments.device, stopping, governor=governor))
     except BlockedError as error:
         log.error("%s: %s", error.reason, error.message)
         return EXIT_INTERRUPTED
@@ -108,13 +108,14 @@ def _explain(error: Exception) -> Failure:
     return Failure(reason="TrainerCrashed", message="".join(traceback.format_exception(error, limit=-3))[-1000:])
 
 
-def _stop_with_parent(stopping: threading.Event) -> None:
-    """`mocnn run` holds the other end of standard input. It closes that to stop the trainer, or by dying."""
+def _follow_parent(stopping: threading.Event, governor: ThreadGovernor) -> None:
+    """`mocnn run` holds the other end of standard input. Each line is a number of threads, and the end says to stop."""
     pipe = os.fdopen(os.dup(0), "rb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # on Windows, a read that waits on it would hold up imports
 
     def wait() -> None:
-        pipe.read()
+        for line in pipe:
+            governor.allow(int(line))
         stopping.set()
 
     threading.Thread(target=wait, daemon=True).start()

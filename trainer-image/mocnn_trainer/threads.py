@@ -4,6 +4,7 @@ import logging
 import math
 import sys
 import time
+from collections import deque
 from contextlib import suppress
 from pathlib import Path
 
@@ -24,12 +25,20 @@ class ThreadGovernor:
     def __init__(self) -> None:
         self._measured_at, self._queued = time.monotonic(), queued_seconds()
         self._given_up, self._retry_at, self._backoff = 0, 0.0, _FIRST_RETRY_SECONDS
+        self._allowances: deque[int] = deque(maxlen=1)
+
+    def allow(self, threads: int) -> None:
+        """Changes how many it may have. Any thread may call this."""
+        self._allowances.append(threads)
 
     def adjust(self) -> None:
         """Call often, from the thread that computes."""
         now, torch = time.monotonic(), sys.modules.get("torch")  # not every task pays for importing it
         if not torch or now < self._measured_at + _WINDOW_SECONDS:
             return
+        if self._allowances:
+            torch.set_num_threads(self._allowances.pop())
+            self._given_up = 0
         queued, threads = queued_seconds(), torch.get_num_threads()
         queue_length = (queued - self._queued) / (now - self._measured_at)
         self._measured_at, self._queued = now, queued

@@ -782,9 +782,6 @@ spec:
                       maxLength: 63
                       minLength: 1
                       type: string
-                    int8:
-                      description: Also export the model in int8. maxLatency, maxBytes and maxMemory then apply to that file.
-                      type: boolean
                     name:
                       description: What `mocnn fetch` calls this model.
                       maxLength: 63
@@ -841,6 +838,9 @@ spec:
                       - fieldPath: .blocks
                         message: give either blocks or variables
                         rule: has(self.blocks) != has(self.variables)
+                    int8:
+                      description: Also export the model in int8. maxLatency, maxBytes and maxMemory then apply to that file.
+                      type: boolean
                   required:
                   - name
                   type: object
@@ -2183,10 +2183,6 @@ spec:
                         maxLength: 63
                         minLength: 1
                         type: string
-                      int8:
-                        description: Also export the model in int8. maxLatency, maxBytes and maxMemory then apply to that
-                          file.
-                        type: boolean
                       name:
                         description: An ArchitectureSearch in this namespace or, for `mocnn run`, this output folder. It is
                           waited for.

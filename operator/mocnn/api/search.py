@@ -101,8 +101,6 @@ class Selection(Spec):
     """Pick only among networks with at least this validation accuracy, as a fraction."""
     candidate: str | None = Field(default=None, min_length=1, max_length=63)
     """The id of a candidate of the search."""
-    int8: bool | None = None
-    """Also export the model in int8. maxLatency, maxBytes and maxMemory then apply to that file."""
 
     rules: ClassVar[tuple[Rule, ...]] = (
         Rule(
@@ -112,6 +110,10 @@ class Selection(Spec):
             lambda s: not (s.candidate and s.picks),
         ),
     )
+
+    @property
+    def ships_int8(self) -> bool:
+        return False
 
     @property
     def device_caps(self) -> tuple[float | None, int | None, int | None]:
@@ -137,6 +139,8 @@ class ModelRequest(Selection):
     """What `mocnn fetch` calls this model."""
     architecture: Architecture | None = None
     """A shape of the space's family given outright, inside the space or not."""
+    int8: bool | None = None
+    """Also export the model in int8. maxLatency, maxBytes and maxMemory then apply to that file."""
 
     rules = (
         *Selection.rules,
@@ -147,6 +151,10 @@ class ModelRequest(Selection):
             lambda m: not (m.architecture and (m.candidate or m.picks)),
         ),
     )
+
+    @property
+    def ships_int8(self) -> bool:
+        return bool(self.int8)
 
 
 class SearchSpec(ResourceSpec):

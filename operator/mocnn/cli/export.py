@@ -66,7 +66,7 @@ def _report(file: str, logits: Logits, expected: Logits, samples: Samples) -> No
     if loss > _COSTLY_LOSS or changes > _COSTLY_CHANGES:
         say(
             "Warning: int8 costs this network much accuracy. Use a float format if the device allows it, "
-            "or search again with `int8: true` for this model."
+            "or search again with `int8: true` and a cap, for a network that suits int8."
         )
 
 

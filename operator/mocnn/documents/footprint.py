@@ -36,4 +36,4 @@ class Shipped(Model):
     """It can compute in int8 throughout."""
 
     def file_for(self, request: Selection) -> Footprint:
-        return self.int8 if request.int8 else self.float32
+        return self.int8 if request.ships_int8 else self.float32

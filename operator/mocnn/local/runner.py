@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -29,6 +30,7 @@ class _Child:
     device: str
     log: Path
     started: datetime
+    threads: int
     kill_at: float | None = None
     observed_ending: bool = False
 
@@ -36,6 +38,12 @@ class _Child:
         with self.log.open("rb") as file:
             file.seek(max(0, file.seek(0, os.SEEK_END) - _TAIL_BYTES))
             return file.read().decode(errors="replace")
+
+    def allow(self, threads: int) -> None:
+        assert self.process.stdin
+        self.threads = threads
+        with suppress(OSError):  # it has just ended
+            os.write(self.process.stdin.fileno(), b"%d\n" % threads)
 
     @property
     def interruption(self) -> Cause:
@@ -47,6 +55,7 @@ class ProcessRunner:
 
     def __init__(self, store: DirectoryStore, hardware: Hardware, env: dict[str, str]) -> None:
         self._store, self._hardware, self._env = store, hardware, env
+        self._share = max(1, hardware.cores // len(hardware.devices))
         self._children: dict[str, _Child] = {}
 
     def observe(self) -> dict[str, AttemptStatus]:
@@ -68,9 +77,7 @@ class ProcessRunner:
             return
         busy = Counter(child.device for child in self._children.values() if child.process.poll() is None)
         device = min(self._hardware.devices, key=busy.__getitem__) if attempt.task.holds_gpu else "cpu"
-        threads = share = self._hardware.cores // len(self._hardware.devices)
-        if attempt.task.takes_all_cores:
-            threads = max(share, self._hardware.cores - share * busy.total())
+        threads = self._free_cores(busy.total()) if attempt.task.takes_all_cores else self._share
         log = self._store.root / keys.resource(attempt.owner) / "logs" / f"{attempt.name}.log"
         log.parent.mkdir(parents=True, exist_ok=True)
         # -P: a user's own random.py or torch/ in the working directory must not be imported.
@@ -80,7 +87,7 @@ class ProcessRunner:
                 [*command, "--directory", self._store.root, "--device", device],
                 env={
                     **os.environ,
-                    "OMP_NUM_THREADS": str(max(1, threads)),
+                    "OMP_NUM_THREADS": str(threads),
                     "PYTORCH_ENABLE_MPS_FALLBACK": "1",  # Apple's GPUs lack a few operations
                     "PYTHONUTF8": "1",
                     "TMPDIR": str(self._store.scratch),
@@ -92,7 +99,7 @@ class ProcessRunner:
                 start_new_session=True,  # Ctrl-C reaches only us, and we stop it at a checkpoint
                 creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),  # the same on Windows
             )
-        self._children[attempt.name] = _Child(attempt, process, device, log, datetime.now(UTC))
+        self._children[attempt.name] = _Child(attempt, process, device, log, datetime.now(UTC), threads)
 
     def stop(self, name: str) -> None:
         if (child := self._children.get(name)) and not child.kill_at:
@@ -106,6 +113,7 @@ class ProcessRunner:
 
     def wait(self, seconds: float) -> None:
         """Returns early when a task ends."""
+        self._lend_cores()
         deadline = time.monotonic() + seconds
         while self._children and time.monotonic() < deadline:
             if any(child.process.poll() is not None and not child.observed_ending for child in self._children.values()):
@@ -121,6 +129,18 @@ class ProcessRunner:
             self.stop(name)
         while self.observe():
             time.sleep(0.02)
+
+    def _free_cores(self, others: int) -> int:
+        return max(self._share, self._hardware.cores - self._share * others)
+
+    def _lend_cores(self) -> None:
+        """The first task that can use them gets the cores of the empty slots, until those are filled again."""
+        running = [child for child in self._children.values() if child.process.poll() is None]
+        borrowers = [child for child in running if child.attempt.task.borrows_cores and not child.kill_at]
+        for child in borrowers if "OMP_NUM_THREADS" not in self._env else ():
+            threads = self._free_cores(len(running) - 1) if child is borrowers[0] else self._share
+            if threads != child.threads:
+                child.allow(threads)
 
     def _forget(self, name: str) -> None:
         with self._children.pop(name).process as process:

@@ -61,6 +61,11 @@ class Task(Model):
         """Not every task of a kind that takes a GPU need have a use for one."""
         return self.takes_gpu
 
+    @property
+    def borrows_cores(self) -> bool:
+        """Under `mocnn run`, it is lent the cores that fall idle. Its result may then vary in the last bits."""
+        return False
+
     def result_key(self, attempt: "Attempt") -> str:
         """By default it is not cached, as suits what depends on a source or a machine."""
         return f"{attempt.folder}/result.json"

@@ -32,6 +32,10 @@ class Train(Task):
         return not self.on_cpu
 
     @property
+    def borrows_cores(self) -> bool:
+        return self.deadline is not None
+
+    @property
     def key(self) -> str:
         return digest(self.kind, self.plan.digest, self.image, TRAINER_BEHAVIOUR)
 

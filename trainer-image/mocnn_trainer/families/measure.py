@@ -29,24 +29,26 @@ def measure_workload(model: nn.Module, input_shape: tuple[int, ...]) -> dict[str
     """The amounts that footprints are predicted from, as a family with a formula gets them from its outline."""
     images = next(model.eval().parameters()).new_zeros(1, *input_shape)
     _, flops, steps = traced(model, images)
-    tally = Tally(images.numel())
+    tally = Tally()
     tally.add(model, model, flops, steps)
     return tally.workload
 
 
 class Step(NamedTuple):
+    """A step is one call of a layer, with the number of values that it reads and writes."""
+
     layer: str
-    values: int
-    """Those that it puts out."""
+    inputs: int
+    outputs: int
 
 
 def traced(model: nn.Module, inputs: Tensor) -> tuple[Tensor, int, list[Step]]:
     """Returns its output, its FLOPs, and the calls of its innermost layers."""
     steps: list[Step] = []
 
-    def record(name: str, _layer: nn.Module, _inputs: object, output: object) -> None:
+    def record(name: str, _layer: nn.Module, given: tuple[object, ...], output: object) -> None:
         if isinstance(output, Tensor):
-            steps.append(Step(name, output.numel()))
+            steps.append(Step(name, sum(each.numel() for each in given if isinstance(each, Tensor)), output.numel()))
 
     with ExitStack() as hooks, torch.no_grad(), flop_counter() as counter:
         for name, layer in model.named_modules():
@@ -59,14 +61,15 @@ def traced(model: nn.Module, inputs: Tensor) -> tuple[Tensor, int, list[Step]]:
 class Tally:
     """A tally adds up a network's work, one part after another."""
 
-    def __init__(self, input_values: int) -> None:
-        self.flops, self._float_only, self._outline = 0, 0, Outline(side=0, maps=[input_values])
+    def __init__(self) -> None:
+        self.flops, self._float_only, self._outline = 0, 0, Outline(side=0)
 
     def add(self, part: nn.Module, wider: nn.Module, flops: int, steps: list[Step]) -> None:
         """The FLOPs and the steps are those of `wider`, which differs from the part only in having more channels."""
         self.flops += flops
         narrowed: dict[int, int] = {}
-        for name, values in steps:
+        for name, inputs, values in steps:
+            self._outline.maps = self._outline.maps or [inputs]
             layer = part.get_submodule(name)
             if isinstance(layer, nn.Conv2d | nn.Linear):
                 own, whole = layer.weight, wider.get_parameter(f"{name}.weight")

@@ -31,7 +31,7 @@ def count_costs(by_width: dict[float, Backbone], side: int, classes: int, depths
     """Item N is for the network with N stages dropped. Costs add up, so one pass at the full width gives them all."""
     whole = by_width[1]
     maps = torch.zeros(1, 3, side, side, device=next(whole.stages.parameters()).device)
-    tallies = {width: Tally(maps.numel()) for width in by_width}
+    tallies = {width: Tally() for width in by_width}
     parameters = dict.fromkeys(by_width, 0)
     found: dict[float, list[StageCosts]] = {width: [] for width in by_width}
     for number, (stage, channels) in enumerate(zip(whole.stages, whole.widths, strict=True)):

@@ -19,7 +19,8 @@ from mocnn.families.workload import workload
 from mocnn.kinds.search.state import SPACE_SURVEY, SearchState
 from mocnn.search.space import Array, Point
 
-_LEAST_MARGIN = 0.1
+_LEAST_MARGIN = 0.3
+"""On latency. A shared machine's speed drifts by about this much."""
 
 
 @dataclass
@@ -116,13 +117,15 @@ class CostModel:
         return Costs(*cost, lambda: predict_shipped(cost, self._dataset.classes, work(), self._timed))
 
     def aim(self, request: Selection) -> Callable[[Costs], bool]:
-        """Returns a test of the networks to train for a pick: those that are sure to suit it, if there are any."""
+        """Returns a test of the networks for a pick: those that are sure to suit it, if there are any."""
         error = self._timed.quality.median_error if self._timed else 0
         safe_latency = request.max_latency and request.max_latency / (1 + max(_LEAST_MARGIN, 2 * error))
         with_margin = request.model_copy(update={"max_latency": safe_latency})
 
         def suits(costs: Costs) -> bool:
-            return costs.within(with_margin) and (not request.int8 or costs.shipped.quantises)
+            return costs.within(with_margin) and (
+                not (request.ships_int8 and request.has_cap) or costs.shipped.quantises
+            )
 
         known = map(self.of, self.sample) if self.sample else [self.at(self.cheapest)]
         return suits if any(map(suits, known)) else partial(Costs.within, limits=request)

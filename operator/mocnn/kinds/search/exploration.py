@@ -67,9 +67,9 @@ class Exploration:
     def _require(self) -> None:
         """Every capped pick gets a network within its cap, the largest first. The baseline follows."""
         answered = [choice.request for choice in self._state.choices] if self._state.has_succeeded else []
+        awaited = [each.point for each in self._state.candidates if each.required and each.is_open]
         for request in sorted((each for each in self._unmet if each not in answered), key=_caps, reverse=True):
             aim = self._costs.aim(request)
-            awaited = (each.point for each in self._state.candidates if each.required and each.is_open)
             if not any(aim(self._costs.at(point)) for point in awaited):
                 self._claim(self._method.favourite(partial(self._is_possible, self._for_required, aim=aim)))
         if not self._state.ending:
@@ -83,7 +83,14 @@ class Exploration:
                 self._schedule(candidate, may_train=True)
 
     def _may_be_strongest(self, point: Point) -> bool:
-        return self._is_possible(self._budget.for_strongest(self._costs.at(point).flops), point)
+        """It takes much of the time, so some pick must have a use for it."""
+        costs = self._costs.at(point)
+        is_wanted = not self._aims or any(aim(costs) for aim in self._aims)
+        return is_wanted and self._is_possible(self._budget.for_strongest(costs.flops), point)
+
+    @cached_property
+    def _aims(self) -> list[Callable[[Costs], bool]]:
+        return list(map(self._costs.aim, self._spec.models))
 
     def _claim(self, point: Point | None) -> Candidate | None:
         if candidate := next((each for each in self._state.candidates if each.point == point), None):

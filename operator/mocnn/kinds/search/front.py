@@ -8,14 +8,14 @@ from mocnn.api.network import Architecture
 from mocnn.api.search import Selection
 from mocnn.api.search_status import FrontMember
 from mocnn.documents.results import TrainedNetwork
-from mocnn.kinds.search.costs import Costs
+from mocnn.kinds.search.costs import CostModel, Costs
 from mocnn.kinds.search.records import Candidate
 from mocnn.kinds.search.state import SearchState
 from mocnn.search import pareto
 
 _MOST_MISSES = 3
-_INT8_PREFERENCE = 0.03
-"""A capped pick in int8 gives up this much accuracy for a network that can compute in int8."""
+_WORTH_OF_SURENESS = 0.03
+"""A pick gives up this much accuracy for a network that is safely within its latency, or can compute in int8."""
 
 
 class Scored(NamedTuple):
@@ -79,17 +79,20 @@ def select(state: SearchState, selection: Selection) -> Architecture:
             return state.architecture(found)
         raise InputError("NoSuchNetwork", f"The search has no candidate {selection.candidate}. See `mocnn front`.")
 
+    if selection.max_latency and not state.latency_survey.result:
+        raise InputError("NoSuchNetwork", "maxLatency needs a search that was timed. Give one of its models that cap.")
+
     everyone = scored(state)
     # Limits come first: the best within one on FLOPs need not be on the front of another cost.
     affordable = undominated(_suitable(state, selection, everyone))
     eligible = [each for each in affordable if each.result.accuracy >= (selection.min_accuracy or 0)]
     if not eligible:
         nearest = affordable[-1] if affordable else undominated(everyone)[0]
-        costs = [f"{format_flops(nearest.result.flops)} FLOPs", f"{nearest.result.parameters:,} parameters"]
-        costs += nearest.costs.shipped.file_for(selection).described(selection)
+        words = [f"{format_flops(nearest.result.flops)} FLOPs", f"{nearest.result.parameters:,} parameters"]
+        words += nearest.costs.shipped.file_for(selection).described(selection)
         raise InputError(
             "NoSuchNetwork",
-            f"No network is within the pick's limits. The nearest is {nearest.candidate.id}, with {', '.join(costs)} "
+            f"No network is within the pick's limits. The nearest is {nearest.candidate.id}, with {', '.join(words)} "
             f"and validation accuracy {nearest.result.accuracy:.4f}.",
         )
     if selection.pick == "cheapest":
@@ -108,8 +111,7 @@ def _suitable(state: SearchState, selection: Selection, everyone: list[Scored]) 
     if len(missed) >= min(len(within), _MOST_MISSES):
         return sorted(missed, key=lambda each: each.result.flops)[:1]
     within = [each for each in within if each.candidate.id not in over]
-    if not (selection.int8 and selection.has_cap):
-        return within
-    least = max(selection.min_accuracy or 0, max(each.result.accuracy for each in within) - _INT8_PREFERENCE)
-    quantising = [each for each in within if each.costs.shipped.quantises]
-    return quantising if any(each.result.accuracy >= least for each in quantising) else within
+    least = max(selection.min_accuracy or 0, max(each.result.accuracy for each in within) - _WORTH_OF_SURENESS)
+    aim = CostModel(state).aim(selection)
+    sure = [each for each in within if aim(each.costs)]
+    return sure if any(each.result.accuracy >= least for each in sure) else within

@@ -61,7 +61,7 @@ class Publication(TaskRecord[ModelCard]):
         if not (card := self.result) or not (timing := self.timing and self.timing.result):
             return None
         latency, files, memory = timing.milliseconds, (ONNX, RAW_ONNX), timing.activation_bytes
-        if request.int8 and timing.int8_milliseconds:
+        if request.ships_int8 and timing.int8_milliseconds:
             latency, files, memory = timing.int8_milliseconds, (INT8_ONNX, RAW_INT8_ONNX), timing.int8_activation_bytes
         return Footprint(latency=latency, size=max(card.checksum(each).size or 0 for each in files), memory=memory or 0)
 
