@@ -1,6 +1,7 @@
 """Drives the engine until a resource ends, resuming whatever the output folder holds of it."""
 
 import shutil
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
@@ -22,7 +23,8 @@ from mocnn.local.source import resolve, resolve_code
 from mocnn.store import DirectoryStore, keys
 from mocnn.store.models import read_whole
 
-_REFRESH_SECONDS = 1
+_REFRESH_SECONDS, _LONGEST_REFRESH_SECONDS, _IDLE_MULTIPLE = 1, 5, 30
+"""A large search's passes come less often, or they would take a tenth of a core from its trainings."""
 
 
 class Observer(Protocol):
@@ -80,7 +82,7 @@ def run(manifest: Path, output: Path, observer: Observer, time_limit: str | None
         before = take_pass(suspended, store, runner, datetime.now(UTC))
         try:
             while True:
-                state = take_pass(resource, store, runner, datetime.now(UTC))
+                began, state = time.process_time(), take_pass(resource, store, runner, datetime.now(UTC))
                 if state.cause and state.cause.reason == "WaitingForSearch":  # here, nothing else could run it
                     raise InputError("SearchNotFound", f"{state.cause.message} Run it first, with the same --output.")
                 if state.has_begun and store.read(keys.LAST_RUN) != uid.encode():
@@ -88,7 +90,8 @@ def run(manifest: Path, output: Path, observer: Observer, time_limit: str | None
                 observer.show(state, runner.last_lines())
                 if state.phase.is_final:
                     return Run(store, before, state.whole(store))
-                runner.wait(_REFRESH_SECONDS)
+                idle = _IDLE_MULTIPLE * (time.process_time() - began)
+                runner.wait(min(max(idle, _REFRESH_SECONDS), _LONGEST_REFRESH_SECONDS))
         except KeyboardInterrupt:
             observer.say("Stopping at a checkpoint.")
             with suppress(BlockedError):

@@ -76,7 +76,7 @@ class Tally:
                 pixels = values // len(whole)
                 self.flops -= pixels * (whole.numel() - own.numel())
                 narrowed[values] = pixels * len(own)
-                self._outline.maps.append(narrowed[values])
+                self._outline.maps += [narrowed[values]] if pixels > 1 else []
                 if isinstance(layer, nn.Conv2d):
                     self._outline.convolutions.append(Convolution(own.shape[1], len(own), own.shape[2], pixels))
                     continue
