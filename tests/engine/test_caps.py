@@ -40,6 +40,23 @@ def test_a_cap_in_int8_allows_a_larger_network():
     assert picked(world, "int8").result.parameters > picked(world, "float").result.parameters
 
 
+def test_a_float_model_is_not_held_against_a_later_cap_in_int8():
+    world = QuickerInInt8(search=WIDE, models=[{"name": "float", "maxLatency": "5ms"}])
+    world.finish()
+    world.spec.models = [*world.spec.models, ModelRequest(name="int8", max_latency="1ms", int8=True)]
+    world.finish()
+    assert picked(world, "int8") == picked(world, "float")
+
+
+def test_a_finished_pick_stands_when_the_networks_are_timed_again():
+    world = World(search=WIDE, models=[{"name": "quick", "maxLatency": "0.9ms"}])
+    before = world.finish().models[0].architecture
+    doubled = world.state.latency_survey.result.model_copy(update={"prices": {"call": 0.2, "convolutions": 0.1}})
+    world.outcome = lambda task: doubled if task.kind == "latency" else World.outcome(world, task)
+    world.spec.models = [*world.spec.models, ModelRequest(name="slow", max_latency="20ms")]
+    assert world.finish().models[0].architecture == before
+
+
 def test_a_latency_cap_that_is_added_later_times_networks_and_trains_no_candidate():
     world = World(search=WIDE, models=[{"name": "best"}])
     assert {member.latency_ms for member in world.finish().front} == {None}
@@ -67,6 +84,16 @@ def test_timing_is_given_under_a_tenth_of_the_limit():
     world.finish(seconds_each=5)
     (task,) = world.started("latency")
     assert 10 < task.seconds < 24
+
+
+class QuickerInInt8(World):
+    """Its models take 2 ms in float, and 0.5 ms in int8."""
+
+    def outcome(self, task):
+        if task.kind == "timing":
+            is_int8 = self.started("publish")[-1].int8
+            return Timing(milliseconds=2, int8_milliseconds=0.5 if is_int8 else None, threads=1, processor="abacus")
+        return super().outcome(task)
 
 
 class Slower(World):

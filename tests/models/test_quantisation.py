@@ -113,6 +113,18 @@ def test_channels_of_very_different_sizes_survive_int8():
     assert np.std(logits(next(trials(content, IMAGES)).content) - expected) < 0.03 * expected.std()
 
 
+def test_a_network_with_a_branch_is_quantised():
+    class Branching(nn.Sequential):
+        def forward(self, images):
+            maps = super().forward(images).flatten(1)
+            return torch.cond(maps.sum() > -1e9, lambda each: each * 2, lambda each: each * 3, (maps,))
+
+    torch.manual_seed(0)
+    content = trace(Branching(nn.Conv2d(3, 8, 3), nn.ReLU(), nn.Conv2d(8, 4, 3)), (3, 64, 64)).SerializeToString()
+    expected = logits(content)
+    assert np.std(logits(next(trials(content, IMAGES)).content) - expected) < 0.05 * expected.std()
+
+
 def test_matrix_products_compute_in_int8_beside_gelu():
     torch.manual_seed(0)
     network = nn.Sequential(nn.Linear(64, 128), nn.GELU(), nn.Linear(128, 8), nn.Flatten())

@@ -45,6 +45,7 @@ _FIT = {"median_error": 0.2, "rank_correlation": 0.9}
 _FIXED = {
     "latency": LatencySurvey(
         prices={"call": 0.1, "convolutions": 0.05},  # so depth costs, and growth is free
+        int8_prices={"call": 0.05, "convolutions": 0.025},
         quality=_FIT | {"median_error": 0.04, "processor": "abacus", "networks": 2, "flops_only": _FIT},
         timed=[_TIMED | {"milliseconds": each} for each in (1, 2)],
     ),

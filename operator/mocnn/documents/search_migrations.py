@@ -32,6 +32,8 @@ def _from_format_2(state: Json) -> None:
     state |= {
         new: state.pop(old) for old, new in (("shelf", "archive"), ("profiling", "latencySurvey")) if old in state
     }
+    if spec["search"]["cost"] == "latency":  # its timings covered the whole space, in float
+        state["timedFor"] = [1e6, False]
     state["assets"] = state.get("fetching", {}).get("result", {}).get("files", {})
     if "backbones" in spec["space"]:
         spec["space"] |= {"widths": [1], "maxDroppedStages": 6}

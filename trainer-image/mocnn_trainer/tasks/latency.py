@@ -94,9 +94,19 @@ def _exported(task: SurveyLatency, context: Context) -> Iterator[_Exported]:
         files = [
             trace(model, model.input_shape).SerializeToString() if family.runs_users_code else _sketch(model, images)
         ]
-        files += [next(trials(files[0], images.numpy())).content] if task.int8 else []
+        files += [_in_int8(files[0], images)] if task.int8 else []
         calls = [call for file in files for call in speed.onnx_calls(open_runtime(file, task.threads)).values()]
         yield _Exported(architecture, model.measure().flops, work, calls)
+
+
+def _in_int8(content: bytes, images: Tensor) -> bytes:
+    """A network that can't be quantised is published in float alone, so that is what is timed."""
+    try:
+        open_runtime(quantised := next(trials(content, images.numpy())).content)
+    except Exception:  # ONNX Runtime's errors share no other base
+        log.exception("quantising failed")
+        return content
+    return quantised
 
 
 def _sketch(model: Classifier, images: Tensor) -> bytes:

@@ -1,6 +1,7 @@
 """An ONNX graph that is being rewritten, and what its tensors hold on some images."""
 
 import copy
+import itertools
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
@@ -44,7 +45,9 @@ class Graph:
         return self.constants[node.input[1]].ndim == _WEIGHT_AXES[node.op_type] and node.input[0] not in self.constants
 
     def add(self, constant: Any) -> str:
-        self.constants[name := f"constant/{len(self.constants)}"] = np.asarray(constant)
+        names = (f"constant/{number}" for number in itertools.count(len(self.constants)))
+        name = next(each for each in names if each not in self.constants)
+        self.constants[name] = np.asarray(constant)
         return name
 
     def readers(self) -> dict[str, list[onnx.NodeProto]]:

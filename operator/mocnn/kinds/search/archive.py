@@ -74,7 +74,8 @@ class Archive(Model):
 
     def everyone(self, store: Store, uid: str, candidates: list[Candidate]) -> list[Candidate]:
         """All of the search's candidates, in order, given the state's."""
-        return [*self._read(store, uid), *candidates[self.copies :]]
+        copies = {each.id: each for each in candidates[: self.copies]}  # their footprints may be newer
+        return [*(copies.get(each.id, each) for each in self._read(store, uid)), *candidates[self.copies :]]
 
     def _read(self, store: Store, uid: str) -> Iterator[Candidate]:
         for number in range(self.pages):

@@ -96,7 +96,9 @@ class CostModel:
             Footprint(latency=round(latency, 4), size=round(size), memory=round(memory))
             for latency, size, memory in (figures[:3], figures[3:])
         )
-        return Costs(round(flops), round(parameters), partial(Shipped, float32=float32, int8=int8))
+        return Costs(
+            round(flops), round(parameters), partial(Shipped, float32=float32, int8=int8, quantises=self._all_quantise)
+        )
 
     def best_known(self, architecture: Architecture) -> Costs:
         """It may lie outside the space, if it has been measured."""
@@ -129,6 +131,10 @@ class CostModel:
 
         known = map(self.of, self.sample) if self.sample else [self.at(self.cheapest)]
         return suits if any(map(suits, known)) else partial(Costs.within, limits=request)
+
+    @cached_property
+    def _all_quantise(self) -> bool:
+        return all(self.of(each).shipped.quantises for each in self.sample)
 
     @cached_property
     def _sampled(self) -> dict[str, Measurement]:

@@ -79,10 +79,10 @@ def select(state: SearchState, selection: Selection) -> Architecture:
             return state.architecture(found)
         raise InputError("NoSuchNetwork", f"The search has no candidate {selection.candidate}. See `mocnn front`.")
 
-    if selection.max_latency and not state.latency_survey.result:
-        raise InputError("NoSuchNetwork", "maxLatency needs a search that was timed. Give one of its models that cap.")
-
     everyone = scored(state)
+    known = zip(*(each.candidate.shipped.file_for(selection).figures for each in everyone), strict=True)
+    if any(cap and not any(figures) for cap, figures in zip(selection.device_caps, known, strict=False)):
+        raise InputError("NoSuchNetwork", "The search has no figures for that cap. Give it to one of its models first.")
     # Limits come first: the best within one on FLOPs need not be on the front of another cost.
     affordable = undominated(_suitable(state, selection, everyone))
     eligible = [each for each in affordable if each.result.accuracy >= (selection.min_accuracy or 0)]

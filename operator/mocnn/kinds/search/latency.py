@@ -30,7 +30,8 @@ def survey_latency(state: SearchState, supervisor: Supervisor, budget: Budget) -
     reach = max((each.max_latency or _USUAL_REACH for each in picks), default=0)
     reach = max(reach, (spec.space.max_latency or _ANY_REACH) if spec.search.cost == "latency" else 0)
     int8, (reached, had_int8) = any(each.int8 for each in picks), state.timed_for
-    if record.result and state.has_new_device_cap and (reach > reached or (int8 and not had_int8)):
+    is_covered = reach <= reached and (had_int8 or not int8)
+    if record.result and not is_covered and (state.has_new_device_cap or not state.has_succeeded):
         record.reopen()
     if record.is_open:
         check_flops_cap(spec.space, costs)
@@ -50,9 +51,9 @@ def survey_latency(state: SearchState, supervisor: Supervisor, budget: Budget) -
         )
         supervisor.want(record, task)
         state.timed_for = state.timed_for if record.current else (reach, int8)
-    if record.result and state.predicted_by != record.attempts:
-        state.predicted_by, costs = record.attempts, CostModel(state)
-        for candidate in state.candidates:
+    if record.result:
+        is_new, state.predicted_by, costs = state.predicted_by != record.attempts, record.attempts, CostModel(state)
+        for candidate in (each for each in state.candidates if is_new or not each.shipped.float32.latency):
             with suppress(InputError):
                 candidate.shipped = costs.best_known(state.architecture(candidate)).shipped
     return record

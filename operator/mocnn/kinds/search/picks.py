@@ -52,13 +52,12 @@ class Picks:
         )
 
     def _choose(self, request: ModelRequest, front_is_final: bool) -> Choice:
-        """A search that was extended keeps its earlier picks and their models until it has new ones."""
+        """A finished search keeps its picks. One that was extended keeps them until it has new ones."""
         state = self._state
-        twin = (
-            request.model_copy(update={"int8": None}) if state.has_succeeded and not any(request.device_caps) else None
-        )
-        earlier = next((each for each in state.choices if each.request in (request, twin)), Choice(request=request))
-        stands = twin and earlier.architecture  # so that adding int8 only adds a file
+        alike = [request] if any(request.device_caps) else [request, request.model_copy(update={"int8": None})]
+        earlier = next((each for each in state.choices if each.request in alike), Choice(request=request))
+        measured = (published := state.model(earlier)) and published.measured(request)
+        stands = state.has_succeeded and earlier.architecture and (not measured or measured.within(request))
         is_trained = any(each.id == request.candidate and each.result for each in state.candidates)
         try:
             architecture = request.architecture or earlier.architecture

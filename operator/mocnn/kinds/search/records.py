@@ -60,6 +60,8 @@ class Publication(TaskRecord[ModelCard]):
         """Its size is that of the plain file or the raw one, whichever is larger."""
         if not (card := self.result) or not (timing := self.timing and self.timing.result):
             return None
+        if request.ships_int8 and not self.int8:
+            return None
         latency, files, memory = timing.milliseconds, (ONNX, RAW_ONNX), timing.activation_bytes
         if request.ships_int8 and timing.int8_milliseconds:
             latency, files, memory = timing.int8_milliseconds, (INT8_ONNX, RAW_INT8_ONNX), timing.int8_activation_bytes

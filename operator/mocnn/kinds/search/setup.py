@@ -88,6 +88,8 @@ def _prepare(state: SearchState, supervisor: Supervisor) -> TaskRecord[Dataset]:
         )
     if not record.result or not earlier or record.result.digest == earlier.digest:
         state.dataset = earlier or record.result
+        if earlier and record.result:
+            earlier.unknown = record.result.unknown  # these images are no part of the digest
     elif not earlier.scenes and record.result.classes == earlier.classes:  # an earlier release split them
         state.dataset = record.result
         state.dataset.notes.append(_NEW_SPLIT)
