@@ -68,6 +68,13 @@ def test_a_latency_cap_that_is_added_later_times_networks_and_trains_no_candidat
     assert len(world.plans("net")) == trainings
 
 
+def test_the_front_gives_no_latency_far_past_the_networks_that_were_timed():
+    world = Clockwork(space=PRETRAINED, search={"algorithm": "guided"}, models=[{"name": "quick", "maxLatency": "1ms"}])
+    front = world.play().front
+    assert {member.flops <= 2_000_000 for member in front} == {True, False}
+    assert all((member.latency_ms is None) == (member.flops > 2_000_000) for member in front)
+
+
 def test_networks_are_timed_again_only_for_a_cap_that_the_last_timing_did_not_cover():
     world = World(models=[{"name": "quick", "maxLatency": "1ms"}])
     counts = []

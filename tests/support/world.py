@@ -40,7 +40,7 @@ DATASET = Dataset(
 )
 
 
-_TIMED = {"architecture": dense([1, 2]), "flops": 1000, "predicted": 1}
+_TIMED = {"architecture": dense([1, 2]), "flops": 1_000_000, "predicted": 1}
 _FIT = {"median_error": 0.2, "rank_correlation": 0.9}
 _FIXED = {
     "latency": LatencySurvey(

@@ -46,7 +46,8 @@ class FrontMember(Model):
     parameters: int
     """Trainable weights."""
     latency_ms: float | None = None
-    """Predicted milliseconds per image, if the cost is latency or a pick has a cap on latency, bytes or memory."""
+    """Predicted milliseconds per image, if the cost is latency or a pick has a cap on latency, bytes or memory. A
+    network that is far over every cap has none."""
     megabytes: float | None = None
     """The predicted size of its float file."""
     int8_latency_ms: float | None = None

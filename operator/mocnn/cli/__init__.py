@@ -11,6 +11,7 @@ from mocnn.api.errors import InputError, MocnnError
 from mocnn.cli import (
     backup,
     bench,
+    compare,
     evaluate,
     export,
     fetch,
@@ -58,6 +59,7 @@ class _Mocnn(click.Group):
         report.report,
         predict.predict,
         evaluate.evaluate,
+        compare.compare,
         export.export,
         bench.bench,
         *sites.COMMANDS,

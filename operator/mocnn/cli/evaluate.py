@@ -6,33 +6,21 @@ from typing import Any
 
 import click
 import numpy as np
-from safetensors import SafetensorError
 
 from mocnn.api.base import Model
 from mocnn.api.errors import InputError
 from mocnn.cli.console import print_table, printable, say, stdout
 from mocnn.cli.inspect import spec_of, with_layout
 from mocnn.cli.predictor import Predictor, segments_volumes
+from mocnn.cli.scoring import Answer, answers_to, known_splits
 from mocnn.datasets.collection import Collection, some
-from mocnn.datasets.scratch import scratch_squares
-from mocnn.datasets.workspace import Workspace, temporary_workspace
-from mocnn.documents.cards import SPLITS_FILE, ClassScore
+from mocnn.datasets.workspace import temporary_workspace
+from mocnn.documents.cards import ClassScore
 from mocnn.documents.dataset import SPLITS, Split, baseline_score
-from mocnn.images import UnusableImageError
-from mocnn.images.picture import read_picture
-from mocnn.images.seen import mark_of, unpack_splits
+from mocnn.images.seen import mark_of
 from mocnn.scores import Labels, interval, score
 
 _MISTAKES_SHOWN = 20
-
-
-class Answer(Model):
-    """What the model said of one file."""
-
-    image: str
-    label: str
-    answer: str
-    probability: float
 
 
 class Evaluation(Model):
@@ -72,8 +60,13 @@ def evaluate(model: Path, source: str, split: Split | None, as_json: bool, layou
         return
     predictor = Predictor(model)
     with temporary_workspace() as workspace, labelled_files(spec_of(source, layout, workspace.scratch)) as collection:
-        known = _known_splits(model)
-        answers, scenes = _answers(predictor, collection, _wanted(collection, split, known), workspace)
+        is_wanted = _wanted(collection, split, known_splits(model))
+        if unknown := sorted({sample.label for sample in collection.samples} - set(predictor.classes)):
+            raise InputError(
+                "InvalidDataset",
+                f"The model doesn't know these classes: {some(unknown)}. Its own are {some(predictor.classes, 20)}.",
+            )
+        (answers,), scenes = answers_to([predictor], collection, is_wanted, workspace)
     evaluation = _evaluation(predictor.classes, answers, scenes, collection)
     for line in (*collection.notes, *(f"Skipped {each}" for each in collection.skipped)):
         say(line)
@@ -81,15 +74,6 @@ def evaluate(model: Path, source: str, split: Split | None, as_json: bool, layou
         click.echo(evaluation.model_dump_json(indent=2))
     else:
         _print(evaluation)
-
-
-def _known_splits(model: Path) -> dict[int, Split]:
-    """A model of an earlier release, or a federation's, doesn't know its images."""
-    file = (model if model.is_dir() else model.parent) / SPLITS_FILE
-    try:
-        return unpack_splits(file.read_bytes()) if file.exists() else {}
-    except (SafetensorError, KeyError):
-        raise InputError("InvalidModel", f"{file} is damaged. Fetch the model again.") from None
 
 
 def _wanted(collection: Collection, split: Split | None, known: dict[int, Split]) -> Callable[[bytes], bool]:
@@ -107,48 +91,6 @@ def _wanted(collection: Collection, split: Split | None, known: dict[int, Split]
             f"Choose one of {', '.join(sorted(given))} with --split."
         )
     return lambda pixel_hash: known.get(mark_of(pixel_hash), "test") in ("test", split)
-
-
-def _answers(
-    predictor: Predictor, collection: Collection, is_wanted: Callable[[bytes], bool], workspace: Workspace
-) -> tuple[list[Answer], Labels]:
-    """Returns the answers, and the scene of each."""
-    from mocnn.datasets.decoding import identify  # SciPy is slow to import
-    from mocnn.datasets.related.graph import components, sharing
-    from mocnn.datasets.related.relate import scenes_among
-    from mocnn.datasets.related.thumbnails import THUMBNAIL_SIZE, Thumbnails
-
-    if unknown := sorted({sample.label for sample in collection.samples} - set(predictor.classes)):
-        raise InputError(
-            "InvalidDataset",
-            f"The model doesn't know these classes: {some(unknown)}. Its own are {some(predictor.classes, 20)}.",
-        )
-    answers, scored, hashes, others = [], [], [], []
-    with scratch_squares(workspace, THUMBNAIL_SIZE) as squares:
-        thumbnails = Thumbnails(squares)
-        for sample in collection.samples:
-            try:
-                _, pixel_hash, thumbnail = identify(read_picture(content := collection.read(sample.path)))
-                if not is_wanted(pixel_hash):
-                    others.append(sample.path)
-                    continue
-                probabilities = predictor.probabilities(content)
-            except UnusableImageError as error:
-                collection.skipped.append(f"{sample.path}: {error}")
-                continue
-            answer, probability = predictor.classes[probabilities.argmax()], round(float(probabilities.max()), 4)
-            answers.append(
-                Answer(image=printable(sample.path), label=sample.label, answer=answer, probability=probability)
-            )
-            scored.append(sample)
-            hashes.append(pixel_hash)
-            thumbnails.append(thumbnail)
-        collection.note("{} images were left out, as the model has seen them or they are not of that split", others)
-        if not answers:
-            cause = collection.notes[-1] if others else f"None could be read: {some(collection.skipped, 3)}."
-            raise InputError("InvalidDataset", f"There is no image to score. {cause}")
-        pairs = [*sharing(hashes), *scenes_among(scored, hashes, thumbnails, workspace)]
-    return answers, components(len(answers), pairs)
 
 
 def _evaluation(classes: list[str], answers: list[Answer], scenes: Labels, collection: Collection) -> Evaluation:

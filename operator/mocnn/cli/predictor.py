@@ -55,7 +55,10 @@ class Predictor:
         return found
 
     def classify(self, image: Path) -> tuple[str, float]:
-        probabilities = self.probabilities(image.read_bytes())
+        return self.likeliest(image.read_bytes())
+
+    def likeliest(self, content: bytes) -> tuple[str, float]:
+        probabilities = self.probabilities(content)
         return self.classes[probabilities.argmax()], float(probabilities.max())
 
 

@@ -26,5 +26,15 @@ def interval(truth: Labels, answers: Labels, metric: Metric, scenes: Labels | No
     return max(0.0, centre - reach), min(1.0, centre + reach)
 
 
+def gain_interval(was_right: NDArray[np.bool_], is_right: NDArray[np.bool_], scenes: Labels) -> tuple[float, float]:
+    """The 95% interval of a change in accuracy on the same images. The shots of a scene count as one draw."""
+    changes = is_right.astype(float) - was_right
+    gain, by_scene = changes.mean(), np.bincount(scenes, changes - changes.mean())
+    # Half a scene that changed each way keeps it from closing up when none did (Agresti and Min, 2005).
+    usual_size = len(changes) / len(np.unique(scenes))
+    reach = _Z * math.sqrt((by_scene**2).sum() + usual_size**2) / len(changes)
+    return max(-1.0, float(gain - reach)), min(1.0, float(gain + reach))
+
+
 def _weights(truth: Labels, metric: Metric) -> NDArray[np.float64]:
     return np.ones(len(truth)) if metric == "accuracy" else 1 / np.bincount(truth)[truth]

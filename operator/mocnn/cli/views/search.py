@@ -86,7 +86,8 @@ def print_front(console: Console, state: SearchState) -> None:
         console.print("No candidate has a result yet.")
         return
     rows = [_row(member, metric) for member in front]
-    print_table(console, list(rows[0]), (list(row.values()) for row in rows))
+    headings = [heading for heading in rows[0] if any(row[heading] is not None for row in rows)]
+    print_table(console, headings, ([row[each] if row[each] is not None else "" for each in headings] for row in rows))
     baseline = state.dataset.baseline(metric)
     console.print(f"* epsilon shortlist. Always answering the most common class scores {baseline:.2%}.", soft_wrap=True)
     if front[-1].accuracy <= baseline:
@@ -94,7 +95,7 @@ def print_front(console: Console, state: SearchState) -> None:
 
 
 def _row(member: FrontMember, metric: Metric) -> dict[str, object]:
-    row = {
+    return {
         "id": member.id + (" *" if member.shortlisted else ""),
         "blocks" if member.architecture.blocks else "variables": member.architecture,
         "FLOPs": format_flops(member.flops),
@@ -106,7 +107,6 @@ def _row(member: FrontMember, metric: Metric) -> dict[str, object]:
         "epochs": member.epochs,
         "trainer image": member.image,
     }
-    return {heading: cell for heading, cell in row.items() if cell is not None}
 
 
 def _describe(dataset: Dataset) -> None:

@@ -1,5 +1,6 @@
 """The front of a search's results, and choosing from it."""
 
+import math
 from typing import NamedTuple, Self
 
 from mocnn.api.errors import InputError
@@ -53,6 +54,9 @@ def exact_front(state: SearchState) -> list[FrontMember]:
         (settings.epsilon.accuracy, settings.epsilon.width(settings.cost) / unit),
     )
     mixed = len({candidate.image for candidate in state.candidates if candidate.result}) > 1
+    timed = state.latency_survey.result.timed if state.latency_survey.result else []
+    # Far past the networks that were timed, a prediction may be ten times off.
+    reach = math.inf if settings.cost == "latency" else 2 * max((each.flops for each in timed), default=0)
     return [
         FrontMember(
             id=candidate.id,
@@ -60,9 +64,9 @@ def exact_front(state: SearchState) -> list[FrontMember]:
             accuracy=result.accuracy,
             flops=result.flops,
             parameters=result.parameters,
-            latency_ms=candidate.shipped.float32.latency or None,
+            latency_ms=(result.flops <= reach and candidate.shipped.float32.latency) or None,
             megabytes=round(candidate.shipped.float32.size / 1e6, 3) or None,
-            int8_latency_ms=candidate.shipped.int8.latency or None,
+            int8_latency_ms=(result.flops <= reach and candidate.shipped.int8.latency) or None,
             epochs=result.epochs,
             train_seconds=result.train_seconds,
             image=(candidate.image or "default") if mixed else None,
