@@ -19,9 +19,9 @@ import torch
 from PIL import Image
 
 from benchmarks.photos import run_json
-from mocnn.cli.predictor import Predictor
 from mocnn.documents import cards
 from mocnn.images import is_image
+from mocnn.library.predictor import Predictor
 
 CAPPED = [{"name": "1ms", "maxLatency": "1ms"}, {"name": "300k-int8", "maxBytes": "300K", "int8": True}]
 EQUAL = [{"name": "300us", "maxLatency": "300us"}, {"name": "300us-int8", "maxLatency": "300us", "int8": True}]

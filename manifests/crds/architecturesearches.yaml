@@ -99,8 +99,9 @@ spec:
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
                   imageSize:
-                    description: The side of the square that images are fitted to. By default their own if all share one up
-                      to 64, else 64.
+                    description: The side of the square that images are fitted to. In a pretrained search it is by default
+                      their usual long side, up to the largest resolution. Otherwise it is their own if all share one up to
+                      64, or else 64.
                     maximum: 512
                     minimum: 4
                     type: integer
@@ -1425,7 +1426,7 @@ spec:
                       type: integer
                     latencyMs:
                       description: Predicted milliseconds per image, if the cost is latency or a pick has a cap on latency,
-                        bytes or memory.
+                        bytes or memory. A network that is far over every cap has none.
                       type: number
                     megabytes:
                       description: The predicted size of its float file.

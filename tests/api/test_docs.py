@@ -10,7 +10,7 @@ PAGES = [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]
 
 def test_every_reason_that_status_can_show_is_explained():
     sources = [*ROOT.glob("trainer-image/**/*.py"), *ROOT.glob("operator/mocnn/**/*.py")]
-    command_line_only = ("cli", "local", "access.py", "prune.py", "site_keys.py")
+    command_line_only = ("cli", "library", "local", "access.py", "prune.py", "site_keys.py")
     text = "".join(path.read_text() for path in sources if not set(path.parts[-2:]) & set(command_line_only))
     reasons = set(re.findall(r'(?:Error\(\s*|reason=)"([A-Z][A-Za-z]+)"', text)) - {"SearchNotFound"}
     assert len(reasons) > 30

@@ -12,10 +12,10 @@ from click.testing import CliRunner
 
 from mocnn.cli import main
 from mocnn.cli.fetch import model_folder
-from mocnn.cli.predictor import Predictor
 from mocnn.documents.base import FORMAT
 from mocnn.engine.stored import stored_states
 from mocnn.images import preprocess
+from mocnn.library.predictor import Predictor
 from mocnn.report import render
 from mocnn.store import DirectoryStore
 from mocnn_trainer.loading import load_model

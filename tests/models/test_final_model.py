@@ -7,11 +7,11 @@ import onnx
 import pytest
 from PIL import Image
 
-from mocnn.cli.predictor import Predictor
 from mocnn.documents import cards
 from mocnn.documents.pictures import MAX_PICTURES, Pictures
 from mocnn.exporters.quantisation import Quantised
 from mocnn.exporters.quantisation.statistics import Statistics
+from mocnn.library.predictor import Predictor
 from mocnn.scores.calibration import calibration_error
 from tests.support.models import CLASSES, MISLABELLED, MISLABELLED_TEST, mocnn
 from tests.support.tasks import (

@@ -9,8 +9,8 @@ from ai_edge_litert.interpreter import Interpreter
 from PIL import Image
 from scipy.special import softmax
 
-from mocnn.cli.predictor import Predictor
 from mocnn.images import decode
+from mocnn.library.predictor import Predictor
 from tests.support.models import CLASSES, mocnn, photo
 from tests.support.pictures import encode, write_folder
 

@@ -11,9 +11,9 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from PIL import Image
 
-from mocnn.cli.predictor import Predictor
 from mocnn.documents.preprocessing import Preprocessing
 from mocnn.images import decode, preprocess
+from mocnn.library.predictor import Predictor
 from mocnn.scores.runtime import open_runtime
 from mocnn.tasks import TimeModel
 from mocnn_trainer.exporters.raw import preprocessing_graph

@@ -3,10 +3,10 @@ import pytest
 import safetensors.torch
 import torch
 
-from mocnn.cli.predictor import Predictor
 from mocnn.documents import cards
 from mocnn.documents.plan import Teacher
 from mocnn.families.pretrained import Variant
+from mocnn.library.predictor import Predictor
 from mocnn.store import keys
 from mocnn_trainer.training.data import Images
 from mocnn_trainer.transfer.crops import Crops

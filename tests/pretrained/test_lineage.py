@@ -5,10 +5,10 @@ import pytest
 import torch
 
 from mocnn.api.errors import InputError
-from mocnn.cli.predictor import Predictor
 from mocnn.documents import cards
 from mocnn.documents.plan import Teacher
 from mocnn.families.pretrained import Variant
+from mocnn.library.predictor import Predictor
 from mocnn.store import keys
 from mocnn.store.weights import store_weights
 from mocnn_trainer.families.pretrained import load_backbone

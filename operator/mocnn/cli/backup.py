@@ -7,8 +7,9 @@ import click
 from rich.filesize import decimal
 
 from mocnn.cli.console import say, stderr
-from mocnn.cli.target import Place, output_folder, with_place
+from mocnn.cli.target import Place, with_place
 from mocnn.engine import backup
+from mocnn.local.output import output_folder
 from mocnn.store import DirectoryStore, Entry, keys
 
 

@@ -9,13 +9,15 @@ import numpy as np
 
 from mocnn.api.base import Model
 from mocnn.api.errors import InputError
-from mocnn.cli.console import print_table, printable, say, stdout
-from mocnn.cli.inspect import spec_of, with_layout
-from mocnn.cli.predictor import Predictor
-from mocnn.cli.scoring import Answer, answers_to, known_splits
+from mocnn.api.text import printable
+from mocnn.cli.console import print_table, say, stdout
+from mocnn.cli.inspect import with_layout
 from mocnn.datasets.collection import Collection, some
 from mocnn.datasets.workspace import temporary_workspace
 from mocnn.images.seen import mark_of
+from mocnn.library.predictor import Predictor
+from mocnn.library.scoring import Answer, answers_to, known_splits
+from mocnn.library.sources import spec_of
 from mocnn.scores import Labels
 from mocnn.scores.accuracy import gain_interval
 

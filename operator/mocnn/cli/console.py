@@ -6,12 +6,10 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from mocnn.api.text import printable
+
 stdout = Console(markup=False, highlight=False, emoji=False)
 stderr = Console(stderr=True, markup=False, highlight=False, emoji=False)
-
-
-def printable(text: str) -> str:
-    return "".join(char if char.isprintable() or char == "\n" else ascii(char)[1:-1] for char in text)
 
 
 def say(text: str) -> None:

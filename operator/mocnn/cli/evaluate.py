@@ -1,42 +1,17 @@
 """mocnn evaluate: scores a fetched model on labelled images."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
-import numpy as np
 
-from mocnn.api.base import Model
-from mocnn.api.errors import InputError
-from mocnn.cli.console import print_table, printable, say, stdout
-from mocnn.cli.inspect import spec_of, with_layout
-from mocnn.cli.predictor import Predictor, segments_volumes
-from mocnn.cli.scoring import Answer, answers_to, known_splits
-from mocnn.datasets.collection import Collection, some
-from mocnn.datasets.workspace import temporary_workspace
-from mocnn.documents.cards import ClassScore
+from mocnn.cli.console import print_table, say, stdout
+from mocnn.cli.inspect import with_layout
 from mocnn.documents.dataset import SPLITS, Split, baseline_score
-from mocnn.images.seen import mark_of
-from mocnn.scores import Labels, interval, score
+from mocnn.library import evaluation
+from mocnn.library.predictor import segments_volumes
 
 _MISTAKES_SHOWN = 20
-
-
-class Evaluation(Model):
-    """What `--json` prints."""
-
-    accuracy: float
-    interval: tuple[float, float]
-    balanced_accuracy: float
-    balanced_interval: tuple[float, float]
-    images: int
-    scenes: int
-    per_class: list[ClassScore]
-    mistakes: list[Answer]
-    """The most confident first."""
-    skipped: list[str]
-    notes: list[str]
 
 
 @click.command()
@@ -49,70 +24,23 @@ class Evaluation(Model):
 @with_layout
 def evaluate(model: Path, source: str, split: Split | None, as_json: bool, layout: dict[str, Any]) -> None:
     """Score a model on the labelled images that it has not seen. MODEL is a fetched folder or one of its ONNX files."""
-    # Slow to import, and few commands need them.
-    from mocnn.cli import volumes
-    from mocnn.datasets.sources.source import labelled_files
+    from mocnn.cli import volumes  # slow to import
 
     if segments_volumes(model):
         if split or layout:
             raise click.UsageError("This model segments volumes, for which --json is the only option.")
         volumes.evaluate(model, source, as_json)
         return
-    predictor = Predictor(model)
-    with temporary_workspace() as workspace, labelled_files(spec_of(source, layout, workspace.scratch)) as collection:
-        is_wanted = _wanted(collection, split, known_splits(model))
-        if unknown := sorted({sample.label for sample in collection.samples} - set(predictor.classes)):
-            raise InputError(
-                "InvalidDataset",
-                f"The model doesn't know these classes: {some(unknown)}. Its own are {some(predictor.classes, 20)}.",
-            )
-        (answers,), scenes = answers_to([predictor], collection, is_wanted, workspace)
-    evaluation = _evaluation(predictor.classes, answers, scenes, collection)
-    for line in (*collection.notes, *(f"Skipped {each}" for each in collection.skipped)):
+    found = evaluation.evaluate(model, source, split, layout)
+    for line in (*found.notes, *(f"Skipped {each}" for each in found.skipped)):
         say(line)
     if as_json:
-        click.echo(evaluation.model_dump_json(indent=2))
+        click.echo(found.model_dump_json(indent=2))
     else:
-        _print(evaluation)
+        _print(found)
 
 
-def _wanted(collection: Collection, split: Split | None, known: dict[int, Split]) -> Callable[[bytes], bool]:
-    """Returns what tells, by an image's hash, whether to score it. The source's own split goes before the model's."""
-    given = {sample.split for sample in collection.samples}
-    if split and split in given and (len(given) > 1 or not known):
-        collection.samples = [sample for sample in collection.samples if sample.split == split]
-    elif split and known:
-        return lambda pixel_hash: known.get(mark_of(pixel_hash)) == split
-    elif split:
-        raise InputError("InvalidDataset", f"The source has no {split} split. Leave out --split to score all of it.")
-    elif not known and "train" in given and len(given) > 1:
-        collection.notes.append(
-            "This includes the train split, where a model that trained on it scores too high. "
-            f"Choose one of {', '.join(sorted(given))} with --split."
-        )
-    return lambda pixel_hash: known.get(mark_of(pixel_hash), "test") in ("test", split)
-
-
-def _evaluation(classes: list[str], answers: list[Answer], scenes: Labels, collection: Collection) -> Evaluation:
-    from mocnn.scores.classes import per_class  # scikit-learn is slow to import
-
-    numbers = {name: number for number, name in enumerate(classes)}
-    truth, said = np.array([(numbers[each.label], numbers[each.answer]) for each in answers]).T
-    return Evaluation(
-        accuracy=score(truth, said, "accuracy"),
-        interval=interval(truth, said, "accuracy", scenes),
-        balanced_accuracy=score(truth, said, "balancedAccuracy"),
-        balanced_interval=interval(truth, said, "balancedAccuracy", scenes),
-        images=len(answers),
-        scenes=len(np.unique(scenes)),
-        per_class=per_class(classes, truth, said),
-        mistakes=sorted((each for each in answers if each.answer != each.label), key=lambda each: -each.probability),
-        skipped=list(map(printable, collection.skipped)),
-        notes=list(map(printable, collection.notes)),
-    )
-
-
-def _print(found: Evaluation) -> None:
+def _print(found: evaluation.Evaluation) -> None:
     click.echo(f"Images: {found.images:,}" + (f", and {len(found.skipped):,} skipped" if found.skipped else ""))
     for name, value, (low, high) in (
         ("Accuracy", found.accuracy, found.interval),

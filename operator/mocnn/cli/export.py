@@ -9,8 +9,6 @@ import numpy as np
 
 from mocnn.api.errors import InputError
 from mocnn.cli.console import say
-from mocnn.cli.inspect import spec_of
-from mocnn.cli.predictor import Predictor
 from mocnn.datasets.collection import Collection, Sample
 from mocnn.datasets.workspace import temporary_workspace
 from mocnn.documents import cards
@@ -19,6 +17,8 @@ from mocnn.exporters import EXPORTERS
 from mocnn.exporters.base import Logits, Network
 from mocnn.exporters.samples import Samples
 from mocnn.images import UnusableImageError, is_image, preprocess
+from mocnn.library.predictor import Predictor
+from mocnn.library.sources import spec_of
 
 _MOST_IMAGES = 256
 _COSTLY_LOSS, _COSTLY_CHANGES = 0.03, 0.1

@@ -12,17 +12,18 @@ from pathlib import Path
 from typing import Any
 
 import click
-from pydantic import ValidationError
 
 from mocnn.api.dataset import DatasetSpec, Layout
-from mocnn.api.errors import InputError, explain
-from mocnn.cli.console import print_table, printable, stdout
+from mocnn.api.errors import InputError
+from mocnn.api.text import printable
+from mocnn.cli.console import print_table, stdout
 from mocnn.cli.target import with_state
 from mocnn.datasets.collection import as_yaml
 from mocnn.datasets.listing import Listed, read_listing
 from mocnn.documents.dataset import SPLITS, Dataset
 from mocnn.engine.state import State
 from mocnn.images import is_image, is_volume
+from mocnn.library.sources import dataset_spec, spec_of
 from mocnn.local.manifest import load_manifest
 from mocnn.local.source import resolve
 from mocnn.store import DirectoryStore, Store
@@ -52,7 +53,7 @@ def with_layout(command: Callable[..., None]) -> Callable[..., None]:
         given = {name: value for name in Layout.model_fields if (value := arguments.pop(name)) not in (None, ())}
         # An empty pattern makes `exclude: []`.
         layout = {name: [*filter(None, value)] if isinstance(value, tuple) else value for name, value in given.items()}
-        _validated({"source": "."} | layout)
+        dataset_spec({"source": "."} | layout)
         command(layout=layout, **arguments)
 
     for option in reversed(_LAYOUT_OPTIONS):
@@ -79,7 +80,7 @@ def inspect(source: str, site: str | None, as_files: bool, as_json: bool, layout
     logging.getLogger("mocnn.datasets").setLevel(logging.INFO)  # its progress
     with temporary_workspace() as workspace, ExitStack() as stack:
         spec, whole = _dataset_of(source, site, workspace.scratch)
-        spec = _validated(spec.given() | layout)
+        spec = dataset_spec(spec.given() | layout)
         if spec.source.startswith("builtin:"):
             collection = stack.enter_context(labelled_files(spec))
         elif _holds_volumes((opened := open_files(spec, workspace, stack)).paths):
@@ -123,21 +124,6 @@ def files(store: Store, state: State, as_json: bool) -> None:
             "`mocnn inspect --files`.",
         )
     _print_files(listing, as_json)
-
-
-def _validated(settings: dict[str, Any]) -> DatasetSpec:
-    try:
-        return DatasetSpec.model_validate(settings)
-    except ValidationError as error:
-        raise InputError("InvalidSpec", explain(error)) from None
-
-
-def spec_of(source: str, layout: dict[str, Any], scratch: Path) -> DatasetSpec:
-    """From a command's arguments. It refuses a source that only a cluster can read."""
-    spec = _validated({"source": source} | layout)
-    if "://" in source or source.startswith("builtin:"):
-        resolve(spec, "SOURCE", Path(), scratch)
-    return spec
 
 
 def _dataset_of(source: str, site: str | None, scratch: Path) -> tuple[DatasetSpec, bool]:

@@ -6,7 +6,8 @@ from typing import Any
 import click
 
 from mocnn.api.dataset import DatasetSpec
-from mocnn.cli.console import print_table, printable, stdout
+from mocnn.api.text import printable
+from mocnn.cli.console import print_table, stdout
 from mocnn.datasets.listing import Listed
 from mocnn.datasets.sources.files import Files
 from mocnn.datasets.workspace import Workspace

@@ -10,12 +10,13 @@ from pathlib import Path
 import click
 
 from mocnn.api.errors import InputError
-from mocnn.cli.answers import Answer, Answerer
-from mocnn.cli.console import printable, say
+from mocnn.api.text import printable
+from mocnn.cli.console import say
 from mocnn.cli.heatmaps import HeatmapFolder, is_heatmap
-from mocnn.cli.predictor import segments_volumes
 from mocnn.datasets.collection import some
-from mocnn.images import MAX_FILE_BYTES, UnusableImageError, is_image, walk
+from mocnn.images import UnusableImageError, is_image, walk
+from mocnn.library.answers import Answer, Answerer, read_image_file
+from mocnn.library.predictor import segments_volumes
 
 Entry = tuple[Path, Answer]
 
@@ -75,7 +76,7 @@ def _classify(
     def answers() -> Iterator[Entry]:
         for image in files:
             try:
-                answer = answerer.answer(content := _read(image), top_k)
+                answer = answerer.answer(content := read_image_file(image), top_k)
             except (UnusableImageError, OSError) as error:
                 unusable.append(image)
                 say(f"{image}: {error}")
@@ -94,12 +95,6 @@ def _classify(
         raise InputError("InvalidImage", "No images found.")
     if unusable:
         raise InputError("InvalidImage", f"{len(unusable)} of the images could not be read.")
-
-
-def _read(image: Path) -> bytes:
-    if image.stat().st_size > MAX_FILE_BYTES:
-        raise UnusableImageError(f"over the limit of {MAX_FILE_BYTES >> 20} MiB")
-    return image.read_bytes()
 
 
 def _files(paths: tuple[Path, ...]) -> Iterator[Path]:

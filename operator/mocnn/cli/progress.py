@@ -6,7 +6,8 @@ from typing import Any
 from rich.live import Live
 from rich.text import Text
 
-from mocnn.cli.console import printable, say, stderr
+from mocnn.api.text import printable
+from mocnn.cli.console import say, stderr
 from mocnn.cli.views import View, view_of
 from mocnn.engine import State
 

@@ -11,18 +11,19 @@ from pydantic import ValidationError
 from rich.filesize import decimal
 
 from mocnn.api.duration import seconds_in
-from mocnn.api.errors import INPUT_REASONS, InputError, MocnnError
+from mocnn.api.errors import INPUT_REASONS, MocnnError
 from mocnn.api.latency import format_latency
 from mocnn.api.search import Selection
 from mocnn.api.status import Phase
-from mocnn.cli.console import printable, say, stderr, stdout
+from mocnn.api.text import printable
+from mocnn.cli.console import say, stderr, stdout
 from mocnn.cli.inspect import with_layout
 from mocnn.cli.progress import Progress
 from mocnn.cli.views import view_of
 from mocnn.documents.cards import ModelCard
 from mocnn.engine.state import ReadyModel
 from mocnn.local import run as local
-from mocnn.local.folder_manifest import is_dataset, write_manifest
+from mocnn.local.folder_manifest import manifest_for
 from mocnn.store import DirectoryStore, keys
 
 _CLASSES_SHOWN = 5
@@ -75,18 +76,12 @@ def run(
     """
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     progress, pick = Progress(), {name: value for name, value in sorted(limits.items()) if value}
-    if unlabelled:
-        layout |= {"unlabelled": unlabelled if "://" in unlabelled else str(Path(unlabelled).resolve())}
+    layout |= {"unlabelled": unlabelled} if unlabelled else {}
     try:
         try:
-            if is_dataset(manifest):
-                manifest = write_manifest(manifest, output, time_limit, layout, pick)
-                say(f"Running {manifest}. To change anything, edit that file and run it in the folder's place.")
-            elif layout or pick:
-                what, field = ("the dataset", "dataset") if layout else ("the model", "models")
-                raise InputError(
-                    "InvalidSpec", f"Options about {what} go with a folder. In a manifest, set spec.{field}."
-                )
+            given, models = manifest, [{"name": "best"} | pick] if pick else None
+            if (manifest := manifest_for(given, output, time_limit, layout, models)) != given:
+                say(f"Running {manifest}. To change a setting, edit that file, and give it to `mocnn run`.")
             with progress.live:
                 done = local.run(manifest, output, progress, time_limit)
         except KeyboardInterrupt:

@@ -6,7 +6,8 @@ from pathlib import Path
 import click
 from rich.filesize import decimal
 
-from mocnn.cli.console import print_table, printable, say, stdout
+from mocnn.api.text import printable
+from mocnn.cli.console import print_table, say, stdout
 from mocnn.cli.target import Place, with_place
 from mocnn.cli.views import view_of
 from mocnn.engine.prune import prunable

@@ -13,9 +13,10 @@ from mocnn.api.errors import InputError
 from mocnn.engine.kind import KINDS
 from mocnn.engine.prune import Exists
 from mocnn.engine.state import State
-from mocnn.engine.stored import find_state, load_state, stored_states
+from mocnn.engine.stored import load_state, stored_states
+from mocnn.local.output import newest, output_folder, stored_run
 from mocnn.local.run import exclusively
-from mocnn.store import DirectoryStore, S3Store, Store, keys
+from mocnn.store import S3Store, Store, keys
 
 if TYPE_CHECKING:
     from mocnn.kube.client import Cluster
@@ -63,9 +64,7 @@ class Place:
         kind = kinds_by_prefix.get(prefix.lower()) if name and not Path(target).exists() else None
         if not kind and ("/" in target or target.startswith(".") or (Path(target) / keys.RESOURCES).is_dir()):
             folder = output_folder(Path(target))
-            last = (folder.read(keys.LAST_RUN) or b"").decode()
-            state = load_state(folder, uid) if uid else find_state(folder, last)
-            yield folder, state or _newest(stored_states(folder), "in that folder")
+            yield folder, load_state(folder, uid) if uid else stored_run(folder)
             return
         name, kinds = (name, [kind]) if kind else (target, list(KINDS))
         with self.connect() as (cluster, namespace, bucket):
@@ -81,19 +80,7 @@ class Place:
                 return
             # The resource is gone, and its results are not.
             states = [each for each in stored_states(bucket) if (each.namespace, each.name) == (namespace, name)]
-            yield bucket, _newest([each for each in states if each.kind in kinds], f"{name} in namespace {namespace}")
-
-
-def output_folder(path: Path) -> DirectoryStore:
-    if not (path / keys.RESOURCES).is_dir():
-        raise InputError("SearchNotFound", f"{path} is not an output folder of `mocnn run`.")
-    return DirectoryStore(path)
-
-
-def _newest(states: list[State], where: str) -> State:
-    if not states:
-        raise InputError("SearchNotFound", f"There is no search or federation {where}. See `mocnn list`.")
-    return states[-1]
+            yield bucket, newest([each for each in states if each.kind in kinds], f"{name} in namespace {namespace}")
 
 
 def with_place(command: Callable[..., None]) -> Callable[..., None]:

@@ -11,7 +11,8 @@ import click
 
 from mocnn.api.dataset import DatasetSpec
 from mocnn.api.errors import InputError
-from mocnn.cli.console import print_table, printable, say, stdout
+from mocnn.api.text import printable
+from mocnn.cli.console import print_table, say, stdout
 from mocnn.datasets.sources.files import open_files
 from mocnn.datasets.workspace import temporary_workspace
 from mocnn.images import MAX_FILE_BYTES, UnusableImageError, is_volume, walk

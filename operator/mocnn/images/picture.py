@@ -112,8 +112,11 @@ def read_picture(content: bytes) -> Picture:
 def read_picture_as_first_released(content: bytes) -> Picture:
     """As release 0.1.0 did, for the models and searches that it made."""
     with _opened(content) as image:
-        ImageOps.exif_transpose(image, in_place=True)
-        return _picture(image)
+        return upright_picture(image)
+
+
+def upright_picture(image: Image.Image) -> Picture:
+    return _picture(ImageOps.exif_transpose(image))
 
 
 def _picture(image: Image.Image) -> Picture:

@@ -7,7 +7,7 @@ from PIL import Image
 from mocnn.api.errors import InputError
 from mocnn.documents.cards import Card
 from mocnn.documents.preprocessing import Fit, Preprocessing
-from mocnn.images.picture import read_picture, read_picture_as_first_released
+from mocnn.images.picture import read_picture, read_picture_as_first_released, upright_picture
 
 
 def decode(content: bytes, model: Card | int) -> NDArray[np.uint8]:
@@ -18,9 +18,12 @@ def decode(content: bytes, model: Card | int) -> NDArray[np.uint8]:
     return preprocess(content, preprocessing)
 
 
-def preprocess(content: bytes, preprocessing: Preprocessing) -> NDArray[np.uint8]:
+def preprocess(image: bytes | Image.Image, preprocessing: Preprocessing) -> NDArray[np.uint8]:
     """Size × size × RGB, as a model's card says."""
-    picture = read_picture(content) if preprocessing.fit else read_picture_as_first_released(content)
+    if isinstance(image, Image.Image):
+        picture = upright_picture(image)
+    else:
+        picture = read_picture(image) if preprocessing.fit else read_picture_as_first_released(image)
     return np.asarray(to_square(picture.rgb(preprocessing.window), preprocessing.image_size, preprocessing.fit))
 
 

@@ -8,8 +8,9 @@ from mocnn.api.flops import format_flops
 from mocnn.api.latency import format_latency
 from mocnn.api.search_status import FrontMember
 from mocnn.api.status import Phase
+from mocnn.api.text import printable
 from mocnn.api.training import Metric
-from mocnn.cli.console import print_table, printable, say
+from mocnn.cli.console import print_table, say
 from mocnn.cli.views import View
 from mocnn.documents.dataset import Dataset
 from mocnn.kinds.search.front import exact_front

@@ -4,12 +4,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from PIL import Image
 
 from mocnn.api.errors import InputError
-from mocnn.cli.predictor import Predictor
 from mocnn.documents import cards
-from mocnn.images import preprocess
+from mocnn.images import MAX_FILE_BYTES, UnusableImageError, preprocess
 from mocnn.images.heatmap import Heat, heat_of
+from mocnn.library.predictor import Predictor
 
 _SAME_NETWORK = (cards.ONNX, cards.RAW_ONNX, cards.INT8_ONNX, cards.RAW_INT8_ONNX)
 
@@ -21,6 +22,23 @@ class Answer(NamedTuple):
     """The likeliest classes, each with its probability."""
     known: bool | None
     heat: Heat | None
+
+    @property
+    def label(self) -> str:
+        return self.top[0][0]
+
+    @property
+    def probability(self) -> float:
+        return self.top[0][1]
+
+    def __repr__(self) -> str:
+        return f"Answer(label={self.label!r}, probability={self.probability:.4f}, known={self.known})"
+
+
+def read_image_file(image: Path) -> bytes:
+    if image.stat().st_size > MAX_FILE_BYTES:
+        raise UnusableImageError(f"over the limit of {MAX_FILE_BYTES >> 20} MiB")
+    return image.read_bytes()
 
 
 class Answerer:
@@ -49,9 +67,9 @@ class Answerer:
                 "followed by nothing but linear layers.",
             )
 
-    def answer(self, content: bytes, count: int) -> Answer:
-        """Of the content of an image file."""
-        square = preprocess(content, self.preprocessing)
+    def answer(self, image: bytes | Image.Image, count: int) -> Answer:
+        """Of the content of an image file, or of an open image."""
+        square = preprocess(image, self.preprocessing)
         found = self._judge.run(square)
         if self._predictor is not self._judge:
             found |= self._predictor.run(square)

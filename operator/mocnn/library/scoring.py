@@ -7,8 +7,7 @@ from safetensors import SafetensorError
 
 from mocnn.api.base import Model
 from mocnn.api.errors import InputError
-from mocnn.cli.console import printable
-from mocnn.cli.predictor import Predictor
+from mocnn.api.text import printable
 from mocnn.datasets.collection import Collection, some
 from mocnn.datasets.scratch import scratch_squares
 from mocnn.datasets.workspace import Workspace
@@ -17,6 +16,7 @@ from mocnn.documents.dataset import Split
 from mocnn.images import UnusableImageError
 from mocnn.images.picture import read_picture
 from mocnn.images.seen import unpack_splits
+from mocnn.library.predictor import Predictor
 from mocnn.scores import Labels
 
 

@@ -1,0 +1,1 @@
+"""What `import mocnn` gives Python programs, and what the commands call to use a model."""

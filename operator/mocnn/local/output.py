@@ -1,0 +1,26 @@
+"""Opens an output folder of `mocnn run`."""
+
+from pathlib import Path
+
+from mocnn.api.errors import InputError
+from mocnn.engine.state import State
+from mocnn.engine.stored import find_state, stored_states
+from mocnn.store import DirectoryStore, keys
+
+
+def output_folder(path: Path) -> DirectoryStore:
+    if not (path / keys.RESOURCES).is_dir():
+        raise InputError("SearchNotFound", f"{path} is not an output folder of `mocnn run`.")
+    return DirectoryStore(path)
+
+
+def stored_run(folder: DirectoryStore) -> State:
+    """The one that `mocnn run` would resume, or else the newest."""
+    last = (folder.read(keys.LAST_RUN) or b"").decode()
+    return find_state(folder, last) or newest(stored_states(folder), "in that folder")
+
+
+def newest(states: list[State], where: str) -> State:
+    if not states:
+        raise InputError("SearchNotFound", f"There is no search or federation {where}. See `mocnn list`.")
+    return states[-1]
