@@ -69,7 +69,7 @@ def test_a_latency_cap_that_is_added_later_times_networks_and_trains_no_candidat
 
 
 def test_the_front_gives_no_latency_far_past_the_networks_that_were_timed():
-    world = Clockwork(space=PRETRAINED, search={"algorithm": "guided"}, models=[{"name": "quick", "maxLatency": "1ms"}])
+    world = TwoBackbones(models=[{"name": "quick", "maxLatency": "1ms", "maxFlops": "1M"}, {"name": "best"}])
     front = world.play().front
     assert {member.flops <= 2_000_000 for member in front} == {True, False}
     assert all((member.latency_ms is None) == (member.flops > 2_000_000) for member in front)
@@ -143,7 +143,7 @@ class TwoBackbones(Clockwork):
         result = super().outcome(task)
         for each in result.networks if task.kind == "survey" else ():
             is_smooth = Variant.of(each.architecture).backbone == SMOOTH
-            each.workload = {PEAK: 1000, FLOAT_ONLY: int(is_smooth)}
+            each.workload = {"call": 1, PEAK: 1000, FLOAT_ONLY: int(is_smooth)}
             each.expected_accuracy += self.lead * is_smooth
         if task.kind == "train" and Variant.of(task.plan.shape.architecture).backbone == SMOOTH:
             result.accuracy += self.lead

@@ -113,7 +113,7 @@ def test_channels_of_very_different_sizes_survive_int8():
     assert np.std(logits(next(trials(content, IMAGES)).content) - expected) < 0.03 * expected.std()
 
 
-def test_a_network_with_a_branch_is_quantised():
+def test_a_network_with_a_branch_gets_an_int8_file_that_runs():
     class Branching(nn.Sequential):
         def forward(self, images):
             maps = super().forward(images).flatten(1)

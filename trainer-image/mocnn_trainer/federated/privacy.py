@@ -18,19 +18,23 @@ TERMINATION_LOG = Path("/dev/termination-log")
 _SEE_THE_LOG = "The details may name files, so they are only in the site's own log."
 _INSPECT = "`mocnn inspect` on its data finds a faulty file."
 _NAMELESS_REASONS = (
-    *(
-        "AssetMissing",
-        "GpuUnusable",
-        "GpuDriverTooOld",
-        "ImagesTooSmall",
-        "Interrupted",
-        "InvalidModel",
-        "InvalidNetwork",
-        "NewerFormat",
-    ),
-    *("SitesDisagree", "SourceNotFound"),
-    *("BucketMissing", "ClockSkewed", "CredentialsExpired"),
-    *("StorageDenied", "StorageFull", "StorageMisconfigured", "StorageUnavailable"),
+    "AssetMissing",
+    "GpuUnusable",
+    "GpuDriverTooOld",
+    "ImagesTooSmall",
+    "Interrupted",
+    "InvalidModel",
+    "InvalidNetwork",
+    "NewerFormat",
+    "SitesDisagree",
+    "SourceNotFound",
+    "BucketMissing",
+    "ClockSkewed",
+    "CredentialsExpired",
+    "StorageDenied",
+    "StorageFull",
+    "StorageMisconfigured",
+    "StorageUnavailable",
 )
 """Their messages name only a bucket, or what the spec or the site's classes already do."""
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mocnn.exporters.quantisation.balance import balanced
-from mocnn.exporters.quantisation.graph import Graph, Values
+from mocnn.exporters.quantisation.graph import Graph, Values, has_branches
 from mocnn.exporters.quantisation.integer import in_int8, observe_layers
 from mocnn.scores.calibration import Probabilities
 
@@ -44,7 +44,8 @@ def trials(content: bytes, examples: Values) -> Iterator[Quantised]:
     graph = Graph(balanced(content, examples))
     seen = observe_layers(graph, examples)
     quicker = ("MatMul",) if any(node.op_type in _FLOAT_ONLY for node in graph.nodes) else ("MatMul", "Conv")
-    layers = [each for each in graph.layers if each.op_type in quicker]
+    # ONNX Runtime aborts the process on loading a graph that both branches and computes in int8.
+    layers = [each for each in graph.layers if each.op_type in quicker] if not has_branches(graph.nodes) else []
     for count in sorted({round(share * len(layers)) for share in _SHARES_IN_INT8}, reverse=True):
         yield Quantised(in_int8(graph, layers[len(layers) - count :], seen), len(graph.layers), count)
 

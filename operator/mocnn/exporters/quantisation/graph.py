@@ -4,7 +4,7 @@ import copy
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -92,6 +92,10 @@ def attribute(node: onnx.NodeProto, name: str, default: Any) -> Any:
     return next((onnx.helper.get_attribute_value(each) for each in node.attribute if each.name == name), default)
 
 
+def has_branches(nodes: Iterable[onnx.NodeProto]) -> bool:
+    return any(each.HasField("g") for node in nodes for each in node.attribute)
+
+
 def _reads(node: onnx.NodeProto) -> list[str]:
     """A branch or a loop also reads the graph's tensors from within."""
     return [*node.input, *(name for each in node.attribute for inner in each.g.node for name in _reads(inner))]
@@ -99,7 +103,7 @@ def _reads(node: onnx.NodeProto) -> list[str]:
 
 def _shorten_names(graph: onnx.GraphProto) -> None:
     """They would outweigh a small network's weights."""
-    if any(_reads(node) != list(node.input) for node in graph.node):
+    if has_branches(graph.node):
         return
     names = {"": ""} | {port.name: port.name for port in (*graph.input, *graph.output)}
 
