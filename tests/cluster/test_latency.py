@@ -11,7 +11,10 @@ def test_a_guided_search_of_resnets_by_latency(tmp_path):
         search={"algorithm": "guided", "cost": "latency", "population": 5, "generations": 2},
         latency={"nodeSelector": {"serves": "models"}, "networks": 16},
         training={"maxEpochs": 3},
-        models=[{"name": "quick", "pick": "cheapest", "maxLatency": "500ms"}],
+        models=[
+            {"name": "quick", "pick": "cheapest", "maxLatency": "500ms"},
+            {"name": "small", "maxBytes": "100K", "int8": True},
+        ],
         finalTraining={"epochs": 3},
         parallelism=2,
     )
@@ -23,8 +26,10 @@ def test_a_guided_search_of_resnets_by_latency(tmp_path):
     assert status["latency"]["networks"] == 16
     latencies = [member["latencyMs"] for member in status["front"]]
     assert latencies == sorted(latencies)
-    (model,) = status["models"]
+    model, small = status["models"]
     assert model["architecture"] == status["front"][0]["architecture"]
     mocnn("fetch", "timed", "--output", tmp_path)
+    assert small["phase"] == "Ready"
+    assert (tmp_path / "small/model-raw-int8.onnx").stat().st_size <= 100_000
     assert json.loads((tmp_path / "quick/card.json").read_text())["latency"]["milliseconds"] == model["latencyMs"] > 0
     assert "latencyMs" in mocnn("front", "timed", "--csv")

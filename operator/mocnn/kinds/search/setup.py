@@ -41,12 +41,7 @@ def set_up(state: SearchState, supervisor: Supervisor) -> Standing | None:
         space.architecture([low for low, _ in space.bounds]), state.dataset.image_size
     ):
         survey = state.surveys.setdefault(SPACE_SURVEY, TaskRecord[Survey](id=SPACE_SURVEY))
-        cut_short_at = survey.result and survey.result.cut_short_at
-        is_short = (
-            cut_short_at and not state.ending and (budget.for_survey or math.inf) >= _WORTH_WIDENING * cut_short_at
-        )
-        lacks_work = survey.result and not any(PEAK in (each.workload or ()) for each in survey.result.networks)
-        if is_short or (lacks_work and state.has_new_device_cap and state.first_format < 3):
+        if survey.result and _is_outgrown(survey.result, state, budget):
             survey.reopen()
         if survey.is_open:
             supervisor.want(survey, survey_task(state, budget.for_survey))
@@ -64,6 +59,14 @@ def prepare_again(state: SearchState, supervisor: Supervisor) -> bool:
     state.preparation.reopen()
     _prepare(state, supervisor)
     return True
+
+
+def _is_outgrown(survey: Survey, state: SearchState, budget: Budget) -> bool:
+    """There is time for a wider one, or a new cap needs counts that an earlier release did not make."""
+    if state.first_format < 3 and state.has_new_device_cap:
+        return not any(PEAK in (each.workload or ()) for each in survey.networks)
+    seconds = budget.for_survey or math.inf
+    return bool(survey.cut_short_at and not state.ending and seconds >= _WORTH_WIDENING * survey.cut_short_at)
 
 
 def _unfinished(records: Sequence[TaskRecord[Any] | None]) -> Standing | None:
