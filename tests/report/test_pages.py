@@ -77,7 +77,7 @@ def test_a_search_by_latency(show):
     page = show(world.state)
     expect(page.locator("#plot-front")).to_contain_text("Predicted milliseconds")
     expect(page.locator("#plot-latency .point")).to_have_count(2)
-    for text in ("median error is 4.00%", "By FLOPs alone they would be 20.00%", "Measured latency 1.25 ms"):
+    for text in ("median error is 4.00%", "By FLOPs alone they would be 20.00%", "Measured latency 0.45 ms"):
         expect(page.locator("body")).to_contain_text(text)
 
 
@@ -158,7 +158,7 @@ def test_the_entry_works_when_pasted(show, tmp_path, typed, kept):
 
 def test_a_pretrained_search_keeps_its_default_models_when_the_entry_is_pasted(show, tmp_path, monkeypatch):
     def measured(architecture):
-        flops = architecture.variables["resolution"] ** 2 * (7 - architecture.variables["droppedStages"])
+        flops = architecture.variables["resolution"] ** 2 * (8 - architecture.variables["droppedStages"])
         return Measurement(architecture=architecture, flops=flops, parameters=100)
 
     monkeypatch.setattr("tests.support.world.measured", measured)
