@@ -31,9 +31,9 @@ class Network:
 
     @cached_property
     def logits(self) -> Logits:
-        import onnxruntime  # slow to import, and most commands don't need it
+        from mocnn.scores.runtime import open_runtime  # slow to import, and most commands don't need it
 
-        runtime = onnxruntime.InferenceSession(self.onnx, providers=["CPUExecutionProvider"])
+        runtime = open_runtime(self.onnx)
         images = self.squares.transpose(0, 3, 1, 2) / np.float32(255)
         return np.concatenate([runtime.run(["logits"], {"images": image[None]})[0] for image in images])
 

@@ -54,9 +54,6 @@ class Predictor:
         found: NDArray[np.float32] = self._runtime.run(None, {"images": images})[0][0]
         return found
 
-    def classify(self, image: Path) -> tuple[str, float]:
-        return self.likeliest(image.read_bytes())
-
     def likeliest(self, content: bytes) -> tuple[str, float]:
         probabilities = self.probabilities(content)
         return self.classes[probabilities.argmax()], float(probabilities.max())

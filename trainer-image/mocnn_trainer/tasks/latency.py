@@ -27,7 +27,7 @@ from mocnn.search import IntegerSpace, Point, create_strategy
 from mocnn.search.space import Array
 from mocnn.tasks.latency import SurveyLatency
 from mocnn_trainer.context import Context
-from mocnn_trainer.exporters.onnx import trace
+from mocnn_trainer.exporters.onnx import OPSET, trace
 from mocnn_trainer.families.base import Classifier, blueprints_of
 from mocnn_trainer.families.measure import measure_workload
 
@@ -110,12 +110,12 @@ def _in_int8(content: bytes, images: Tensor) -> bytes:
 
 
 def _sketch(model: Classifier, images: Tensor) -> bytes:
-    """torch's older exporter is ten times as quick, and the runtime makes the same of our own families' graphs."""
+    """torch's older exporter is far quicker, and the runtime makes the same of our own families' graphs."""
     for norm in (each for each in model.modules() if isinstance(each, nn.BatchNorm2d)):
         nn.init.normal_(norm.bias, std=0.1)  # or the exporter would merge the layers' equal biases
     file = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):
-        torch.onnx.export(model.eval(), (images,), file, input_names=["images"], opset_version=18, dynamo=False)  # type: ignore[arg-type]
+        torch.onnx.export(model.eval(), (images,), file, input_names=["images"], opset_version=OPSET, dynamo=False)  # type: ignore[arg-type]
     return file.getvalue()
 
 
