@@ -215,6 +215,12 @@ spec:
                   message: must be s3://BUCKET/PATH, or pvc://CLAIM/PATH on the claim of source
                   rule: '!has(self.unknown) || self.unknown.startsWith(''s3://'') || self.unknown.startsWith(''pvc://'') &&
                     self.source.startsWith(''pvc://'') && self.unknown.split(''/'', 4)[2] == self.source.split(''/'', 4)[2]'
+              startFrom:
+                description: 'An earlier search to retrain from: its name or UID, or for `mocnn run` its output folder. Cannot
+                  be changed.'
+                maxLength: 4096
+                minLength: 1
+                type: string
               space:
                 description: The networks to choose among. Cannot be changed.
                 properties:
@@ -520,9 +526,10 @@ spec:
                     type: integer
                   generations:
                     description: 'The budget is population × generations, at most 20,000: positions for omopso, trainings
-                      for the others. May be raised later. By default 3 for pretrained, and otherwise 20.'
+                      for the others. May be raised later. With 0, only what the models need is trained. By default 3 for
+                      pretrained, and otherwise 20.'
                     maximum: 10000
-                    minimum: 1
+                    minimum: 0
                     type: integer
                   epsilon:
                     description: The shortlist keeps one network per box of this size. It does not steer the search.
@@ -1113,12 +1120,18 @@ spec:
             - fieldPath: .dataset
               message: cannot be changed; apply it as a new resource
               rule: has(self.dataset) == has(oldSelf.dataset) && (!has(self.dataset) || self.dataset == oldSelf.dataset)
+            - fieldPath: .startFrom
+              message: cannot be changed; apply it as a new resource
+              rule: has(self.startFrom) == has(oldSelf.startFrom) && (!has(self.startFrom) || self.startFrom == oldSelf.startFrom)
             - fieldPath: .space
               message: cannot be changed; apply it as a new resource
               rule: has(self.space) == has(oldSelf.space) && (!has(self.space) || self.space == oldSelf.space)
             - fieldPath: .training
               message: cannot be changed; apply it as a new resource
               rule: has(self.training) == has(oldSelf.training) && (!has(self.training) || self.training == oldSelf.training)
+            - fieldPath: .startFrom
+              message: must be the name or UID of an ArchitectureSearch
+              rule: '!has(self.startFrom) || self.startFrom.matches(''^[a-z0-9][-.a-z0-9]*$'')'
             - fieldPath: .models
               message: an architecture has blocks for a family of densenet, resnet, mobilenet, and variables for any other;
                 check space.family

@@ -21,7 +21,7 @@ PRETRAINED = {
     "resolution": {"min": 48, "max": 224, "step": 16},
 }
 START_SECONDS = 5
-_SECONDS = {"prepare": 15, "assets": 5, "augmentation": 8, "publish": 18, "latency": 20, "timing": 6}
+_SECONDS = {"prepare": 15, "assets": 5, "augmentation": 8, "publish": 14, "labels": 12, "latency": 20, "timing": 6}
 
 
 class Clockwork(World):

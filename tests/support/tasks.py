@@ -38,14 +38,12 @@ def context_for(task, store, device="cpu"):
     return Context(Attempt(owner="uid", name="task-1", task=task), store, scratch, device, threading.Event())
 
 
-def prepare_source(
-    source, store, *, whole=True, largest_size=None, fit="pad", unlabelled=None, unknown=None, **settings
-):
+def prepare_source(source, store, **settings):
+    """Each setting goes to the dataset's spec or to `prepare`, by its name."""
+    names = "whole", "largest_size", "fit", "unlabelled", "unknown", "ancestors"
+    options = {name: settings.pop(name) for name in names if name in settings}
     spec = DatasetSpec(source=str(source), **settings)
-    context = context_for(Prepare(dataset=spec), store)
-    return prepare(
-        spec, context, store, whole=whole, largest_size=largest_size, fit=fit, unlabelled=unlabelled, unknown=unknown
-    )
+    return prepare(spec, context_for(Prepare(dataset=spec), store), store, **options)
 
 
 def train_task(dataset, recipe="fast", epochs=1, deadline=None, **changes):

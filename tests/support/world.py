@@ -20,6 +20,7 @@ from mocnn.documents.latency import LatencySurvey, Timing
 from mocnn.documents.preprocessing import Preprocessing
 from mocnn.documents.results import AugmentationChoice, TrainedNetwork, TrainingSummary
 from mocnn.documents.survey import Measurement, Survey
+from mocnn.documents.suspects import LabelCheck
 from mocnn.engine import AttemptStatus, reconcile
 from mocnn.engine.stored import load_state
 from mocnn.families.outline import Cost
@@ -51,6 +52,7 @@ _FIXED = {
     ),
     "timing": Timing(milliseconds=0.45, threads=1, processor="abacus"),
     "augmentation": AugmentationChoice(augmentation="cropFlip", accuracies={}),
+    "labels": LabelCheck(judge=dense([1, 2]), checked=108, suspects=0, file=StoredFile(key="", checksum=Checksum())),
     "site": Departure(),
     "coordinator": FederatedCard(
         **dict.fromkeys(("flops", "parameters", "round", "validation_score", "test_score", "onnx_difference"), 1),

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 import torch
 
+from mocnn.datasets.held_out import stratified_rows
 from mocnn.store import DirectoryStore, keys
 from mocnn.tasks.prepare import Prepare
-from mocnn_trainer.training.data import Images, stratified_rows
+from mocnn_trainer.training.data import Images
 from tests.support.tasks import context_for
 from tests.support.world import DATASET
 

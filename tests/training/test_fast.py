@@ -9,10 +9,11 @@ from hypothesis import strategies as st
 from torch import nn
 
 from mocnn.api.network import Architecture
+from mocnn.datasets.held_out import stratified_rows
 from mocnn.store import keys
 from mocnn_trainer.families.base import Blueprint, Classifier
 from mocnn_trainer.recipes import fast
-from mocnn_trainer.training.data import Images, stratified_rows
+from mocnn_trainer.training.data import Images
 from mocnn_trainer.training.device import fastest_precision
 from mocnn_trainer.training.muon import Muon, orthogonalised, split_parameters
 from mocnn_trainer.training.run import Run

@@ -43,7 +43,7 @@ class FamilySchema:
         return Architecture(variables=dict(values))
 
     def values(self, architecture: Architecture) -> Mapping[str, Value]:
-        """This undoes `architecture`, for a family of named variables."""
+        """This undoes `architecture`."""
         return architecture.variables or {}
 
 

@@ -53,9 +53,9 @@ class SearchSettings(Spec):
     the default if one class has ten times the training images of another."""
     population: int = Field(default=20, ge=1, le=1000, json_schema_extra=DEFAULT_IN_CODE)
     """Particles in the swarm. By default 8 for pretrained, and otherwise 20."""
-    generations: int = Field(default=20, ge=1, le=10_000, json_schema_extra=DEFAULT_IN_CODE)
+    generations: int = Field(default=20, ge=0, le=10_000, json_schema_extra=DEFAULT_IN_CODE)
     """The budget is population × generations, at most 20,000: positions for omopso, trainings for the others. May
-    be raised later. By default 3 for pretrained, and otherwise 20."""
+    be raised later. With 0, only what the models need is trained. By default 3 for pretrained, and otherwise 20."""
     epsilon: Epsilon = Epsilon()
     """The shortlist keeps one network per box of this size. It does not steer the search."""
     seed: int = Field(default=0, ge=0, le=2**31 - 1)
@@ -162,6 +162,8 @@ class SearchSpec(ResourceSpec):
 
     dataset: SearchDataset
     """The labelled images. Cannot be changed."""
+    start_from: str | None = Field(default=None, min_length=1, max_length=4096)
+    """An earlier search to retrain from: its name or UID, or for `mocnn run` its output folder. Cannot be changed."""
     space: Space = Field(default_factory=Space)
     """The networks to choose among. Cannot be changed."""
     search: SearchSettings = SearchSettings()
@@ -202,7 +204,13 @@ class SearchSpec(ResourceSpec):
             "self.search.cost == 'latency' || !has(self.space.maxLatency)",
             lambda s: s.search.cost == "latency" or not s.space.max_latency,
         ),
-        *map(immutable, ("dataset", "space", "training")),
+        *map(immutable, ("dataset", "start_from", "space", "training")),
+        # A path is fine for `mocnn run`.
+        Rule(
+            "startFrom",
+            "must be the name or UID of an ArchitectureSearch",
+            "!has(self.startFrom) || self.startFrom.matches('^[a-z0-9][-.a-z0-9]*$')",
+        ),
     )
 
     @classmethod

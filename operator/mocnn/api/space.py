@@ -123,9 +123,15 @@ class Space(NetworkSection):
         return FAMILY_SCHEMAS[self.family].architecture(values)
 
     def point(self, architecture: Architecture) -> tuple[int, ...]:
-        """This undoes `architecture`, for a family of named variables."""
+        """This undoes `architecture`."""
         values = FAMILY_SCHEMAS[self.family].values(architecture)
         return tuple(indices[repr(values[name])] for name, indices in self._indices.items())
+
+    def holds(self, architecture: Architecture) -> bool:
+        try:
+            return self.architecture(self.point(architecture)) == architecture
+        except KeyError:
+            return False
 
     @cached_property
     def _indices(self) -> dict[str, dict[str, int]]:

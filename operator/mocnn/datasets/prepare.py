@@ -1,28 +1,33 @@
 """Decodes a source once, into the arrays that every training maps or downloads. Pixels stream through scratch files."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 
+import numpy as np
 from rich.filesize import decimal
 
 from mocnn.api.dataset import DatasetSpec
 from mocnn.api.errors import BlockedError
+from mocnn.datasets.ancestry import ancestries
 from mocnn.datasets.arrays import Arrangement, Unlabelled, store_arrays
 from mocnn.datasets.classes import check_remaining, list_classes, note_unscored
 from mocnn.datasets.collection import Collection, invalid
 from mocnn.datasets.decoding import SKIPPED_KEPT, Decoded, check_skipped, choose_size, decode_all, decode_each
+from mocnn.datasets.ledger import Ledger, Role, entries, write_ledger
 from mocnn.datasets.listing import Listed, write_listing
 from mocnn.datasets.related.graph import sharing
-from mocnn.datasets.related.relate import relate
+from mocnn.datasets.related.relate import Relations, relate
 from mocnn.datasets.related.thumbnails import THUMBNAIL_SIZE, Thumbnails
 from mocnn.datasets.remembered import EarlierTests
+from mocnn.datasets.resplit import resplit
 from mocnn.datasets.scratch import scratch_squares
 from mocnn.datasets.split import assign_splits
 from mocnn.datasets.unlabelled import choose_unlabelled
 from mocnn.datasets.window import choose_window
 from mocnn.datasets.workspace import Workspace
-from mocnn.documents.dataset import SPLITS, Dataset
+from mocnn.documents.dataset import SPLITS, Dataset, Split
+from mocnn.documents.origin import Ancestor
 from mocnn.documents.preprocessing import Fit, Preprocessing, Window
 from mocnn.images import UnusableImageError, preprocess
 from mocnn.store import DirectoryStore, Store, keys
@@ -42,10 +47,11 @@ def prepare_collection(
     fit: Fit = "pad",
     window: Window | None = None,
     unlabelled: Collection | None = None,
+    ancestors: Sequence[Ancestor] = (),
 ) -> Dataset:
     """A dataset that isn't `whole` is one site's part, in which a class may be rare or missing.
 
-    A `window` replaces the dataset's own.
+    A `window` replaces the dataset's own. The split goes on from the first of the `ancestors` that applies.
     """
     check_skipped(collection, len(collection.samples) + len(collection.skipped))
     classes = list_classes(collection.samples, whole=whole)
@@ -56,7 +62,19 @@ def prepare_collection(
         decoded = Decoded(squares, Thumbnails(thumbnails))
         decode_all(collection, decoded, fit, workspace)
         tested = EarlierTests(spec, decoded.hashes, store, workspace)
-        arrangement, left_out = _arrange(collection, classes, decoded, spec, workspace, tested, whole=whole)
+        relations = relate(collection, decoded.hashes, decoded.thumbnails, spec.group_by_folder, workspace)
+        used = [row for row in range(len(collection.samples)) if row not in relations.left_out]
+        if whole:
+            check_remaining(classes, [collection.samples[row] for row in used], collection)
+        known = _entries(collection, decoded, range(len(collection.samples)))
+        found = ancestries(ancestors, known, [sample.label for sample in collection.samples], store, workspace)
+        if ancestry := next((each for each in found if each.applies(used)), None):
+            collection.notes.insert(0, ancestry.described(used, classes))
+            splits = resplit(collection, decoded.hashes, spec.fractions, relations, ancestry.earlier_splits)
+        else:
+            splits = _split(collection, decoded.hashes, spec, relations, tested, whole=whole)
+        arrangement = Arrangement.of(collection.samples, decoded.hashes, relations.scenes, splits)
+        ledger = [_in_split(known, arrangement, classes, split) for split in SPLITS]
         window = window or _window(decoded, arrangement)
         if window:
             _decode_again(collection, decoded, Preprocessing.of(size, fit, window), workspace)
@@ -68,13 +86,18 @@ def prepare_collection(
                 _decode_again(unlabelled, extra, Preprocessing.of(size, fit, window), workspace)
             rows = choose_unlabelled(unlabelled, extra.hashes, arrangement, decoded.thumbnails, workspace)
             more = Unlabelled(extra.squares, extra.hashes, rows)
+            ledger.append(_entries(unlabelled, extra, rows, first=len(known)))
+            ledger[-1]["role"] = Role.UNLABELLED
         dataset = store_arrays(arrangement, classes, squares, workspace, store, fit=fit, window=window, unlabelled=more)
     tested.replace(decoded.hashes[row] for row in arrangement.rows["test"])
 
     if whole:
         note_unscored(dataset, collection)
+        ledger += [ancestry.gone(used)] if ancestry else []
+        dataset.ledger = write_ledger(np.concatenate(ledger), store, workspace)
+        dataset.changes = ancestry.changes(used, dataset) if ancestry else None
     dataset.caveats = collection.caveats or None
-    dataset.listing = write_listing(store, dataset.digest, _listed(arrangement, left_out), workspace)
+    dataset.listing = write_listing(store, dataset.digest, _listed(arrangement, relations.left_out), workspace)
     # The stored document is shared by all sources of the same images. Only the returned one names files.
     workspace.with_retries(store.save, keys.dataset(dataset.digest), dataset)
     dataset.skipped = len(collection.skipped)
@@ -83,26 +106,33 @@ def prepare_collection(
     return dataset
 
 
-def _arrange(
+def _split(
     collection: Collection,
-    classes: list[str],
-    decoded: Decoded,
+    hashes: Sequence[bytes],
     spec: DatasetSpec,
-    workspace: Workspace,
+    relations: Relations,
     tested: EarlierTests,
     *,
     whole: bool,
-) -> tuple[Arrangement, dict[int, str]]:
-    """Returns the splits, and the rows that are in none, each with the reason."""
-    samples, hashes = collection.samples, decoded.hashes
-    relations = relate(collection, hashes, decoded.thumbnails, spec.group_by_folder, workspace)
-    rows = [row for row in range(len(samples)) if row not in relations.left_out]
-    kept = [samples[row] for row in rows]
-    if whole:
-        check_remaining(classes, kept, collection)
-    related = sharing([str(unit) for unit in relations.units[rows].tolist()])
+) -> dict[int, Split]:
+    rows = [row for row in range(len(hashes)) if row not in relations.left_out]
+    kept, related = [collection.samples[row] for row in rows], sharing(list(map(str, relations.units[rows].tolist())))
     splits = assign_splits(kept, [hashes[row] for row in rows], spec.fractions, related, whole=whole, tested=tested)
-    return Arrangement.of(samples, hashes, relations.scenes, dict(zip(rows, splits, strict=True))), relations.left_out
+    return dict(zip(rows, splits, strict=True))
+
+
+def _entries(collection: Collection, decoded: Decoded, rows: Sequence[int], first: int = 0) -> Ledger:
+    """`first` is the place of the collection's first thumbnail."""
+    signatures = decoded.thumbnails.signatures(first + np.array(rows, np.int64))
+    return entries([decoded.hashes[row] for row in rows], [collection.samples[row].path for row in rows], signatures)
+
+
+def _in_split(known: Ledger, arrangement: Arrangement, classes: list[str], split: Split) -> Ledger:
+    rows = arrangement.rows[split]
+    part: Ledger = known[rows]
+    part["role"], part["scene"] = SPLITS.index(split), arrangement.scenes[rows]
+    part["label"] = np.searchsorted(classes, [arrangement.samples[row].label for row in rows])
+    return part
 
 
 def _check_room(images: int, size: int, workspace: Workspace, store: Store) -> None:

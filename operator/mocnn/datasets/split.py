@@ -35,13 +35,13 @@ def assign_splits(
         for unit in units(len(samples), [*sharing(hashes), *related])
         if all(splits[row] == "train" for row in unit)
     ]
-    free.sort(key=lambda unit: _lot(unit, samples, hashes))
+    free.sort(key=lambda unit: lot(unit, samples, hashes))
     for position, (split, fraction) in enumerate(wanted):
         still_to_carve = len(wanted) - position
         sizes = Counter(sample.label for sample, given in zip(samples, splits, strict=True) if given == "train")
         targets = {label: size * fraction for label, size in sizes.items()}
         if split == "test":
-            targets = _drawn(samples, [unit for unit in free if _lot(unit, samples, hashes) < fraction], targets)
+            targets = _drawn(samples, [unit for unit in free if lot(unit, samples, hashes) < fraction], targets)
             staying = [unit for unit in free if any(hashes[row] in tested for row in unit)]
             counts = Counter(samples[row].label for unit in staying for row in unit)
             targets = {label: max(target, counts[label]) for label, target in targets.items()}
@@ -54,11 +54,11 @@ def assign_splits(
             for row in free[number]:
                 splits[row] = split
         left = (unit for number, unit in enumerate(free) if number not in taken)
-        free = sorted(left, key=lambda unit: _lot(unit, samples, hashes))
+        free = sorted(left, key=lambda unit: lot(unit, samples, hashes))
     return splits
 
 
-def _lot(unit: Unit, samples: Sequence[Sample], hashes: Sequence[bytes]) -> float:
+def lot(unit: Unit, samples: Sequence[Sample], hashes: Sequence[bytes]) -> float:
     """A unit draws a lot from 0 to 1 by its first image, as those that are added later tend to be named later."""
     first = min(unit, key=lambda row: (len(samples[row].path), samples[row].path, hashes[row]))
     drawn = hashlib.sha256(samples[first].group.encode()).digest() if samples[first].group else hashes[first]

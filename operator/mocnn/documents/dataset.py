@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Literal
 
+from mocnn.api.base import Model
 from mocnn.api.search_status import DatasetStatus
 from mocnn.api.training import Metric
 from mocnn.documents.base import Stored
@@ -21,6 +22,19 @@ def baseline_score(class_sizes: Iterable[int], metric: Metric) -> float:
     """Returns the score of always answering the most common class."""
     counts = [count for count in class_sizes if count]
     return max(counts) / sum(counts) if metric == "accuracy" else 1 / len(counts)
+
+
+class Changes(Model):
+    """How the images differ from those of the search that a retraining starts from."""
+
+    since: str
+    """The digest of that search's dataset."""
+    ledger: StoredFile
+    """Its ledger."""
+    has_same_pixels: bool
+    """Both were prepared alike, so an unchanged image has the same features."""
+    kept: int
+    """How many of today's images it had too."""
 
 
 class Dataset(Stored):
@@ -52,6 +66,9 @@ class Dataset(Stored):
     """Of its arrays, by their names."""
     scenes: dict[Split, int] | None = None
     """How many each split has. An independent photo is a scene of its own. It is None in earlier formats."""
+    ledger: StoredFile | None = None
+    """What lets a retraining know these images again. It outlasts the arrays."""
+    changes: Changes | None = None
 
     @property
     def images(self) -> int:

@@ -28,5 +28,5 @@ class Pictures(Stored):
 
     mistakes: list[Picture]
     """From the test split."""
-    suspects: list[Picture]
-    """Training and validation images that are probably mislabelled."""
+    suspects: list[Picture] = []
+    """In earlier formats, each model had its own images that are probably mislabelled."""

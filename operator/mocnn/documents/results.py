@@ -72,6 +72,8 @@ class TrainedNetwork(Stored):
     """The file also holds its logits for the held-out images. It is None if the weights were not kept."""
     can_teach: bool = False
     """The file also holds its features of every image but the test split's."""
+    is_inherited: bool = False
+    """An earlier search trained it, and its figures are of that search's images and classes."""
     lineage: list[TrainingSummary] = []
     """Its ancestors' trainings, and then its own."""
     teacher: Asset | None = None

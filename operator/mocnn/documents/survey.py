@@ -26,6 +26,8 @@ class Survey(Stored):
     """Measurements of a whole space, or of a sample of a large one."""
 
     networks: list[Measurement]
+    scores: dict[str, dict[int, list[float]]] = {}
+    """The probes' scores: by backbone, then by side, and then by the number of stages dropped."""
     teacher: Architecture | None = None
     """The strongest frozen network that there was time for. Its features are in the store."""
     augmentation: str | None = None

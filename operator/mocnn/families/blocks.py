@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from mocnn.api.network import Architecture, Block, Value
 from mocnn.api.ranges import BlockRanges
@@ -25,9 +26,15 @@ class BlockFamily(Family, ABC):
         space.blocks = space.blocks or [BlockRanges.model_validate(block) for block in self.default_blocks]
 
     def variables(self, space: Space) -> Mapping[str, Sequence[Value]]:
+        return {name: each.values for name, each in self._by_name(space.blocks or ()).items()}
+
+    def values(self, architecture: Architecture) -> Mapping[str, Value]:
+        return self._by_name(architecture.blocks or ())
+
+    def _by_name(self, blocks: Sequence[Block | BlockRanges]) -> dict[str, Any]:
         return {
-            f"block {number} {name.replace('_', ' ')}": getattr(block, name).values
-            for number, block in enumerate(space.blocks or (), start=1)
+            f"block {number} {name.replace('_', ' ')}": getattr(block, name)
+            for number, block in enumerate(blocks, start=1)
             for name in self.block_variables
         }
 

@@ -9,6 +9,7 @@ from mocnn.api.errors import InputError
 from mocnn.api.resource import Resource
 from mocnn.engine.state import State
 from mocnn.engine.stored import find_state
+from mocnn.local.origin import start_from_earlier
 from mocnn.local.source import code_fingerprint, fingerprint
 from mocnn.store import Store, keys
 
@@ -32,10 +33,14 @@ def identify(resource: Resource, reread: Reread, store: Store, say: Callable[[st
                 store.save(state.key, state)
                 continued.metadata.uid = state.uid
                 return continued
-    if store.read(keys.LAST_RUN):
+    resource.metadata.uid = f"{stem}-{len(stored) + 1}"
+    last = find_state(store, (store.read(keys.LAST_RUN) or b"").decode())
+    has_new_files = last and not last.uid.startswith(stem)
+    if start_from_earlier(resource, last if has_new_files else None, store):
+        say("Looking for what has changed since the earlier search. `mocnn list` shows all runs.")
+    elif last:
         say(
             "The manifest or its files have changed, or the last run failed, so this is a new run. "
             "It reuses every result that still applies; `mocnn list` shows the earlier ones."
         )
-    resource.metadata.uid = f"{stem}-{len(stored) + 1}"
     return resource

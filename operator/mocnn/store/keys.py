@@ -107,13 +107,25 @@ def test_images(digest: str) -> str:
     return f"{SPLITS}/{digest}.bin"
 
 
+def ledger(sha256: str) -> str:
+    return f"{SPLITS}/ledger-{sha256[:32]}.npy"
+
+
 def listing(dataset_digest: str, listing_digest: str) -> str:
     return f"{DATASETS}/{dataset_digest}/files-{listing_digest}.csv"
 
 
 def features(dataset_digest: str, network_digest: str) -> str:
     """What a frozen network makes of the training, validation and unlabelled images."""
-    return f"{DATASETS}/{dataset_digest}/features-{network_digest}.safetensors"
+    return f"{all_features(dataset_digest)}{network_digest}.safetensors"
+
+
+def all_features(dataset_digest: str) -> str:
+    return f"{DATASETS}/{dataset_digest}/features-"
+
+
+def suspects(uid: str) -> str:
+    return f"{resource(uid)}/suspects.json"
 
 
 def history(uid: str) -> str:

@@ -3,6 +3,7 @@
 from mocnn.tasks.assets import FetchAssets
 from mocnn.tasks.augmentation import TryAugmentations
 from mocnn.tasks.coordinator import Coordinate
+from mocnn.tasks.labels import CheckLabels
 from mocnn.tasks.latency import SurveyLatency
 from mocnn.tasks.prepare import Prepare
 from mocnn.tasks.publish import Publish
@@ -18,6 +19,7 @@ BUILT_IN = (
     TryAugmentations,
     Train,
     Publish,
+    CheckLabels,
     SurveyLatency,
     TimeModel,
     Coordinate,

@@ -2,6 +2,7 @@
 
 from mocnn.api.dataset import DatasetSpec
 from mocnn.documents.dataset import Dataset
+from mocnn.documents.origin import Ancestor
 from mocnn.documents.preprocessing import Fit
 from mocnn.tasks.base import Task
 
@@ -20,6 +21,7 @@ class Prepare(Task):
     largest_size: int | None = None
     """Store the images at their own typical size, up to this. `dataset.imageSize` overrides it."""
     fit: Fit = "pad"
+    ancestors: list[Ancestor] = []
 
     def source(self) -> DatasetSpec:
         return self.dataset

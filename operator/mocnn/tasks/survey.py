@@ -27,6 +27,8 @@ class SurveyNetworks(Task):
     """About how long probing may take."""
     architectures: list[Architecture] | None = None
     """By default the whole space, or a sample of a large one."""
+    earlier: Survey | None = None
+    """One of mostly the same images. Its probes are not repeated."""
 
     @property
     def probes(self) -> bool:

@@ -1,6 +1,7 @@
 """Prepares any source, built in or a user's own."""
 
 import logging
+from collections.abc import Sequence
 from contextlib import ExitStack
 
 from mocnn.api.dataset import DatasetSpec
@@ -11,6 +12,7 @@ from mocnn.datasets.sources.in_memory import in_memory
 from mocnn.datasets.unknown import add_unknown, collect_unknown
 from mocnn.datasets.unlabelled import collect_unlabelled
 from mocnn.documents.dataset import Dataset
+from mocnn.documents.origin import Ancestor
 from mocnn.documents.preprocessing import Fit, Window
 from mocnn.store import Store
 from mocnn_trainer.context import Context
@@ -30,6 +32,7 @@ def prepare(
     window: Window | None = None,
     unlabelled: str | None = None,
     unknown: str | None = None,
+    ancestors: Sequence[Ancestor] = (),
 ) -> Dataset:
     """A dataset that isn't `whole` is one site's part, in which a class may be rare or missing."""
     with ExitStack() as stack:
@@ -54,6 +57,7 @@ def prepare(
             fit=fit,
             window=window,
             unlabelled=more,
+            ancestors=ancestors,
         )
         if others:
             add_unknown(others, dataset, context, store)

@@ -38,6 +38,10 @@ def disagreements(reading: Reading) -> Iterator[Disagreement]:
 
 
 def most_confident(found: Iterable[Disagreement], dataset: Dataset, context: Context) -> list[Picture]:
+    return pictures_of(heapq.nlargest(MAX_PICTURES, found, key=lambda each: each.probability), dataset, context)
+
+
+def pictures_of(found: Iterable[Disagreement], dataset: Dataset, context: Context) -> list[Picture]:
     @cache
     def names(split: Split) -> list[str] | None:
         return context.with_retries(file_names, context.store, dataset, split)
@@ -54,7 +58,7 @@ def most_confident(found: Iterable[Disagreement], dataset: Dataset, context: Con
             heatmap=None if heat is None else _jpeg(overlay(image, heat, "stretch")),
         )
 
-    return [picture(*each) for each in heapq.nlargest(MAX_PICTURES, found, key=lambda each: each.probability)]
+    return [picture(*each) for each in found]
 
 
 def _jpeg(image: Image.Image) -> str:

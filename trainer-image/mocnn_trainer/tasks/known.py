@@ -28,7 +28,7 @@ _MOST_STORED = 5000
 
 
 class KnownStep:
-    """It reads the images that it needs once, and keeps the readings for others to use."""
+    """Its reader also serves the test split."""
 
     def __init__(self, task: Publish, dataset: Dataset, export: Export, context: Context) -> None:
         self._task, self._dataset, self._export, self._context = task, dataset, export, context
@@ -38,7 +38,6 @@ class KnownStep:
         self._stored = self._stored_features() if is_costly and anatomy.head else None
         self._features = anatomy.features if self._stored is None else anatomy.features[-1:]
         self.reader = Reader(anatomy, self._features)
-        self.readings: list[Reading] = []
 
     def add_file(self, training: Samples, validation: Samples, held_out: Samples, test: Reading) -> Known | None:
         """The test split is only scored. Returns None if the graph shows no features."""
@@ -64,8 +63,7 @@ class KnownStep:
         )
 
     def _read(self, samples: Samples) -> Reading:
-        self.readings.append(self.reader.read(samples.drawn(self._affordable)))
-        return self.readings[-1]
+        return self.reader.read(samples.drawn(self._affordable))
 
     def _unknown(self, like: Samples) -> Reading | None:
         if not (file := self._task.unknown):

@@ -15,4 +15,5 @@ def run(task: Prepare, context: Context) -> Dataset:
         fit=task.fit,
         unlabelled=task.unlabelled,
         unknown=task.unknown,
+        ancestors=task.ancestors,
     )

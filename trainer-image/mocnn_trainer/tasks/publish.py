@@ -1,11 +1,11 @@
 """The entry point of the Publish task: calibrates and exports a trained network, and tests it once."""
 
 import logging
-import time
 
 import torch
 from scipy.special import softmax
 
+from mocnn.datasets.ledger import Role, marks_in, read_ledger
 from mocnn.documents import cards
 from mocnn.documents.cards import Calibration, ModelCard
 from mocnn.documents.dataset import SPLITS
@@ -19,7 +19,6 @@ from mocnn_trainer.context import Context
 from mocnn_trainer.exporters.onnx import Export
 from mocnn_trainer.exporters.pictures import disagreements, most_confident
 from mocnn_trainer.exporters.samples import Samples
-from mocnn_trainer.exporters.suspects import suspects
 from mocnn_trainer.families.base import Classifier
 from mocnn_trainer.tasks.int8 import add_int8
 from mocnn_trainer.tasks.known import KnownStep
@@ -29,7 +28,6 @@ from mocnn_trainer.training.weights import load_weights
 
 log = logging.getLogger(__name__)
 
-_SUSPECTS_SECONDS = 5
 _MOST_SAMPLES, _SAMPLES_PIXELS = 128, 64 * 224**2
 """`mocnn export` checks its files on these."""
 
@@ -53,9 +51,8 @@ def publish(task: Publish, context: Context) -> ModelCard:
     export.add_code(shape.family, shape.asset, context)
 
     step = KnownStep(task, dataset, export, context)
-    tested, began = step.reader.read(test), time.monotonic()
+    tested = step.reader.read(test)
     known = step.add_file(training, validation, held_out, tested)
-    seconds_left = _SUSPECTS_SECONDS - (time.monotonic() - began)  # the search for wrong labels uses those readings
 
     logits = tested.logits
     truth, answers, probabilities = test.labels, logits.argmax(axis=1), softmax(logits, axis=1)
@@ -65,16 +62,15 @@ def publish(task: Publish, context: Context) -> ModelCard:
     if task.int8:
         int8 = add_int8(export.files, shape.metric, training, choosing, test)
         export.add_raw_int8(dataset.preprocessing(size))
-    mislabelled = suspects(model, temperature, [validation, training], step.readings, seconds_left)
-    export.files[cards.PICTURES] = Pictures(
-        mistakes=most_confident(disagreements(tested), dataset, context),
-        suspects=most_confident(mislabelled, dataset, context),
-    ).to_bytes()
+    export.files[cards.PICTURES] = Pictures(mistakes=most_confident(disagreements(tested), dataset, context)).to_bytes()
 
     identities = {split: each for split in SPLITS if (each := load_identities(dataset, split, context)) is not None}
     scenes = identities["test"]["scene"] if identities else None
     if identities:
-        export.files[cards.SPLITS_FILE] = pack_splits({split: each["mark"] for split, each in identities.items()})
+        marks = {split: each["mark"] for split, each in identities.items()}
+        if (ledger := read_ledger(dataset.ledger, context.store, context)) is not None:
+            marks["train"] = marks_in(ledger, Role.TRAIN, Role.UNLABELLED, Role.GONE)
+        export.files[cards.SPLITS_FILE] = pack_splits(marks)
 
     *ancestors, own = network.lineage
     card = ModelCard(

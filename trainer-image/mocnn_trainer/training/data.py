@@ -1,7 +1,7 @@
 """Prepared images, served in batches and augmented on the device, with no DataLoader."""
 
 import math
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -14,6 +14,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from mocnn.datasets.held_out import stratified_rows
 from mocnn.documents.dataset import Dataset, Split
 from mocnn.documents.files import Checksum
 from mocnn.documents.plan import Shape
@@ -56,22 +57,6 @@ def _load_array(digest: str, key: str, context: Context) -> NDArray[Any]:
     except (ValueError, EOFError):  # earlier formats have no checksums
         raise context.discard(key, keys.dataset(digest)) from None
     return array
-
-
-def stratified_rows(labels: NDArray[np.int64], share: float, seed: int, scenes: Rows | None = None) -> Rows:
-    """That share of each class, rounded down and drawn at random, in order. A larger share holds a smaller.
-
-    A scene goes where one of its images, drawn at random, would go.
-    """
-    scenes = np.arange(len(labels)) if scenes is None else scenes
-    rng, deciders, is_taken = np.random.default_rng(seed), np.random.default_rng([seed, 1]), {}
-    for label in np.unique(labels):
-        rows = rng.permutation(np.flatnonzero(labels == label))
-        before = 0
-        for scene, size in Counter(scenes[rows].tolist()).items():
-            is_taken[scene] = before + deciders.integers(size) < int(share * len(rows))
-            before += size
-    return np.flatnonzero([is_taken[scene] for scene in scenes.tolist()])
 
 
 def held_out_rows(shape: Shape, share: float, context: Context) -> Rows:

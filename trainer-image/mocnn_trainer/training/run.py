@@ -60,7 +60,11 @@ class Run:
         parent, self.parent_accuracy = self.plan.parent, None
         self.seed = shape.seed + 2**31 * len(parent.lineage if parent else ())  # or it would repeat its parent's crops
         self._epochs: Epochs | None = None
-        self.continues = parent is not None and parent.architecture in (None, shape.architecture)
+        self.continues = (
+            parent is not None and not parent.is_inherited and parent.architecture in (None, shape.architecture)
+        )
+        if parent and parent.is_inherited:
+            load_weights(self.model, parent.weights, context, is_inherited=True)
         if parent and self.continues:
             logits = load_weights(self.model, parent.weights, context)
             shared = torch.from_numpy(np.isin(held_out_rows(shape, parent.held_out, context), held_out))

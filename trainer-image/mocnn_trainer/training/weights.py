@@ -26,12 +26,20 @@ def save_weights(model: nn.Module, logits: Tensor, features: Tensor | None, cont
     return file
 
 
-def load_weights(model: nn.Module, file: StoredFile | None, context: Context) -> Tensor | None:
-    """Returns the logits. The weights of an earlier release's model come with none."""
+def load_weights(
+    model: nn.Module, file: StoredFile | None, context: Context, *, is_inherited: bool = False
+) -> Tensor | None:
+    """Returns the logits. The weights of an earlier release's model come with none.
+
+    Inherited weights may be for other classes, so only those of the right shape are taken.
+    """
     assert file
     tensors = safetensors.torch.load_file(context.fetch_whole(file.key, file.checksum.matches))
     logits, _ = tensors.pop(_LOGITS, None), tensors.pop(_FEATURES, None)
-    model.load_state_dict(model.state_dict() | tensors)
+    own = model.state_dict()
+    if is_inherited:
+        tensors = {name: value for name, value in tensors.items() if name in own and value.shape == own[name].shape}
+    model.load_state_dict(own | tensors)
     return logits
 
 

@@ -11,8 +11,10 @@ from torch import Tensor, nn
 
 from mocnn.api.base import digest
 from mocnn.api.errors import BlockedError
+from mocnn.datasets.ledger import Role, marks_in, read_ledger
 from mocnn.documents.assets import Asset
 from mocnn.documents.dataset import Dataset
+from mocnn.documents.files import StoredFile
 from mocnn.families.pretrained import Variant
 from mocnn.store import keys
 from mocnn_trainer.context import Context
@@ -101,15 +103,35 @@ class FeatureCache:
 
     def __init__(self, variant: Variant, asset: Asset, dataset: Dataset, context: Context) -> None:
         side = variant.resolution or dataset.image_size
-        network = digest(asset.digest, variant.dropped_stages, side, _BEHAVIOUR)
-        self._key, self._context = keys.features(dataset.digest, network), context
+        self._network = digest(asset.digest, variant.dropped_stages, side, _BEHAVIOUR)
+        self._key, self._dataset, self._context = keys.features(dataset.digest, self._network), dataset, context
 
     def load(self) -> Tensor | None:
         """None if they are missing or damaged."""
-        if path := self._context.fetch(self._key):
+        return self._load(self._key)
+
+    def _load(self, key: str) -> Tensor | None:
+        if path := self._context.fetch(key):
             with suppress(safetensors.SafetensorError):
                 return safetensors.torch.load_file(path)["features"].to(self._context.device)
         return None
+
+    def inherited(self, width: int) -> tuple[Tensor, Tensor]:
+        """Returns the features with those of a retraining's unchanged images filled in, and the rows that are not."""
+        count, changes = self._dataset.unlabelled_rows.stop, self._dataset.changes
+        features, places = torch.empty(count, width, device=self._context.device), torch.full((count,), -1)
+        earlier = (
+            self._load(keys.features(changes.since, self._network)) if changes and changes.has_same_pixels else None
+        )
+        if changes and earlier is not None and (marks := self._marks(self._dataset.ledger)):
+            rows = {mark: row for row, mark in enumerate(self._marks(changes.ledger)[: len(earlier)])}
+            places = torch.tensor([rows.get(mark, -1) for mark in marks])
+            features[places >= 0] = earlier[places[places >= 0]]
+        return features, (places < 0).nonzero().flatten()
+
+    def _marks(self, file: StoredFile | None) -> list[int]:
+        ledger = read_ledger(file, self._context.store, self._context)
+        return [] if ledger is None else marks_in(ledger, Role.TRAIN, Role.VALIDATION, Role.UNLABELLED).tolist()
 
     def save(self, features: Tensor) -> None:
         with suppress(BlockedError):  # they can be computed again

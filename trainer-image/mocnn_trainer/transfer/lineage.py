@@ -19,7 +19,7 @@ _PRUNING_PIXELS = 256 * 96**2
 
 def inherit(run: Run) -> None:
     shape, parent, variant = run.plan.shape, run.plan.parent, Variant.of(run.plan.shape.architecture)
-    if run.continues or not (parent or variant.width < 1):
+    if run.continues or (parent and parent.is_inherited) or not (parent or variant.width < 1):
         return
     whole = variant.model_copy(update={"width": 1}).architecture
     origin = shape.model_copy(update={"architecture": parent.architecture if parent else whole})

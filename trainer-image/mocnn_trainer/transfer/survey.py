@@ -84,23 +84,43 @@ class Prober:
         self._labels, self._scenes = self._images.labels[self._sample], scenes[self._sample].to(device)
 
     def run(self) -> Survey:
+        found = self._recall(self._task.earlier) or self._probe_and_teach()
+        teacher, space = Variant.of(found.teacher) if found.teacher else None, self._task.space
+        curves = (each.scores_at(side) for each in self._backbones.values() for side in each.scores)
+        hoped = 1 - _HOPED_ERROR * (1 - max(map(max, curves)))
+        points = product(*(range(len(values)) for values in space.choices.values()))
+        variants = (Variant.of(space.architecture(point)) for point in points)
+        found.networks = [self._measurement(variant, hoped, teacher) for variant in variants if self._exists(variant)]
+        found.flops_per_second = float(f"{flops_per_second():.2g}")
+        return found
+
+    def _recall(self, earlier: Survey | None) -> Survey | None:
+        """An earlier survey stands, if there is time for its teacher to see the images that are new to it."""
+        if not earlier or not earlier.teacher:
+            return None
+        variant = Variant.of(earlier.teacher)
+        backbone = self._backbones[variant.backbone]
+        features, rows = self._cache(variant).inherited(backbone.backbone.widths[-1 - variant.dropped_stages])
+        if not self._fits(self._seconds(backbone, variant.resolution or 0, len(rows)), share=1):
+            return None
+        self._complete(variant, features, rows)
+        for name, each in self._backbones.items():
+            each.scores = earlier.scores[name]
+        return earlier.model_copy()
+
+    def _probe_and_teach(self) -> Survey:
         probes = list(self._probe_all())
         augmentation = self._choose_augmentation(probes)
         teacher = self._prepare_teacher(probes)
-        hoped = 1 - _HOPED_ERROR * (1 - max(map(self._score, probes)))
-        space = self._task.space
-        points = product(*(range(len(values)) for values in space.choices.values()))
-        variants = (Variant.of(space.architecture(point)) for point in points)
-        networks = [self._measurement(variant, hoped, teacher) for variant in variants if self._exists(variant)]
         is_complete = len(self._sample) == min(self._training_images, _MOST_IMAGES) and all(
             len(each.scores) == len(each.sides_to_probe) for each in self._backbones.values()
         )
         has_best_teacher = teacher == max(probes, key=self._score).variant
         return Survey(
-            networks=networks,
+            networks=[],
+            scores={name: each.scores for name, each in self._backbones.items()},
             teacher=teacher and teacher.architecture,
             augmentation=augmentation,
-            flops_per_second=float(f"{flops_per_second():.2g}"),
             cut_short_at=None if is_complete and has_best_teacher else self._task.seconds,
         )
 
@@ -175,13 +195,21 @@ class Prober:
         if not affordable:
             return None
         variant, sampled, _ = max(affordable, key=self._score)
-        log.info("the teacher is %s", variant.architecture)
-        extractor = extractors[variant.backbone].without_last(variant.dropped_stages)
         features = sampled.new_empty(len(self._images), sampled.shape[1])
         features[self._sample] = sampled
-        features[others] = extractor.last(self._images, others, variant.resolution or 0)
-        FeatureCache(variant, self._task.assets[variant.backbone], self._dataset, self._context).save(features)
+        self._complete(variant, features, others)
         return variant
+
+    def _complete(self, teacher: Variant, features: Tensor, rows: Tensor) -> None:
+        """Fills in these rows of the teacher's features, and stores them."""
+        log.info("the teacher is %s", teacher.architecture)
+        if len(rows):
+            extractor = self._backbones[teacher.backbone].extractor.without_last(teacher.dropped_stages)
+            features[rows] = extractor.last(self._images, rows, teacher.resolution or 0)
+        self._cache(teacher).save(features)
+
+    def _cache(self, variant: Variant) -> FeatureCache:
+        return FeatureCache(variant, self._task.assets[variant.backbone], self._dataset, self._context)
 
     def _exists(self, variant: Variant) -> bool:
         """A pruned network has to be fine-tuned, and to keep a block that can be pruned."""

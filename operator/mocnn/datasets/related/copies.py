@@ -13,11 +13,11 @@ from scipy.spatial import KDTree
 
 from mocnn.datasets.collection import Sample
 from mocnn.datasets.related.graph import Pair, joined
-from mocnn.datasets.related.thumbnails import SIGNATURE_LENGTH, Rows, Thumbnails
+from mocnn.datasets.related.thumbnails import Rows, Thumbnails
 from mocnn.datasets.workspace import Workspace
 
 _NEIGHBOURS = 18
-_SIGNATURE_RADIUS = 0.05
+SIGNATURE_RADIUS = 0.05
 _STANDS_OUT = 3  # a copy is this many times nearer than the images that merely resemble it
 _ROUNDING = 0.002
 _CHUNK = 1024
@@ -51,23 +51,20 @@ def _is_crowd(cluster: list[int], samples: Sequence[Sample], class_sizes: Counte
 
 def _candidates(thumbnails: Thumbnails, rows: Rows, workspace: Workspace) -> Iterator[Rows]:
     """Batches of pairs whose signatures are near, and much nearer than the others around them."""
-    signatures = np.empty((len(rows), SIGNATURE_LENGTH))
-    for start in range(0, len(rows), _CHUNK):
-        workspace.heartbeat()
-        signatures[start : start + _CHUNK] = thumbnails.signatures(rows[start : start + _CHUNK])
+    signatures = thumbnails.signatures(rows)
     tree, is_settled = KDTree(signatures, leafsize=32), np.zeros(len(rows), bool)
     for start in range(0, len(rows), _CHUNK):
         workspace.heartbeat()
         places = tree.indices[start : start + _CHUNK]  # neighbours in the tree share the processor's cache
         # With eps, the search passes over little but what would not stand out, and stays quick where all look alike.
         distances, found = tree.query(
-            signatures[places], k=_NEIGHBOURS, eps=_STANDS_OUT, distance_upper_bound=_SIGNATURE_RADIUS * _STANDS_OUT
+            signatures[places], k=_NEIGHBOURS, eps=_STANDS_OUT, distance_upper_bound=SIGNATURE_RADIUS * _STANDS_OUT
         )
-        near = (distances <= _SIGNATURE_RADIUS) & (distances * _STANDS_OUT <= distances[:, -1:])
+        near = (distances <= SIGNATURE_RADIUS) & (distances * _STANDS_OUT <= distances[:, -1:])
         asking, rank = np.nonzero(near & (found != places[:, None]))
         ends = [(places[asking], found[asking, rank])]
         for place, spread in zip(places, distances[:, -1], strict=True):
-            if spread <= _SIGNATURE_RADIUS and not is_settled[place]:
+            if spread <= SIGNATURE_RADIUS and not is_settled[place]:
                 flock = _flock(tree, place, spread, is_settled)
                 ends.append((np.full_like(flock, place), flock))
         pairs = np.unique(np.sort(rows[np.hstack(ends)], axis=0).T, axis=0)
@@ -76,7 +73,7 @@ def _candidates(thumbnails: Thumbnails, rows: Rows, workspace: Workspace) -> Ite
 
 def _flock(tree: KDTree, place: int, spread: float, is_settled: NDArray[np.bool_]) -> Rows:
     """More copies than there are neighbours hide each other, so they are looked for as a whole that stands apart."""
-    radius = min(_SIGNATURE_RADIUS, _STANDS_OUT * spread)
+    radius = min(SIGNATURE_RADIUS, _STANDS_OUT * spread)
     inner, outer = (tree.query_ball_point(tree.data[place], each) for each in (radius, _STANDS_OUT * radius))
     is_settled[outer] = True
     return np.array([each for each in inner if each != place and len(outer) < 2 * len(inner)], np.int64)

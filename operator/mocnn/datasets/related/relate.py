@@ -26,6 +26,8 @@ class Relations:
     """With the reason for each."""
     units: Rows
     """Rows of one number are related, by any chain."""
+    groups: Rows
+    """The same without scenes, which are drawn anew whenever photos are added."""
     scenes: Rows
     """The same without groups and subfolders, whose images may be very different."""
 
@@ -59,8 +61,10 @@ def relate(
     )
     edges += _without(too_few, inferred, samples)
     scenes = list(scenes_among(samples, hashes, thumbnails, workspace))
-    edges += _without(_unsplittable(samples, left_out, edges + scenes), scenes, samples)
-    return Relations(left_out, components(len(samples), edges), components(len(samples), same + scenes))
+    kept_scenes = _without(_unsplittable(samples, left_out, edges + scenes), scenes, samples)
+    return Relations(
+        left_out, *(components(len(samples), each) for each in (edges + kept_scenes, edges, same + scenes))
+    )
 
 
 def scenes_among(

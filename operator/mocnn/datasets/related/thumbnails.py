@@ -13,7 +13,7 @@ from scipy.ndimage import gaussian_filter
 from mocnn.datasets.scratch import Squares
 
 THUMBNAIL_SIZE = 16
-SIGNATURE_LENGTH = 15
+_CHUNK = 1024
 
 # Differences are shares of an image's contrast: the deviation of its grey levels, plus a floor for plain images.
 _CONTRAST_FLOOR = 8
@@ -64,12 +64,15 @@ class Thumbnails:
 
     def signatures(self, rows: Rows) -> Floats:
         """The strengths of the slowest waves. Mirroring changes only their signs, and turning swaps them in pairs."""
+        return np.concatenate([self._signatures(some) for some in np.array_split(rows, len(rows) // _CHUNK + 1)])
+
+    def _signatures(self, rows: Rows) -> Floats:
         grey = self._load(rows) @ _LUMA
         waves = np.abs(_WAVES @ grey @ _WAVES.T) / _contrast(grey)[:, None, None]
         swapped = waves.transpose(0, 2, 1)
         above_diagonal = np.triu(np.ones(waves.shape[1:], bool))
         ordered: NDArray[np.float32] = np.where(above_diagonal, np.maximum(waves, swapped), np.minimum(waves, swapped))
-        return ordered.reshape(len(rows), -1)[:, 1:]  # without the mean, which dwarfs the rest in a plain image
+        return ordered.reshape(-1, len(_WAVES) ** 2)[:, 1:]  # without the mean, which dwarfs the rest in a plain image
 
     def difference(self, first: Rows, second: Rows) -> Floats:
         """For each pair, in the best of the eight orientations."""

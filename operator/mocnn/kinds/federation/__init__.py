@@ -4,9 +4,10 @@ from mocnn.api.federation import FederatedTraining
 from mocnn.api.federation_status import FederationStatus
 from mocnn.engine.kind import COMMON_COLUMNS, Column, Kind
 from mocnn.kinds.federation.advance import abandon_federation, advance_federation
-from mocnn.kinds.federation.network import WAITING_FOR_SEARCH, awaited_searches
+from mocnn.kinds.federation.network import awaited_searches
 from mocnn.kinds.federation.state import FederationState
 from mocnn.kinds.federation.summary import federation_milestones, summarise_federation
+from mocnn.kinds.search.origin import WAITING_FOR_SEARCH
 
 _POLL_SECONDS = 5  # no event tells of a round's end
 

@@ -10,11 +10,10 @@ from mocnn.engine.supervisor import Supervisor
 from mocnn.families.base import FAMILIES
 from mocnn.kinds.federation.state import FederationState
 from mocnn.kinds.search.front import select
+from mocnn.kinds.search.origin import WAITING_FOR_SEARCH
 from mocnn.kinds.search.state import SearchState
 from mocnn.store import keys
 from mocnn.tasks.assets import FetchAssets
-
-WAITING_FOR_SEARCH = "WaitingForSearch"
 
 
 def awaited_searches(spec: FederationSpec, status: FederationStatus) -> list[tuple[str, str]]:

@@ -5,6 +5,7 @@ from mocnn.api.search_status import SearchStatus
 from mocnn.engine.kind import COMMON_COLUMNS, Column, Kind
 from mocnn.kinds.search.advance import advance_search, conclude_search
 from mocnn.kinds.search.events import next_search_pass, search_facts, search_milestones
+from mocnn.kinds.search.origin import awaited_origin
 from mocnn.kinds.search.state import SearchState
 from mocnn.kinds.search.summary import summarise_search
 
@@ -20,6 +21,7 @@ SEARCH = Kind(
     milestones=search_milestones,
     facts=search_facts,
     next_pass=next_search_pass,
+    awaits=awaited_origin,
     columns=(
         Column("Phase", "string", ".status.phase"),
         Column("Trained", "string", ".status.progress"),

@@ -7,6 +7,8 @@ from mocnn.engine.supervisor import Supervisor
 from mocnn.kinds.search.budget import Budget
 from mocnn.kinds.search.clock import Clock
 from mocnn.kinds.search.exploration import Exploration
+from mocnn.kinds.search.labels import check_labels
+from mocnn.kinds.search.origin import find_origin
 from mocnn.kinds.search.picks import Picks
 from mocnn.kinds.search.scheduler import Scheduler, survey_name
 from mocnn.kinds.search.setup import prepare_again, set_up
@@ -22,7 +24,7 @@ def advance_search(state: SearchState, supervisor: Supervisor) -> Standing:
     named = {each.architecture.id if each.architecture else each.candidate for each in state.spec.models}
     state.archive.recall(supervisor.store, state.uid, state.candidates, set(filter(None, named)))
     try:
-        phase, cause = set_up(state, supervisor) or _train(state, supervisor)
+        phase, cause = find_origin(state, supervisor) or set_up(state, supervisor) or _train(state, supervisor)
     except InputError as error:
         return Phase.FAILED, Cause.of(error)
     if not (phase.is_final or state.spec.suspend) and prepare_again(state, supervisor):
@@ -38,7 +40,8 @@ def _train(state: SearchState, supervisor: Supervisor) -> Standing:
     front_is_final = exploration.advance()
     if failure := exploration.failure:
         return Phase.FAILED, failure
-    if not picks.advance(front_is_final=front_is_final):
+    are_published = picks.advance(front_is_final=front_is_final)
+    if not (front_is_final and check_labels(scheduler) and are_published and picks.time_models()):
         return Phase.TRAINING_MODELS if state.ending else Phase.SEARCHING, None
     for choice in state.choices:
         # A pick that nothing satisfies is an answer, which that model's status gives.
@@ -53,7 +56,8 @@ def _train(state: SearchState, supervisor: Supervisor) -> Standing:
 def conclude_search(state: SearchState, supervisor: Supervisor) -> None:
     if clock := state.clock:
         is_running = any(record.current and record.current.running_since for record in state.records())
-        is_stopped = state.phase.is_final or state.spec.suspend or (supervisor.obstacle and not is_running)
+        is_waiting = state.phase is Phase.PENDING or (supervisor.obstacle and not is_running)
+        is_stopped = state.phase.is_final or state.spec.suspend or is_waiting
         clock.running_since = None if is_stopped else supervisor.now
         if state.phase.is_final and state.ending and state.spec.time_limit:
             clock.overtime = Budget(state).overtime

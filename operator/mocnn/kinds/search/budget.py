@@ -27,8 +27,8 @@ _LADDER = [rung * 2.0**octave for octave in range(14, -12, -1) for rung in (1.5,
 """Shortened plans take their epochs from here, so that the next run's plan may be the same and hit the cache."""
 _FEWEST_EPOCHS, _FEWEST_IMAGES, _FEWEST_FOR_A_HEAD = 4, 30_000, 5000
 """A training is worth starting with either of the first two, and a frozen head with the last."""
-_FEWEST_EPOCHS_IF_HEAVY = 1.5
-"""A large pretrained network has little to learn."""
+_FEWEST_EPOCHS_IF_LITTLE_TO_LEARN = 1.5
+"""That is so for a large pretrained network, and for one that an earlier search trained."""
 _STARTS_PER_TRAINING, _MOST_FOR_A_CPUS_HEAD = 8, 30_000
 
 # These are first guesses. Finished trainings correct those of training.
@@ -82,8 +82,8 @@ class Budget:
         elif (
             plan.recipe.name == "fineTune"
             and self._costs.best_known(plan.shape.architecture).parameters >= HEAVY_PARAMETERS
-        ):
-            enough = min(enough, _FEWEST_EPOCHS_IF_HEAVY)
+        ) or (plan.parent and plan.parent.is_inherited):
+            enough = min(enough, _FEWEST_EPOCHS_IF_LITTLE_TO_LEARN)
         return min(plan.epochs, next(rung for rung in reversed(_LADDER) if rung >= enough))
 
     def seconds_left(self, record: TrainingRecord, now: datetime) -> float:

@@ -20,6 +20,7 @@ _NEVER_TRAINED = ("InvalidNetwork", "OverCap")
 """These say nothing of the other candidates and cost no GPU, so they don't count toward maxFailures."""
 _CLUSTERS_FAULT = ("GpuUnusable", "GpuDriverTooOld", "OutOfScratch", "TrainerTooOld")
 """Every candidate would fail alike, so the search stops at once, and an edit tries this one again."""
+_COMPLETED = Cause(reason="Completed", message="The search has run its course.")
 
 
 class Exploration:
@@ -41,6 +42,8 @@ class Exploration:
         for candidate in sorted(state.candidates, key=lambda each: (each.is_open, not each.required)):
             if not candidate.told:
                 self._schedule(candidate, may_train=not stop and (candidate.required or not state.ending))
+        if not state.ending and not self._spec.search.budget:
+            state.ending = _COMPLETED
         if not state.ending and not self.failure and self._scheduler.supervisor.has_room:
             self._train_the_strongest()
             if self._ask() and not self._is_busy:
@@ -60,20 +63,36 @@ class Exploration:
         last = f" The last failure was {failures[-1]}" if failures else ""
         if (count := sum(each.reason not in _NEVER_TRAINED for each in failures)) >= self._spec.max_failures:
             return Cause(reason="TooManyFailures", message=f"{count} candidates failed (maxFailures).{last}")
-        if ending and not self._is_busy and not any(candidate.result for candidate in candidates):
+        if self._is_searched and ending and not self._is_busy and not any(each.result for each in candidates):
             return Cause(reason="NoResults", message=f"No candidate gave a result.{last or ' ' + ending.message}")
         return None
 
+    @property
+    def _is_searched(self) -> bool:
+        """Otherwise every model names its architecture, and no candidate is wanted."""
+        return bool(self._spec.search.budget) or not all(each.architecture for each in self._spec.models)
+
     def _require(self) -> None:
         """Every capped pick gets a network within its cap, the largest first. The baseline follows."""
+        if not self._state.candidates:
+            self._require_earlier_picks()
         answered = [choice.request for choice in self._state.choices] if self._state.has_succeeded else []
         awaited = [each.point for each in self._state.candidates if each.required and each.is_open]
         for request in sorted((each for each in self._unmet if each not in answered), key=_caps, reverse=True):
             aim = self._costs.aim(request)
             if not any(aim(self._costs.at(point)) for point in awaited):
                 self._claim(self._method.favourite(partial(self._is_possible, self._for_required, aim=aim)))
-        if not self._state.ending:
+        if not self._state.ending and self._is_searched:
             self._claim(self._method.baseline(partial(self._is_possible, self._for_required)))
+
+    def _require_earlier_picks(self) -> None:
+        """A retraining begins with them. An uncapped one stands for the strongest network."""
+        for point, inherited in self._method.inherited.items():
+            requests = [each for each in inherited.picked_by if each in self._spec.models]
+            is_strongest = not self._state.strongest and any(not each.has_cap for each in requests)
+            allowance = self._budget.for_strongest(self._costs.at(point).flops) if is_strongest else self._for_required
+            if requests and self._is_possible(allowance, point) and self._claim(point) and is_strongest:
+                self._state.strongest = point
 
     def _train_the_strongest(self) -> None:
         """It is chosen only once a slot is free for it, by the time that is left then."""
@@ -136,6 +155,7 @@ class Exploration:
         is_next_in_line = (
             candidate.required
             and not candidate.current
+            and not self._method.ancestor(architecture)
             and any(self._method.can_derive(each, candidate.point) for each in self._forerunners)
         )
         if is_next_in_line or not (costs := self._scheduler.exact_costs(architecture)):
@@ -166,7 +186,7 @@ class Exploration:
     def _ending(self) -> Cause:
         budget = self._budget
         if self._strategy.finished and (not self._strategy.remaining or budget.for_candidate >= budget.for_longest):
-            return Cause(reason="Completed", message="The search has run its course.")
+            return _COMPLETED
         plan = self._method.candidate(self._spec.space.architecture(self._costs.cheapest))
         seconds = max(budget.seconds(plan, budget.fewest_epochs(plan)), 2 * START_SECONDS)
         if not any(candidate.result or candidate.failure for candidate in self._state.candidates):
@@ -207,8 +227,11 @@ class Exploration:
         allowed = partial(self._is_possible, budget.for_candidate if self._has_time else math.inf)
         space = integer_space(self._spec, self._costs, allowed, self._method.prior)
         # The list must not follow the clock, or each pass would put a new favourite at its head.
-        space.hints = self._method.hints(partial(self._is_possible, budget.for_longest))
-        sizes = {"budget": settings.budget, "seed": settings.seed, "population": settings.population}
+        is_possible = partial(self._is_possible, budget.for_longest)
+        space.hints = list(
+            dict.fromkeys([*filter(is_possible, self._method.inherited), *self._method.hints(is_possible)])
+        )
+        sizes = {"budget": max(1, settings.budget), "seed": settings.seed, "population": settings.population}
         return create_strategy(settings.algorithm, space, **sizes, state=self._state.strategy)
 
 

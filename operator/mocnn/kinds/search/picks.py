@@ -43,7 +43,7 @@ class Picks:
                 plans |= {name: plan} if (plan := self._next_plan(picks[name])) else {}
             published += [] if name in plans else [self._publish(picks[name])]
         is_chosen = all(choice.architecture or choice.failure for choice in state.choices)
-        return front_is_final and is_chosen and not plans and all(published) and self._time_models()
+        return front_is_final and is_chosen and not plans and all(published)
 
     def _is_firm(self, choice: Choice) -> bool:
         """An earlier pick may yet be replaced, so no new time goes into it."""
@@ -171,7 +171,7 @@ class Picks:
                 choice.model = model.id
         return not model.is_open
 
-    def _time_models(self) -> bool:
+    def time_models(self) -> bool:
         """One at a time, and after all else, so that nothing of ours shares the node. Returns whether all are done."""
         spec = self._state.spec
         for model in filter(None, map(self._state.model, self._state.choices)):

@@ -15,6 +15,7 @@ from mocnn.families.workload import PEAK
 from mocnn.kinds.search.budget import Budget
 from mocnn.kinds.search.latency import survey_latency
 from mocnn.kinds.search.methods import method_of
+from mocnn.kinds.search.origin import settle_origin
 from mocnn.kinds.search.scheduler import survey_task
 from mocnn.kinds.search.state import SPACE_SURVEY, SearchState
 from mocnn.store import keys
@@ -44,7 +45,9 @@ def set_up(state: SearchState, supervisor: Supervisor) -> Standing | None:
         if survey.result and _is_outgrown(survey.result, state, budget):
             survey.reopen()
         if survey.is_open:
-            supervisor.want(survey, survey_task(state, budget.for_survey))
+            task = survey_task(state, budget.for_survey)
+            task.earlier = _earlier_survey(state, budget)
+            supervisor.want(survey, task)
     if standing := _unfinished([survey, method_of(state).set_up(supervisor, budget)]):
         return standing
 
@@ -59,6 +62,15 @@ def prepare_again(state: SearchState, supervisor: Supervisor) -> bool:
     state.preparation.reopen()
     _prepare(state, supervisor)
     return True
+
+
+def _earlier_survey(state: SearchState, budget: Budget) -> Survey | None:
+    """A retraining goes by it if the space is the same, and so are most of the images."""
+    assert state.dataset
+    origin, changes = state.origin, state.dataset.changes
+    if not (origin and origin.survey and changes) or _is_outgrown(origin.survey, state, budget):
+        return None
+    return origin.survey if origin.space == state.spec.space and changes.kept >= state.dataset.images / 2 else None
 
 
 def _is_outgrown(survey: Survey, state: SearchState, budget: Budget) -> bool:
@@ -87,12 +99,15 @@ def _prepare(state: SearchState, supervisor: Supervisor) -> TaskRecord[Dataset]:
                 unknown=spec.unknown,
                 largest_size=size,
                 fit=family.fit,
+                ancestors=[each.ancestor for each in state.origin.choices] if state.origin else [],
             ),
         )
     if not record.result or not earlier or record.result.digest == earlier.digest:
         state.dataset = earlier or record.result
         if earlier and record.result:
             earlier.unknown = record.result.unknown  # these images are no part of the digest
+        elif record.result:
+            settle_origin(state)
     elif not earlier.scenes and record.result.classes == earlier.classes:  # an earlier release split them
         state.dataset = record.result
         state.dataset.notes.append(_NEW_SPLIT)

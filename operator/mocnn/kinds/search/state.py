@@ -16,10 +16,12 @@ from mocnn.documents.assets import Asset
 from mocnn.documents.base import Json
 from mocnn.documents.dataset import Dataset
 from mocnn.documents.latency import LatencySurvey
+from mocnn.documents.origin import Origin
 from mocnn.documents.plan import Shape
 from mocnn.documents.results import AugmentationChoice, TrainedNetwork
 from mocnn.documents.search_migrations import MIGRATIONS
 from mocnn.documents.survey import Survey
+from mocnn.documents.suspects import LabelCheck
 from mocnn.engine.state import Fetching, ReadyModel, State, TaskRecord
 from mocnn.families.base import FAMILIES
 from mocnn.kinds.search.archive import Archive, choosable
@@ -41,6 +43,7 @@ class SearchState(State):
     default_final_recipe: RecipeName | None = None
     """These stand where the resource names no recipe. Earlier releases inferred one from other settings."""
     clock: Clock | None = None
+    origin: Origin | None = None
 
     preparation: TaskRecord[Dataset] = TaskRecord(id="prepare")
     fetching: Fetching | None = None
@@ -76,6 +79,7 @@ class SearchState(State):
     has_succeeded: bool = False
     """It has done so under the present settings and limits, so a new pick is published as it stands."""
     models: dict[str, Publication] = {}
+    label_check: TaskRecord[LabelCheck] | None = None
 
     @classmethod
     def migrate(cls, document: Json, found: int) -> None:
@@ -83,9 +87,11 @@ class SearchState(State):
         MIGRATIONS[found](document)
 
     def adopt(self, spec: SearchSpec) -> None:
-        old, new = self.spec, self._resolved(spec)
+        old, new = self.spec, self.resolved(spec)
         if _limits(old) != _limits(new):
             self.ending, self.has_succeeded = None, False
+            if self.label_check:
+                self.label_check.reopen()
             self.clock = self.clock and self.clock.model_copy(update={"overtime": 0})
         if old.time_limit != new.time_limit:
             self.continued, self.strongest = set(), None
@@ -96,7 +102,7 @@ class SearchState(State):
                     record.plan, record.begun = None, False
         super().adopt(new)
 
-    def _resolved(self, spec: SearchSpec) -> SearchSpec:
+    def resolved(self, spec: SearchSpec) -> SearchSpec:
         training = spec.training.resolved(self.default_recipe)
         # The paper's final training would wipe out what a pretrained network knows.
         is_followed = training.recipe == "fast" or FAMILIES[spec.space.family].method == "scratch"
@@ -177,7 +183,8 @@ class SearchState(State):
         timings = (model.timing for model in self.models.values())
         latency = self.latency_survey if self.spec.is_timed else None
         yield from filter(None, (self.preparation, self.fetching, *self.surveys.values(), self.augmentation, latency))
-        yield from filter(None, (*self.later_trainings(), *self.models.values(), *timings, *self.candidates))
+        yield from filter(None, (*self.later_trainings(), *self.models.values(), *timings, self.label_check))
+        yield from self.candidates
 
     @property
     def has_begun(self) -> bool:
@@ -192,13 +199,15 @@ class SearchState(State):
         return not self.phase.is_final
 
     def dataset_digests(self) -> set[str] | None:
-        return {self.dataset.digest} if self.dataset else None
+        earlier = {self.origin.ancestor.dataset.digest} if self.origin else set()  # for its stored features
+        return {self.dataset.digest, *earlier} if self.dataset else None
 
     def needed_weights(self) -> set[str]:
         """The keys of the weights that a pick or a plan could still choose."""
         names = choosable(self.candidates) | {each.architecture.id for each in self.choices if each.architecture}
         networks = [each.short if each.is_open else each.result for each in self.candidates if each.id in names]
         networks += [record.result for record in self.later_trainings()]
+        networks += self.origin.networks if self.origin and not self.has_succeeded else []
         files = [each.weights for each in networks if each and not each.is_worse_than_its_parent]
         files += [file for each in self.open_trainings() if each.plan for file in each.plan.inputs]
         return {file.key for file in files if file}
@@ -208,7 +217,8 @@ class SearchState(State):
 
     def networks(self) -> list[TrainedNetwork]:
         results = (each.result for each in (*self.candidates, *self.later_trainings()))
-        return list(filter(None, (*results, *(each.short for each in self.candidates))))
+        inherited = self.origin.networks if self.origin else []
+        return list(filter(None, (*results, *(each.short for each in self.candidates), *inherited)))
 
     def cached_keys(self) -> set[str]:
         records = (self.augmentation, *self.candidates, *self.later_trainings(), *self.models.values())
@@ -225,7 +235,7 @@ class SearchState(State):
     def resumes_as(self, spec: SearchSpec) -> bool:
         reason = self.cause.reason if self.cause else None
         gave_up = reason == "NoResults" or (reason == "TooManyFailures" and spec.max_failures <= self.spec.max_failures)
-        return not gave_up and super().resumes_as(self._resolved(spec))
+        return not gave_up and super().resumes_as(self.resolved(spec))
 
     def retry(self) -> None:
         """Give failed work another try, unless the strategy has moved on from it."""

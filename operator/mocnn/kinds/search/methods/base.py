@@ -8,6 +8,7 @@ from typing import Any
 
 from mocnn.api.network import Architecture
 from mocnn.api.training import FinalTraining, Training
+from mocnn.documents.origin import Inherited
 from mocnn.documents.plan import Plan, Teacher
 from mocnn.documents.results import Recipe, TrainedNetwork
 from mocnn.engine.state import TaskRecord
@@ -59,6 +60,10 @@ class Method(ABC):
     def teacher(self, architecture: Architecture, parent: TrainedNetwork | None) -> Teacher | None:
         return None
 
+    def strongest_teacher(self, best: TrainedNetwork) -> Teacher | None:
+        """None if the best candidate is clearly better."""
+        return None
+
     def baseline(self, allowed: Allowed) -> Point | None:
         """A point that is always a candidate."""
         return None
@@ -66,13 +71,25 @@ class Method(ABC):
     def hints(self, allowed: Allowed) -> list[Point]:
         return []
 
+    @cached_property
+    def inherited(self) -> dict[Point, Inherited]:
+        """The earlier search's shapes that lie in this one's space, the costliest first."""
+        space, found = self.spec.space, self.state.origin.inherited if self.state.origin else []
+        return {space.point(each.architecture): each for each in found if space.holds(each.architecture)}
+
+    def ancestor(self, architecture: Architecture) -> TrainedNetwork | None:
+        """The earlier search's network of this very shape."""
+        found = self.state.origin.inherited if self.state.origin else []
+        network = next((each.network for each in found if each.architecture == architecture), None)
+        return network.model_copy() if network and network.weights else None
+
     def candidate(self, architecture: Architecture) -> Plan:
         settings = self.spec.training
         if settings.recipe == "paper":
             recipe = Recipe(name="paperCandidate", **_given(settings), patience=settings.patience)
             return Plan(shape=self.state.shape(architecture), recipe=recipe, epochs=settings.max_epochs)
         epochs = min(self.epochs(architecture), settings.max_epochs)
-        plan = self._fast(architecture, settings, epochs, self.parent(architecture))
+        plan = self._fast(architecture, settings, epochs, self.ancestor(architecture) or self.parent(architecture))
         return plan if plan.recipe.name == "frozen" else self._budget.lengthened(plan, settings.max_epochs)
 
     def final(self, architecture: Architecture, parent: TrainedNetwork | None) -> Plan:
@@ -84,6 +101,7 @@ class Method(ABC):
             return Plan(shape=self.state.shape(architecture), held_out=0, recipe=recipe, epochs=settings.epochs or 0)
         epochs = self.final_multiple * min(self.epochs(architecture), self.spec.training.max_epochs)
         epochs = settings.epochs or (2 * epochs if self.spec.time_limit else epochs)
+        parent = parent or self.ancestor(architecture)
         held_out = min(self._held_out, parent.held_out if parent else 1)
         plan = self._fast(architecture, settings, epochs, parent, held_out)
         return self.with_spare_time(plan, 0)

@@ -1,0 +1,25 @@
+"""The task that looks for wrong labels."""
+
+from mocnn.documents.dataset import SPLITS
+from mocnn.documents.plan import Shape, Teacher
+from mocnn.documents.results import TrainedNetwork
+from mocnn.documents.suspects import LabelCheck
+from mocnn.store import keys
+from mocnn.tasks.base import Task
+
+
+class CheckLabels(Task):
+    """The task has a search's strongest network judge every label. It needs no GPU."""
+
+    name = "labels"
+    outcome = LabelCheck
+    entry_point = "mocnn_trainer.tasks.labels:check"
+    takes_all_cores = True
+
+    shape: Shape
+    judge: Teacher | TrainedNetwork
+    seconds: float
+    """For passing images through the network."""
+
+    def downloads(self) -> list[str]:
+        return [keys.images(self.shape.dataset_digest, split) for split in SPLITS]
