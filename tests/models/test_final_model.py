@@ -8,11 +8,13 @@ import pytest
 from PIL import Image
 
 from mocnn.documents import cards
-from mocnn.documents.pictures import MAX_PICTURES, Pictures
+from mocnn.documents.pictures import Pictures
+from mocnn.documents.suspects import Suspects
 from mocnn.exporters.quantisation import Quantised
 from mocnn.exporters.quantisation.statistics import Statistics
 from mocnn.library.predictor import Predictor
 from mocnn.scores.calibration import calibration_error
+from mocnn.tasks.labels import CheckLabels
 from tests.support.models import CLASSES, MISLABELLED, MISLABELLED_TEST, mocnn
 from tests.support.tasks import (
     perform,
@@ -48,11 +50,16 @@ def test_a_model_is_calibrated_however_few_images_are_held_out(trained):
     assert calibration.temperature != 1
 
 
-def test_the_pictures_show_wrong_labels_by_name_and_stay_in_the_store(trained):
-    pictures = trained.store.load(trained.model.file(cards.PICTURES), Pictures)
+def test_a_network_finds_wrong_labels_though_it_has_trained_on_them(trained):
+    task = CheckLabels(shape=trained.training.plan.shape, judge=trained.network, seconds=60)
+    suspects = trained.store.load(perform(task, trained.store).file.key, Suspects)
     planted = {(name, CLASSES[value]) for name, value in MISLABELLED.items()}
-    assert len(planted & {(each.name, each.answer) for each in pictures.suspects[:10]}) >= 2
-    assert len(pictures.suspects) < MAX_PICTURES  # of 604
+    assert len(planted & {(each.file, each.answer) for each in suspects.images[:10]}) >= 2
+    assert MISLABELLED_TEST in [each.name for each in suspects.pictures[:10]]
+
+
+def test_the_pictures_show_mistakes_by_name_and_stay_in_the_store(trained):
+    pictures = trained.store.load(trained.model.file(cards.PICTURES), Pictures)
     assert len(pictures.mistakes) == round((1 - trained.card.test_accuracy) * trained.card.test_images)
     (stray,) = (each for each in pictures.mistakes if each.name == MISLABELLED_TEST)
     assert stray.label == CLASSES[0]
