@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from mocnn.report import render
+from mocnn.store import DirectoryStore
 from tests.support.servers import program
 
 SCREENS = {
@@ -24,6 +25,7 @@ def show(tmp_path_factory):
         def show(state, screen="desktop", **options):
             previous.close()
             file = tmp_path_factory.mktemp("report") / "report.html"
+            options.setdefault("pictures_from", DirectoryStore(file.parent))
             file.write_text(render(state, **options), encoding="utf-8")
             permissions = ["clipboard-read", "clipboard-write"]
             page = previous.enter_context(browser.new_page(offline=True, permissions=permissions, **SCREENS[screen]))

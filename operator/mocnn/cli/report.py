@@ -21,7 +21,7 @@ from mocnn.store import Store
     show_default=True,
     help="The file to write. It may be an earlier report.",
 )
-@click.option("--no-pictures", is_flag=True, help="Leave out the thumbnails of your images.")
+@click.option("--no-pictures", is_flag=True, help="Leave out your images and the names of your files.")
 @click.option("--force", is_flag=True, help="Replace the file even if it is not a report.")
 def report(store: Store, state: State, output: Path, no_pictures: bool, force: bool) -> None:
     """Write an HTML page about a search or a federation.

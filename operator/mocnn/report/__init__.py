@@ -12,6 +12,7 @@ from mocnn.documents.cards import PICTURES
 from mocnn.documents.pictures import Pictures
 from mocnn.engine import State, summarise
 from mocnn.engine.kind import KINDS
+from mocnn.report.discretion import without_file_names
 from mocnn.report.formats import FILTERS
 from mocnn.report.page import Page
 from mocnn.store import Store
@@ -27,7 +28,8 @@ _TEMPLATES.filters |= FILTERS
 
 
 def render(state: State, pictures_from: Store | None = None, now: datetime | None = None) -> str:
-    """Without a store to take them from, the page holds none of the user's images."""
+    """Without a store to take them from, the page holds none of the user's images, and names none of their files."""
+    state = state if pictures_from else without_file_names(state)
     now = now or datetime.now(UTC)
     page: Page = resolve_name(KINDS[state.kind].report)(state)
     return _TEMPLATES.get_template(page.template).render(
@@ -36,6 +38,7 @@ def render(state: State, pictures_from: Store | None = None, now: datetime | Non
         **page.values,
         models=state.ready_models(),
         pictures=_pictures(state, pictures_from) if pictures_from else {},
+        names_files=pictures_from is not None,
         plots={name: json.loads(figure.to_json()) for name, figure in page.plots.items()},
         now=now,
         plotly=get_plotlyjs(),

@@ -179,7 +179,7 @@ class SearchPlots:
         candidate, result = entry.candidate, entry.result
         return (
             f"{candidate.id}<br>{as_text(self._state.architecture(candidate))}<br>"
-            f"{entry}, {result.parameters:,} parameters<br>validation {self._metric} {result.accuracy:.2%}"
+            f"{result.parameters:,} parameters<br>validation {self._metric} {result.accuracy:.2%}"
         )
 
 
