@@ -120,8 +120,8 @@ def test_a_small_class_that_fails_stands_out(opened):
 def test_no_class_is_dropped_in_silence(opened):
     page, count = opened.page, len(opened.classes)
     expect(page.locator(".classes tbody tr")).to_have_count(count)
-    expect(page.locator(".matrix tbody tr")).to_have_count(min(count, 12))
-    expect(page.get_by_text("the 12 most confused of 200 classes")).to_have_count(1 if count == 200 else 0)
+    expect(page.locator(".matrix tbody tr")).to_have_count(min(count, 9))
+    expect(page.get_by_text("the 9 classes of the most confused pairs, out of 200")).to_have_count(1 if count == 200 else 0)
     names = page.locator(".matrix tbody span, .matrix-key li").filter(visible=True)
     expect(names.last).to_have_text(opened.classes[-1])
 

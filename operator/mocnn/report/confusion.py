@@ -9,7 +9,6 @@ from mocnn.documents.cards import ModelCard
 
 _MAX_PAIRS = 8
 _MAX_WHOLE_MATRIX = 20
-_PARTIAL_MATRIX = 12
 
 
 class Cell(NamedTuple):
@@ -63,14 +62,13 @@ def confusion_of(card: ModelCard) -> Confusion:
         return Cell(counts[truth, answer], sizes[truth])
 
     mistakes = [(truth, answer) for truth, answer in counts if truth != answer]
-    mistakes.sort(key=lambda pair: cell(*pair).least_share, reverse=True)
-    worst_first = dict.fromkeys([*(index for pair in mistakes for index in pair), *range(len(card.classes))])
-    size = len(card.classes) if len(card.classes) <= _MAX_WHOLE_MATRIX else _PARTIAL_MATRIX
-    shown = sorted(list(worst_first)[:size])
+    worst = sorted(mistakes, key=lambda pair: cell(*pair).least_share, reverse=True)[:_MAX_PAIRS]
+    in_pairs = sorted({index for pair in worst for index in pair})
+    shown = range(len(card.classes)) if len(card.classes) <= _MAX_WHOLE_MATRIX else in_pairs
 
     def row(truth: int) -> Row:
         cells = [cell(truth, answer) for answer in shown]
         return Row(card.classes[truth], cells, Cell(sizes[truth] - sum(each.images for each in cells), sizes[truth]))
 
-    pairs = [Pair(card.classes[truth], card.classes[answer], cell(truth, answer)) for truth, answer in mistakes]
-    return Confusion(pairs[:_MAX_PAIRS], [row(truth) for truth in shown])
+    pairs = [Pair(card.classes[truth], card.classes[answer], cell(truth, answer)) for truth, answer in worst]
+    return Confusion(pairs, [row(truth) for truth in shown])
