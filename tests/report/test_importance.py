@@ -10,22 +10,28 @@ def test_importance_finds_what_the_reward_depends_on():
     assert shares == pytest.approx({"matters": 1, "idle": 0}, abs=0.05)
 
 
-def test_variable_effects_recover_a_known_plane():
-    points = [(a, 5, b) for a in range(5) for b in (0, 10, 20)]
-    effects, explained = variable_effects(points, [0.5 + 0.05 * a - 0.001 * b for a, _, b in points])
-    assert effects == pytest.approx({0: 0.2, 2: -0.02})
+def by_name(names, points):
+    return dict(zip(names, zip(*points, strict=True), strict=True))
+
+
+def test_a_number_is_best_at_the_end_that_scores_higher():
+    points = [(layers, 5, dropout) for layers in range(5) for dropout in (0, 10, 20)]
+    scores = [0.5 + 0.05 * layers - 0.001 * dropout for layers, _, dropout in points]
+    effects, explained = variable_effects(by_name(["layers", "fixed", "dropout"], points), scores)
+    assert effects == {"layers": (0, 4, pytest.approx(0.2)), "dropout": (20, 0, pytest.approx(0.02))}
     assert explained == pytest.approx(1)
 
 
-def test_named_choices_have_no_order():
+def test_named_choices_have_no_order_and_the_largest_effect_comes_first():
     gain = {"relu": 0.0, "gelu": 0.1, "silu": 0.02}
-    points = [(name, width) for name in gain for width in (64, 8, 16, 32)]
-    effects, _ = variable_effects(points, [gain[name] + width / 1000 for name, width in points])
-    assert effects == pytest.approx({0: 0.1, 1: 0.056})
+    points = [(width, name) for name in gain for width in (64, 8, 16, 32)]
+    scores = [gain[name] + width / 1000 for width, name in points]
+    effects, _ = variable_effects(by_name(["width", "activation"], points), scores)
+    assert list(effects.values()) == [("relu", "gelu", pytest.approx(0.1)), (8, 64, pytest.approx(0.056))]
 
 
 def test_noise_explains_nothing():
     for seed in range(5):
         *settings, noise = np.random.default_rng(seed).random((9, 20)).tolist()
-        assert variable_effects(list(zip(*settings, strict=True)), noise) is None
+        assert variable_effects(dict(enumerate(settings)), noise) is None
         assert importance(dict(enumerate(settings)), noise) == {}

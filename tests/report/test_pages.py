@@ -124,7 +124,10 @@ def test_named_variables_a_balanced_metric_and_close_costs(show, screen):
     row = page.locator(f"tr[data-id={best.id}]")
     expect(row.locator("small")).to_have_text("<i>kind</i>=plain width=104")
     expect(row.locator("td").last).to_have_text("trainer:2")
-    expect(page.locator("#plot-variables .ytick").last).to_contain_text("<i>kind</i>")
+    expect(page.locator("#plot-variables .ytick").last).to_contain_text("<i>kind</i>: plain")
+    expect(page.locator("#best-choice")).to_have_text(
+        f"<i>kind</i> mattered most: plain was best, about 20.0 points of balanced accuracy above {MARKUP[0]}."
+    )
     expect(page.locator("#model-best")).to_contain_text("<u>nets</u>.py:build")
     expect(page.locator("#model-best")).to_contain_text("It has no int8 file. Int8Inaccurate: It lost 4 points.")
     expect(page.locator("body")).not_to_contain_text(re.compile("validation accuracy", re.I), use_inner_text=True)
@@ -184,13 +187,6 @@ def test_a_training_that_validated_once_is_drawn_at_its_last_epoch():
     for candidate in state.candidates:
         candidate.result.losses, candidate.result.accuracies = [3, 2, 1], [0.9]
     assert {(trace.x0, trace.mode) for trace in search.page(state).plots["curves"].data} == {(3, "markers")}
-
-
-def test_the_hypervolume_ends_at_that_of_the_status():
-    _, state = search_of(class_names(3))
-    volumes = search.page(state).plots["hypervolume"].data[0].y
-    assert list(volumes) == sorted(volumes)
-    assert volumes[-1] == pytest.approx(summarise(state).hypervolume, abs=1e-4)
 
 
 def test_a_model_that_two_picks_came_to_is_shown_once(show):

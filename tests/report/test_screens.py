@@ -100,7 +100,7 @@ def test_plots_and_terms_are_explained(opened):
     key = page.locator("#key")
     expect(key).to_contain_text(f"{block} is a block with layers {block.layers}, growthRate {block.growth_rate}.")
     expect(key).to_contain_text("at most one in each step of 1% in accuracy and of 50M FLOPs")
-    expect(page.locator("#course")).to_contain_text("The hypervolume scores a whole front")
+    expect(page.locator("#course")).to_contain_text("The front's score, or hypervolume, is the best accuracy")
 
 
 def test_a_small_class_that_fails_stands_out(opened):

@@ -1,7 +1,7 @@
 """Estimates which settings a score depends on, and gives nothing if the fit can't predict scores that it didn't see."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -19,17 +19,25 @@ _LEAST_EXPLAINED = 0.3
 _MAX_SCORES = 2000
 
 
+class Effect(NamedTuple):
+    """The worst and the best of the values that a variable took, and the score between them."""
+
+    worst: Value
+    best: Value
+    gain: float
+
+
 class Effects(NamedTuple):
     """What a linear fit says of each variable."""
 
-    by_variable: dict[int, float]
-    """From a number's lowest value to its highest, or from the worst of named choices to the best."""
+    by_variable: dict[str, Effect]
+    """The largest first."""
     explained: float
     """The cross-validated R²."""
 
 
-def variable_effects(points: Sequence[Sequence[Value]], scores: Sequence[float]) -> Effects | None:
-    columns = {index: _encoded(values) for index, values in enumerate(zip(*points, strict=True)) if _varies(values)}
+def variable_effects(variables: Mapping[str, Sequence[Value]], scores: Sequence[float]) -> Effects | None:
+    columns = {name: _encoded(values) for name, values in variables.items() if _varies(values)}
     if not columns or len(scores) < _FEWEST_SCORES or not _varies(scores):
         return None
     inputs = np.hstack(list(columns.values()))
@@ -39,8 +47,8 @@ def variable_effects(points: Sequence[Sequence[Value]], scores: Sequence[float])
         return None
     ends = np.cumsum([column.shape[1] for column in columns.values()])
     weights = np.split(LinearRegression().fit(inputs, scores).coef_, ends[:-1])
-    effects = [float(each[0] if len(each) == 1 else np.ptp(each)) for each in weights]
-    return Effects(dict(zip(columns, effects, strict=True)), explained)
+    effects = {name: _effect(variables[name], columns[name] @ each) for name, each in zip(columns, weights, strict=True)}
+    return Effects(dict(sorted(effects.items(), key=lambda entry: entry[1].gain, reverse=True)), explained)
 
 
 def importance(settings: dict[str, list[float]], scores: Sequence[float]) -> dict[str, float]:
@@ -56,14 +64,13 @@ def importance(settings: dict[str, list[float]], scores: Sequence[float]) -> dic
     return dict(zip(varied, forest.feature_importances_.tolist(), strict=True))
 
 
-def are_names(values: Sequence[Value]) -> bool:
-    """Such values have no order, unlike numbers."""
-    return any(isinstance(value, str) for value in values)
+def _effect(values: Sequence[Value], contributions: Array) -> Effect:
+    return Effect(values[contributions.argmin()], values[contributions.argmax()], float(np.ptp(contributions)))
 
 
 def _encoded(values: Sequence[Value]) -> Array:
     """Numbers as one column from 0 to 1, and names as one column each."""
-    if are_names(values):
+    if any(isinstance(value, str) for value in values):
         return np.array([[value == choice for choice in dict.fromkeys(values)] for value in values], dtype=float)
     numbers = np.array(values, dtype=float)[:, None]
     scaled: Array = (numbers - numbers.min()) / np.ptp(numbers)

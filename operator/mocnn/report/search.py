@@ -7,12 +7,14 @@ from typing import NamedTuple
 
 from mocnn.api.network import Architecture
 from mocnn.families.base import FAMILIES
-from mocnn.kinds.search.front import exact_front
+from mocnn.kinds.search.front import exact_front, scored
 from mocnn.kinds.search.state import SearchState
 from mocnn.report.confusion import confusion_of
+from mocnn.report.convergence import convergence_of
 from mocnn.report.entry import entry_for, lists_models, section_opening
+from mocnn.report.importance import Effects, variable_effects
 from mocnn.report.page import Page
-from mocnn.report.search_plots import SearchPlots, latency_plot
+from mocnn.report.search_plots import SearchPlots, effects_plot, hypervolume_plot, latency_plot
 
 
 class Activity(NamedTuple):
@@ -28,7 +30,12 @@ def page(state: SearchState) -> Page:
     metric = "balanced accuracy" if state.metric == "balancedAccuracy" else "accuracy"
     front, model_names = exact_front(state), _model_names(state)
     results = [candidate for candidate in state.candidates if candidate.result]
+    convergence, effects = convergence_of(state), _effects(state)
     plots = SearchPlots(state, metric, front, model_names).all() if results else {}
+    if results:
+        plots["hypervolume"] = hypervolume_plot(convergence.volumes)
+    if effects:
+        plots["variables"] = effects_plot(effects)
     if state.latency_survey.result:
         plots["latency"] = latency_plot(state.latency_survey.result)
     cards = {choice.request.name: model.result for choice in state.choices if (model := state.model(choice))}
@@ -36,6 +43,8 @@ def page(state: SearchState) -> Page:
         "metric": metric,
         "front": front,
         "model_names": model_names,
+        "convergence": convergence,
+        "effects": effects,
         "glossary": FAMILIES[state.spec.space.family].glossary,
         "activities": list(_activities(state)),
         "confusions": {name: confusion_of(card) for name, card in cards.items() if card},
@@ -44,6 +53,15 @@ def page(state: SearchState) -> Page:
         "lists_models": lists_models(state.spec),
     }
     return Page("search.html", values, plots)
+
+
+def _effects(state: SearchState) -> Effects | None:
+    everyone = scored(state)
+    variables = {
+        name: [values[each.candidate.point[axis]] for each in everyone]
+        for axis, (name, values) in enumerate(state.spec.space.choices.items())
+    }
+    return variable_effects(variables, [each.result.accuracy for each in everyone])
 
 
 def _model_names(state: SearchState) -> dict[str, list[str]]:

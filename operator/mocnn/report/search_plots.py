@@ -12,9 +12,9 @@ from plotly.colors import sample_colorscale
 
 from mocnn.api.search_status import FrontMember
 from mocnn.documents.latency import LatencySurvey
-from mocnn.kinds.search.front import Scored, scored, undominated
+from mocnn.kinds.search.front import Scored, scored
 from mocnn.kinds.search.state import SearchState
-from mocnn.report.importance import are_names, variable_effects
+from mocnn.report.importance import Effects
 from mocnn.report.style import (
     BLUE,
     GREEN,
@@ -29,7 +29,6 @@ from mocnn.report.style import (
     figure,
     percent_axis,
 )
-from mocnn.search import pareto
 
 _MAX_CURVES = 200
 _COSTS = {
@@ -62,15 +61,12 @@ class SearchPlots:
         self._generation_axis = count_axis("Generation", max(self._generations))
 
     def all(self) -> dict[str, go.Figure]:
-        plots = {
+        return {
             "front": self._front_plot(),
             "accuracy": self._by_generation(lambda each: each.result.accuracy, self._accuracy_axis),
             "cost": self._by_generation(lambda each: each.cost, self._cost_axis),
-            "hypervolume": self._hypervolume(),
             "curves": self._curves(),
-            "variables": self._variables(),
         }
-        return {name: plot for name, plot in plots.items() if plot}
 
     def _front_plot(self) -> go.Figure:
         ring = {"symbol": "circle-open", "line_width": 2}
@@ -126,17 +122,6 @@ class SearchPlots:
         ]
         return figure(traces, self._generation_axis, axis)
 
-    def _hypervolume(self) -> go.Figure | None:
-        if not self._state.cost_range:
-            return None
-        front: list[Scored] = []
-        volumes = []
-        for members in self._generations.values():
-            front = undominated(front + members)
-            volumes.append(pareto.hypervolume([each.objectives for each in front], *self._state.cost_range))
-        trace = go.Scatter(name="The front so far", x=list(self._generations), y=volumes, line_color=BLUE)
-        return figure([trace], self._generation_axis, percent_axis("Hypervolume"))
-
     def _curves(self) -> go.Figure:
         def curve(entry: Scored, **style: Any) -> go.Scatter:
             # A training may have validated only its last epoch.
@@ -163,24 +148,22 @@ class SearchPlots:
         longest = max(len(each.result.losses) for each in self._everyone)
         return figure(traces, count_axis("Epoch", longest), self._accuracy_axis)
 
-    def _variables(self) -> go.Figure | None:
-        choices = self._state.spec.space.choices
-        points = [
-            [values[index] for values, index in zip(choices.values(), each.candidate.point, strict=True)]
-            for each in self._everyone
-        ]
-        if not (fit := variable_effects(points, [each.result.accuracy for each in self._everyone])):
-            return None
-        labels = [f"{name} (worst to best)" if are_names(values) else name for name, values in choices.items()]
-        effects = {labels[index]: 100 * effect for index, effect in fit.by_variable.items()}
-        return bars(effects, {"title": f"Points of validation<br>{self._metric} (R² {fit.explained:.2f})"})
-
     def _describe(self, entry: Scored) -> str:
         candidate, result = entry.candidate, entry.result
         return (
             f"{candidate.id}<br>{as_text(self._state.architecture(candidate))}<br>"
             f"{result.parameters:,} parameters<br>validation {self._metric} {result.accuracy:.2%}"
         )
+
+
+def hypervolume_plot(volumes: list[float]) -> go.Figure:
+    trace = go.Scatter(name="The front so far", x0=1, y=volumes, mode="lines+markers", line_color=BLUE, marker_size=4)
+    return figure([trace], count_axis("Networks trained", len(volumes)), percent_axis("Front's score (hypervolume)"))
+
+
+def effects_plot(effects: Effects) -> go.Figure:
+    gains = {f"{name}: {effect.best}": 100 * effect.gain for name, effect in effects.by_variable.items()}
+    return bars(gains, {"title": "Points gained"})
 
 
 def latency_plot(profile: LatencySurvey) -> go.Figure:
