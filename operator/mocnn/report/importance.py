@@ -47,7 +47,9 @@ def variable_effects(variables: Mapping[str, Sequence[Value]], scores: Sequence[
         return None
     ends = np.cumsum([column.shape[1] for column in columns.values()])
     weights = np.split(LinearRegression().fit(inputs, scores).coef_, ends[:-1])
-    effects = {name: _effect(variables[name], columns[name] @ each) for name, each in zip(columns, weights, strict=True)}
+    effects = {
+        name: _effect(variables[name], columns[name] @ each) for name, each in zip(columns, weights, strict=True)
+    }
     return Effects(dict(sorted(effects.items(), key=lambda entry: entry[1].gain, reverse=True)), explained)
 
 
@@ -65,7 +67,8 @@ def importance(settings: dict[str, list[float]], scores: Sequence[float]) -> dic
 
 
 def _effect(values: Sequence[Value], contributions: Array) -> Effect:
-    return Effect(values[contributions.argmin()], values[contributions.argmax()], float(np.ptp(contributions)))
+    worst, best = int(contributions.argmin()), int(contributions.argmax())
+    return Effect(values[worst], values[best], float(np.ptp(contributions)))
 
 
 def _encoded(values: Sequence[Value]) -> Array:
