@@ -1,12 +1,17 @@
 """Without pictures, a page names none of the user's files."""
 
+import re
+
 import pytest
 
 from mocnn.api.status import Cause, Phase
 from mocnn.documents.assets import Asset
 from mocnn.documents.int8 import Int8
+from mocnn.engine.stored import stored_states
 from mocnn.report import render
+from mocnn.store import DirectoryStore
 from tests.support.reports import CAVEAT, class_names, federation_of, search_of
+from tests.support.specs import ROOT
 from tests.support.world import World
 
 FILE = "jane-doe-1984"
@@ -81,6 +86,14 @@ def test_a_federation_does_not_quote_a_sites_failure():
     state.sites["site-1"].failure = FAILURE
     page = render(state)
     assert (page.count(FILE), page.count("Site site-1: TrainerFailed")) == (0, 1)
+
+
+@pytest.mark.parametrize("sample", sorted((ROOT / "tests/formats").glob("*/store")), ids=lambda path: path.parent.name)
+def test_earlier_releases_runs_have_the_same_parts_with_and_without_pictures(sample):
+    store = DirectoryStore(sample)
+    for state in stored_states(store):
+        parts = [re.findall('<(?:section id="|div id="plot-)(.*?)"', render(state, each)) for each in (store, None)]
+        assert parts[0] == parts[1] != []
 
 
 def test_what_bears_on_the_test_score_stays():

@@ -23,6 +23,10 @@ def figure(page, name):
     return page.locator(f"header dt:text-is('{name}') + dd")
 
 
+def copied(page):
+    return yaml.safe_load(page.text_content("#entry"))["models"]
+
+
 def test_a_finished_search(show):
     dataset = DATASET.model_copy(update={"classes": MARKUP, "skipped": 1, "skipped_files": ["<i>a.png</i>: damaged"]})
     world = World(dataset=dataset, models=[{"name": "best"}], search={"generations": 5})
@@ -51,7 +55,7 @@ def test_a_finished_search(show):
     expect(page.locator("#plot-front .hovertext")).to_contain_text(str(best.architecture))
     point.click(force=True)
     expect(page.locator("#entry")).to_contain_text(best.id)
-    (entry,) = yaml.safe_load(page.locator("#entry").text_content())
+    _, entry = copied(page)
     assert ModelRequest(**entry).candidate == best.id
 
 
@@ -68,7 +72,7 @@ def test_a_search_under_way(show):
     page = show(world.state)
     expect(page.locator(".js-plotly-plot")).to_have_count(5)
     assert page.locator("#plot-front .xtick").count() >= 3
-    expect(page.locator(".warning")).to_contain_text("No network beats always answering the most common class")
+    expect(page.locator(".warning").first).to_contain_text("No network beats always answering the most common class")
 
 
 def test_a_search_by_latency(show):
@@ -136,27 +140,37 @@ def test_named_variables_a_balanced_metric_and_close_costs(show, screen):
     assert page.evaluate("document.documentElement.scrollWidth") == page.viewport_size["width"]
 
     row.click()
-    world = World(space=space, search=state.spec.search.plain(), models=yaml.safe_load(page.text_content("#entry")))
-    assert world.finish().models[0].architecture == best.architecture
+    world = World(space=space, search=state.spec.search.plain(), models=copied(page))
+    assert world.finish().models[-1].architecture == best.architecture
 
 
 @pytest.mark.parametrize(
-    ("typed", "kept"), [("", []), ("models:\n  - {name: small, pick: knee}", ["small"])], ids=["no models", "models"]
+    "typed",
+    ["", "models:\n- {name: small, pick: knee, maxFlops: 5M, int8: true}\n- {name: 'no', maxBytes: 300K}"],
+    ids=["no models", "models"],
 )
-def test_the_entry_works_when_pasted(show, tmp_path, typed, kept):
-    path, text = tmp_path / "search.yaml", manifest(DIGITS + "space: {family: densenet}\n" + typed)
-    path.write_text(text)
-    world = World(models=load_manifest(path).spec.models, search={"generations": 1})
-    chosen = world.finish().front[0].id
+def test_two_chosen_networks_join_the_present_models_when_pasted(show, tmp_path, typed):
+    path, rest = tmp_path / "search.yaml", DIGITS + "space: {family: densenet}\n"
+    path.write_text(manifest(rest + typed))
+    present = load_manifest(path).spec.models
+    world = World(models=present, search={"generations": 3})
+    chosen = [member.id for member in world.finish().front[:2]]
     page = show(world.state)
-    page.get_by_label(chosen).check()
+    for each in chosen:
+        page.get_by_label(each).check()
 
-    path.write_text(text + page.text_content("#entry"))
-    models = load_manifest(path).spec.models
-    assert [model.name for model in models] == [*kept, chosen]
-    assert models[-1].candidate == chosen
-    page.get_by_label("My manifest already has").click()
-    assert page.text_content("#entry").startswith("  models:") == bool(typed)
+    path.write_text(manifest(rest) + page.text_content("#entry"))
+    assert load_manifest(path).spec.models == [*present, *(ModelRequest(name=each, candidate=each) for each in chosen)]
+
+
+def test_choosing_more_models_than_a_search_may_have_is_warned_of(show):
+    _, state = search_of(class_names(3), models=[{"name": f"m{number}"} for number in range(15)])
+    page = show(state)
+    page.locator("tr[data-id]").nth(0).click()
+    expect(page.locator("#too-many")).to_be_hidden()
+    page.locator("tr[data-id]").nth(1).click()
+    expect(page.locator("#too-many")).to_have_text("A search can have at most 16 models, so remove some.")
+    expect(page.locator("#too-many")).to_be_visible()
 
 
 def test_a_pretrained_search_keeps_its_default_models_when_the_entry_is_pasted(show, tmp_path, monkeypatch):
@@ -192,7 +206,7 @@ def test_a_training_that_validated_once_is_drawn_at_its_last_epoch():
 def test_a_model_that_two_picks_came_to_is_shown_once(show):
     store, state = search_of(class_names(3), models=[{"name": "best"}, {"name": "twin"}, {"name": "no", "maxFlops": 1}])
     page = show(state, pictures_from=store)
-    expect(page.locator("#model-twin p")).to_have_text("It came to the same network as model best.")
+    expect(page.locator("#model-twin p")).to_have_text("It is the same network as model best.")
     expect(page.locator("#model-no")).to_contain_text("No network is within the pick's limits")
     expect(page.locator("img")).to_have_count(48)
 

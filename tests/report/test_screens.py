@@ -39,9 +39,9 @@ def points(page, name):
 def test_what_matters_fits_the_screen(opened):
     page, width = opened.page, opened.page.viewport_size["width"]
     assert page.evaluate("document.documentElement.scrollWidth") == width
-    accuracy, flops = page.locator("tr[data-id]").last.locator("td").all()[:2]
-    expect(accuracy).to_have_text(f"{opened.front[-1].accuracy:.2%}")
-    for each in (accuracy, flops, page.locator(".matrix"), page.locator(".classes").first):
+    cells = page.locator("tr[data-id]").last.locator("td").all()
+    expect(cells[0]).to_have_text(f"{opened.front[-1].accuracy:.2%}")
+    for each in (*cells, page.locator(".matrix"), page.locator(".classes").first):
         assert right_edge(each) <= width
 
 
@@ -65,16 +65,42 @@ def test_charts_let_the_page_scroll(opened):
 def test_a_candidate_is_chosen_and_copied_by_keyboard(opened):
     page, second = opened.page, opened.front[1]
     page.get_by_role("link", name="The front").focus()
-    for key in ("Enter", "Tab", "Tab", "ArrowDown"):  # to the section, its table, the first row, the second
+    for key in ("Enter", "Tab", "Tab", "Tab", "Space"):  # to the section, its table, the first row, the second
         page.keyboard.press(key)
     expect(page.locator("tr:has(:checked)")).to_have_attribute("data-id", second.id)
     assert centre(points(page, "Chosen")) == pytest.approx(centre(points(page, "Front").nth(1)), abs=2)
 
-    page.keyboard.press("Tab")
-    page.keyboard.press("Enter")
+    for key in [*["Tab"] * len(opened.front), "Enter"]:  # past the other rows and the text
+        page.keyboard.press(key)
     expect(page.locator("#copy")).to_have_text("Copied")
     expect(page.locator("#copy")).to_be_in_viewport()
-    assert page.evaluate("navigator.clipboard.readText()") == f"    - {{name: {second.id}, candidate: {second.id}}}\n"
+    assert page.evaluate("navigator.clipboard.readText()") == (
+        f"  models:\n    - {{name: best}}\n    - {{name: {second.id}, candidate: {second.id}}}\n"
+    )
+
+
+@pytest.mark.parametrize("way", ["button", "key", "same row"])
+def test_the_panel_can_be_closed(opened, way):
+    page = opened.page
+    page.reload()
+    row = page.locator("tr[data-id] label").first
+    row.click()
+    expect(page.locator("#choice")).to_be_visible()
+    if way == "key":
+        page.keyboard.press("Escape")
+    else:
+        (row if way == "same row" else page.get_by_role("button", name="Close")).click()
+    expect(page.locator("#choice")).to_be_hidden()
+
+
+def test_a_tooltip_leaves_most_of_the_plot_in_sight(opened):
+    page, best = opened.page, opened.front[-1]
+    points(page, "Front").last.hover(force=True)
+    tooltip = page.locator("#plot-front .hovertext")
+    shape = str(best.architecture) if opened.screen == "desktop" else ""
+    expect(tooltip).to_have_text(re.compile(rf"^{best.id}{re.escape(shape)}{best.accuracy:.2%} at [\d.]+[kM] FLOPs$"))
+    box, plot = tooltip.bounding_box(), page.locator("#plot-front").bounding_box()
+    assert box["width"] * box["height"] < 0.1 * plot["width"] * plot["height"]
 
 
 def test_a_point_marks_its_row_and_a_model_its_point(opened):
@@ -120,8 +146,10 @@ def test_a_small_class_that_fails_stands_out(opened):
 def test_no_class_is_dropped_in_silence(opened):
     page, count = opened.page, len(opened.classes)
     expect(page.locator(".classes tbody tr")).to_have_count(count)
-    expect(page.locator(".matrix tbody tr")).to_have_count(min(count, 9))
-    expect(page.get_by_text("the 9 classes of the most confused pairs, out of 200")).to_have_count(1 if count == 200 else 0)
+    expect(page.locator(".matrix tbody tr")).to_have_count(min(count, 8))
+    expect(page.get_by_text("the 8 classes of the most confused pairs, out of 200")).to_have_count(
+        1 if count == 200 else 0
+    )
     names = page.locator(".matrix tbody span, .matrix-key li").filter(visible=True)
     expect(names.last).to_have_text(opened.classes[-1])
 

@@ -15,6 +15,7 @@ from mocnn.engine.kind import KINDS
 from mocnn.report.discretion import without_file_names
 from mocnn.report.formats import FILTERS
 from mocnn.report.page import Page
+from mocnn.report.style import PALETTE
 from mocnn.store import Store
 
 _TEMPLATES = jinja2.Environment(
@@ -40,6 +41,7 @@ def render(state: State, pictures_from: Store | None = None, now: datetime | Non
         pictures=_pictures(state, pictures_from) if pictures_from else {},
         names_files=pictures_from is not None,
         plots={name: json.loads(figure.to_json()) for name, figure in page.plots.items()},
+        palette=PALETTE,
         now=now,
         plotly=get_plotlyjs(),
     )

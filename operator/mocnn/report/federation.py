@@ -3,16 +3,14 @@
 from collections.abc import Callable
 
 import plotly.graph_objects as go
-from plotly.colors import qualitative
 
 from mocnn.documents.exchange import Round, SiteRound
 from mocnn.kinds.federation.state import FederationState
 from mocnn.report.importance import importance
 from mocnn.report.page import Page
-from mocnn.report.style import BLUE, INK, Axis, bars, count_axis, figure, percent_axis
+from mocnn.report.style import BLUE, INK, SCALE, SERIES, Axis, bars, count_axis, figure, percent_axis
 
-_SITE_COLOURS = qualitative.Dark24
-_MAX_LEGEND = 12
+_MAX_LEGEND = len(SERIES)
 """With more sites, a legend would crowd out its plot. Hovering still names them."""
 
 
@@ -37,7 +35,7 @@ def _plots(state: FederationState, metric: str) -> dict[str, go.Figure]:
                 showlegend=len(sites) <= _MAX_LEGEND,
                 mode="lines+markers",
                 marker_size=3,
-                line={"width": 1, "color": _SITE_COLOURS[index % len(_SITE_COLOURS)]},
+                line={"width": 1, "color": SERIES[index % len(SERIES)]},
             )
             for index, name in enumerate(sites)
         ]
@@ -85,7 +83,7 @@ def _parallel(settings: dict[str, list[float]], rounds: list[Round]) -> go.Figur
     axes = {"round": numbers, **settings, "validation loss": [each.score.loss for each in rounds]}
     lines = go.Parcoords(
         dimensions=[{"label": name, "values": values} for name, values in axes.items()],
-        line={"color": numbers, "colorscale": "Viridis", "reversescale": True},
+        line={"color": numbers, "colorscale": SCALE},
         labelangle=-25,
     )
     return figure([lines], {}, {}, margin={"l": 50, "r": 90, "t": 90, "b": 20}, showlegend=False)

@@ -6,12 +6,13 @@ from datetime import datetime
 from typing import NamedTuple
 
 from mocnn.api.network import Architecture
+from mocnn.api.search import SearchSpec
 from mocnn.families.base import FAMILIES
 from mocnn.kinds.search.front import exact_front, scored
 from mocnn.kinds.search.state import SearchState
 from mocnn.report.confusion import confusion_of
 from mocnn.report.convergence import convergence_of
-from mocnn.report.entry import entry_for, lists_models, section_opening
+from mocnn.report.entry import entry_for, present_models
 from mocnn.report.importance import Effects, variable_effects
 from mocnn.report.page import Page
 from mocnn.report.search_plots import SearchPlots, effects_plot, hypervolume_plot, latency_plot
@@ -49,8 +50,8 @@ def page(state: SearchState) -> Page:
         "activities": list(_activities(state)),
         "confusions": {name: confusion_of(card) for name, card in cards.items() if card},
         "entries": {candidate.id: entry_for(state.spec, candidate.id) for candidate in results},
-        "section_opening": section_opening(state.spec),
-        "lists_models": lists_models(state.spec),
+        "present_models": present_models(state.spec),
+        "most_models": SearchSpec.model_fields["models"].metadata[0].max_length,
     }
     return Page("search.html", values, plots)
 

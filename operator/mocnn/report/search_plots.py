@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import plotly.graph_objects as go
-from plotly.colors import sample_colorscale
+from plotly.colors import make_colorscale, sample_colorscale
 
 from mocnn.api.search_status import FrontMember
 from mocnn.documents.latency import LatencySurvey
@@ -21,6 +21,7 @@ from mocnn.report.style import (
     GREY,
     INK,
     ORANGE,
+    SCALE,
     Axis,
     as_text,
     bars,
@@ -32,11 +33,13 @@ from mocnn.report.style import (
 
 _MAX_CURVES = 200
 _COSTS = {
-    "flops": ("FLOPs per image", "~s"),
-    "parameters": ("Parameters", "~s"),
-    "latency": ("Predicted milliseconds per image", "~g"),
+    "flops": ("FLOPs per image", "~s", "%{x:.3~s} FLOPs"),
+    "parameters": ("Parameters", "~s", "%{x:,} parameters"),
+    "latency": ("Predicted milliseconds per image", "~g", "%{x:.3~g} ms"),
 }
-"""Each cost's title, and the format of its ticks."""
+"""Each cost's title, the format of its ticks, and how a tooltip gives it."""
+_SHAPE = "<br>%{hovertext}"
+"""The page's script takes this out of the tooltips on a small screen."""
 
 
 class SearchPlots:
@@ -55,7 +58,7 @@ class SearchPlots:
         for each in sorted(self._everyone, key=lambda each: each.candidate.generation):
             self._generations[each.candidate.generation].append(each)
 
-        title, tickformat = _COSTS[state.spec.search.cost]
+        title, tickformat, self._cost_text = _COSTS[state.spec.search.cost]
         self._cost_axis = cost_axis(title, [each.cost for each in self._everyone], tickformat)
         self._accuracy_axis = percent_axis(f"Validation {metric}")
         self._generation_axis = count_axis("Generation", max(self._generations))
@@ -77,7 +80,7 @@ class SearchPlots:
             ),
             self._points("Shortlist", self._shortlist, marker=ring | {"color": ORANGE, "size": 16}),
             self._points("Models", list(self._models.values()), marker={"color": GREEN, "symbol": "star", "size": 14}),
-            # The page's script moves this one to the candidate that the reader chooses.
+            # The page's script moves this one to the candidates that the reader chooses.
             go.Scatter(
                 name="Chosen",
                 mode="markers",
@@ -96,8 +99,8 @@ class SearchPlots:
             x=[each.cost for each in entries],
             y=[each.result.accuracy for each in entries],
             customdata=[each.candidate.id for each in entries],
-            text=[self._describe(each) for each in entries],
-            hovertemplate="%{text}<extra></extra>",
+            hovertext=[self._shape(each) for each in entries],
+            hovertemplate=f"%{{customdata}}{_SHAPE}<br>%{{y:.2%}} at {self._cost_text}<extra></extra>",
             **style,
         )
 
@@ -107,8 +110,9 @@ class SearchPlots:
             "x": math.log10(entry.cost) if self._cost_axis.get("type") == "log" else entry.cost,
             "y": entry.result.accuracy,
             "showarrow": False,
+            "xanchor": "right",  # nothing lies above and to the left of a front
             "yanchor": "bottom",
-            "yshift": 12,
+            "yshift": 6,
             "font": {"color": GREEN, "weight": "bold"},
         }
 
@@ -132,7 +136,7 @@ class SearchPlots:
         sample = self._everyone[:: math.ceil(len(self._everyone) / _MAX_CURVES)]
         faint = {"name": "Candidates", "legendgroup": "all", "line": {"color": GREY, "width": 0.7}, "hoverinfo": "skip"}
         traces = [curve(each, showlegend=each is sample[0], **faint) for each in sample]
-        colours = sample_colorscale("Viridis", np.linspace(0, 0.85, len(self._front)).tolist())
+        colours = sample_colorscale(make_colorscale(SCALE), np.linspace(0, 1, len(self._front)).tolist())
         ends = {self._front[0].candidate.id: "Cheapest", self._front[-1].candidate.id: "Most accurate"}
         traces += [
             curve(
@@ -140,20 +144,16 @@ class SearchPlots:
                 name=ends.get(each.candidate.id),
                 showlegend=each.candidate.id in ends,
                 line_color=colour,
-                text=self._describe(each),
-                hovertemplate="%{text}<br>epoch %{x}: %{y:.2%}<extra></extra>",
+                hovertext=self._shape(each),
+                hovertemplate=f"{each.candidate.id}{_SHAPE}<br>%{{y:.2%}} after epoch %{{x}}<extra></extra>",
             )
             for each, colour in zip(self._front, colours, strict=True)
         ]
         longest = max(len(each.result.losses) for each in self._everyone)
         return figure(traces, count_axis("Epoch", longest), self._accuracy_axis)
 
-    def _describe(self, entry: Scored) -> str:
-        candidate, result = entry.candidate, entry.result
-        return (
-            f"{candidate.id}<br>{as_text(self._state.architecture(candidate))}<br>"
-            f"{result.parameters:,} parameters<br>validation {self._metric} {result.accuracy:.2%}"
-        )
+    def _shape(self, entry: Scored) -> str:
+        return as_text(self._state.architecture(entry.candidate))
 
 
 def hypervolume_plot(volumes: list[float]) -> go.Figure:

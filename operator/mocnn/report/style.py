@@ -9,17 +9,44 @@ import plotly.graph_objects as go
 
 Axis = dict[str, Any]
 
-INK, GREY, BLUE, ORANGE, GREEN = "#1c2430", "#aab2bd", "#1f62c4", "#e8730c", "#0b7a53"
+PALETTE = {
+    "paper": ("#ffffff", "#14181f"),
+    "wash": ("#f2f5f9", "#1e242e"),
+    "line": ("#e3e7ec", "#2f3744"),
+    "grey": ("#8b94a1", "#6c7787"),
+    "quiet": ("#566170", "#a3adbb"),
+    "ink": ("#1c2430", "#e6eaf0"),
+    "blue": ("#1f62c4", "#7db1ff"),
+    "orange": ("#e8730c", "#f59440"),
+    "green": ("#0b7a53", "#4fcf9c"),
+    "chosen": ("#e2edfc", "#1d3050"),
+    "warning": ("#fff4e5", "#382812"),
+    "right": ("#6ea4f0", "#2a62b5"),
+    "wrong": ("#f08c32", "#a34d05"),
+}
+"""Each colour of the page, in the light theme and in the dark. Plots take the light one, and the page swaps it."""
+PAPER, LINE, GREY, INK, BLUE, ORANGE, GREEN = (
+    PALETTE[name][0] for name in ("paper", "line", "grey", "ink", "blue", "orange", "green")
+)
+SERIES = (
+    *("#3b82f6", "#d9660b", "#169c5f", "#e0475b", "#9a6be8", "#0e97ad"),
+    *("#a8850a", "#d650ac", "#7a8594", "#6f9618", "#b0724f", "#6c7ae0"),
+)
+SCALE = ["#9a6be8", "#0e97ad", "#6f9618"]
+"""These two stand out from the paper of both themes."""
 
 _LAYOUT = {
     "template": {"layout": {"xaxis": {"automargin": True}, "yaxis": {"automargin": True}}},
     "font": {"family": "system-ui, sans-serif", "color": INK},
+    "paper_bgcolor": PAPER,
+    "plot_bgcolor": PAPER,
+    "hoverlabel": {"bgcolor": PAPER, "bordercolor": GREY, "font": {"color": INK}, "align": "left"},
     "margin": {"l": 10, "r": 16, "t": 10, "b": 10},
     "hovermode": "closest",
     "showlegend": True,
     "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
 }
-_AXIS = {"gridcolor": "#e9edf2", "zerolinecolor": GREY, "title_standoff": 10, "title_font_size": 13}
+_AXIS = {"gridcolor": LINE, "zerolinecolor": GREY, "title_standoff": 10, "title_font_size": 13}
 _LABEL_WIDTH = 24
 
 

@@ -1,26 +1,24 @@
-// Lets the reader choose a candidate, by its point or its row, and copy its entry for the manifest.
+// Lets the reader choose candidates, by their points or rows, and copy the manifest's models with those added.
 const byId = (id) => document.getElementById(id);
 const frontPlot = byId("plot-front");
-let chosen;
+const chosen = new Set();
 
-function choose(id) {
-  chosen = id;
-  for (const radio of document.getElementsByName("candidate")) radio.checked = radio.value === id;
-  const everyone = frontPlot.data[0];
-  const index = everyone.customdata.indexOf(id);
-  const ring = frontPlot.data.findIndex((trace) => trace.name === "Chosen");
-  Plotly.restyle(frontPlot, { x: [[everyone.x[index]]], y: [[everyone.y[index]]] }, ring);
-  showEntry();
+function toggle(id) {
+  if (!chosen.delete(id)) chosen.add(id);
+  for (const box of document.getElementsByName("candidate")) box.checked = chosen.has(box.value);
+  ringChosen();
+  byId("entry").textContent = PRESENT_MODELS + [...chosen].map((each) => ENTRIES[each]).join("");
+  byId("too-many").hidden = chosen.size <= ROOM;
+  byId("copy").textContent = "Copy";
+  byId("choice").hidden = chosen.size === 0;
+  byId("entry").scrollTop = byId("entry").scrollHeight;
 }
 
-function showEntry() {
-  const listsModels = byId("lists-models").checked;
-  byId("entry").textContent = (listsModels ? "" : SECTION_OPENING) + ENTRIES[chosen];
-  byId("where").textContent = listsModels
-    ? "To train it fully, add this to the manifest's list of models, indented like the others."
-    : "To train it fully, add this to the manifest's spec.";
-  byId("copy").textContent = "Copy";
-  byId("choice").hidden = false;
+function ringChosen() {
+  const [everyone] = FIGURES.front.data;
+  const rings = FIGURES.front.data.find((trace) => trace.name === "Chosen");
+  for (const axis of "xy") rings[axis] = everyone[axis].filter((_, index) => chosen.has(everyone.customdata[index]));
+  draw("front");
 }
 
 async function copyEntry() {
@@ -30,14 +28,22 @@ async function copyEntry() {
   } catch {
     // A page that is served over plain HTTP has no clipboard.
     getSelection().selectAllChildren(byId("entry"));
-    byId("copy").textContent = "Press Ctrl-C";
+    byId("copy").textContent = "Selected: copy it by hand";
   }
 }
 
 frontPlot.on("plotly_click", (event) => {
-  choose(event.points[0].customdata);
-  frontPlot.scrollIntoView({ block: "nearest", behavior: "smooth" }); // from under the entry
+  toggle(event.points[0].customdata);
+  frontPlot.scrollIntoView({ block: "nearest", behavior: "smooth" }); // from under the panel
 });
-for (const row of document.querySelectorAll("tr[data-id]")) row.onclick = () => choose(row.dataset.id);
-byId("lists-models").onchange = showEntry;
+// A tap would otherwise come again as a click, and undo itself.
+frontPlot.addEventListener("touchend", (event) => {
+  if (event.cancelable && event.target.closest(".draglayer")) event.preventDefault();
+});
+for (const row of document.querySelectorAll("tr[data-id]")) {
+  // A click on the label comes again from its box.
+  row.onclick = (event) => event.target.matches("label") || toggle(row.dataset.id);
+}
 byId("copy").onclick = copyEntry;
+byId("close").onclick = () => (byId("choice").hidden = true);
+addEventListener("keydown", (event) => event.key === "Escape" && byId("close").click());
