@@ -67,10 +67,16 @@ def test_gpu_jobs_yield_a_front_though_the_operator_is_killed_and_a_twin_trains_
     assert any(entry.get("resource") == "twin" for entry in logs)
 
 
-def test_the_first_example_works_with_the_charts_defaults():
+def test_the_first_example_works_with_the_charts_defaults(tmp_path):
     kubectl("apply", "-f", ROOT / "manifests/search.yaml")
     status = Search("digits").ends(seconds=900)
     assert status["frontSize"] >= 4
     assert status["bestAccuracy"] > 0.95
     assert status["models"][0]["testAccuracy"] > 0.9
     assert status["front"][0]["id"] in mocnn("front", "digits")
+
+    mocnn("report", "digits", "--output", tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert re.findall('<tr data-id="(.*?)"', page) == [member["id"] for member in status["front"]]
+    assert page.count(f"<dd>{status['models'][0]['testAccuracy']:.2%} ") >= 1
+    assert page.count('src="data:image/jpeg') > 0  # from the bucket
