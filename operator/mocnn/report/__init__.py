@@ -12,8 +12,10 @@ from mocnn.documents.cards import PICTURES
 from mocnn.documents.pictures import Pictures
 from mocnn.engine import State, summarise
 from mocnn.engine.kind import KINDS
+from mocnn.report.discretion import without_file_names
 from mocnn.report.formats import FILTERS
 from mocnn.report.page import Page
+from mocnn.report.style import PALETTE
 from mocnn.store import Store
 
 _TEMPLATES = jinja2.Environment(
@@ -27,7 +29,8 @@ _TEMPLATES.filters |= FILTERS
 
 
 def render(state: State, pictures_from: Store | None = None, now: datetime | None = None) -> str:
-    """Without a store to take them from, the page holds none of the user's images."""
+    """Without a store to take them from, the page holds none of the user's images, and names none of their files."""
+    state = state if pictures_from else without_file_names(state)
     now = now or datetime.now(UTC)
     page: Page = resolve_name(KINDS[state.kind].report)(state)
     return _TEMPLATES.get_template(page.template).render(
@@ -36,7 +39,9 @@ def render(state: State, pictures_from: Store | None = None, now: datetime | Non
         **page.values,
         models=state.ready_models(),
         pictures=_pictures(state, pictures_from) if pictures_from else {},
+        names_files=pictures_from is not None,
         plots={name: json.loads(figure.to_json()) for name, figure in page.plots.items()},
+        palette=PALETTE,
         now=now,
         plotly=get_plotlyjs(),
     )

@@ -8,19 +8,20 @@ from typing import Any
 
 import numpy as np
 import plotly.graph_objects as go
-from plotly.colors import sample_colorscale
+from plotly.colors import make_colorscale, sample_colorscale
 
 from mocnn.api.search_status import FrontMember
 from mocnn.documents.latency import LatencySurvey
-from mocnn.kinds.search.front import Scored, scored, undominated
+from mocnn.kinds.search.front import Scored, scored
 from mocnn.kinds.search.state import SearchState
-from mocnn.report.importance import are_names, variable_effects
+from mocnn.report.importance import Effects
 from mocnn.report.style import (
     BLUE,
     GREEN,
     GREY,
     INK,
     ORANGE,
+    SCALE,
     Axis,
     as_text,
     bars,
@@ -29,15 +30,16 @@ from mocnn.report.style import (
     figure,
     percent_axis,
 )
-from mocnn.search import pareto
 
 _MAX_CURVES = 200
 _COSTS = {
-    "flops": ("FLOPs per image", "~s"),
-    "parameters": ("Parameters", "~s"),
-    "latency": ("Predicted milliseconds per image", "~g"),
+    "flops": ("FLOPs per image", "~s", "%{x:.3~s} FLOPs"),
+    "parameters": ("Parameters", "~s", "%{x:,} parameters"),
+    "latency": ("Predicted milliseconds per image", "~g", "%{x:.3~g} ms"),
 }
-"""Each cost's title, and the format of its ticks."""
+"""Each cost's title, the format of its ticks, and how a tooltip gives it."""
+_SHAPE = "<br>%{hovertext}"
+"""The page's script takes this out of the tooltips on a small screen."""
 
 
 class SearchPlots:
@@ -56,21 +58,18 @@ class SearchPlots:
         for each in sorted(self._everyone, key=lambda each: each.candidate.generation):
             self._generations[each.candidate.generation].append(each)
 
-        title, tickformat = _COSTS[state.spec.search.cost]
+        title, tickformat, self._cost_text = _COSTS[state.spec.search.cost]
         self._cost_axis = cost_axis(title, [each.cost for each in self._everyone], tickformat)
         self._accuracy_axis = percent_axis(f"Validation {metric}")
         self._generation_axis = count_axis("Generation", max(self._generations))
 
     def all(self) -> dict[str, go.Figure]:
-        plots = {
+        return {
             "front": self._front_plot(),
             "accuracy": self._by_generation(lambda each: each.result.accuracy, self._accuracy_axis),
             "cost": self._by_generation(lambda each: each.cost, self._cost_axis),
-            "hypervolume": self._hypervolume(),
             "curves": self._curves(),
-            "variables": self._variables(),
         }
-        return {name: plot for name, plot in plots.items() if plot}
 
     def _front_plot(self) -> go.Figure:
         ring = {"symbol": "circle-open", "line_width": 2}
@@ -81,7 +80,7 @@ class SearchPlots:
             ),
             self._points("Shortlist", self._shortlist, marker=ring | {"color": ORANGE, "size": 16}),
             self._points("Models", list(self._models.values()), marker={"color": GREEN, "symbol": "star", "size": 14}),
-            # The page's script moves this one to the candidate that the reader chooses.
+            # The page's script moves this one to the candidates that the reader chooses.
             go.Scatter(
                 name="Chosen",
                 mode="markers",
@@ -100,8 +99,8 @@ class SearchPlots:
             x=[each.cost for each in entries],
             y=[each.result.accuracy for each in entries],
             customdata=[each.candidate.id for each in entries],
-            text=[self._describe(each) for each in entries],
-            hovertemplate="%{text}<extra></extra>",
+            hovertext=[self._shape(each) for each in entries],
+            hovertemplate=f"%{{customdata}}{_SHAPE}<br>%{{y:.2%}} at {self._cost_text}<extra></extra>",
             **style,
         )
 
@@ -111,8 +110,9 @@ class SearchPlots:
             "x": math.log10(entry.cost) if self._cost_axis.get("type") == "log" else entry.cost,
             "y": entry.result.accuracy,
             "showarrow": False,
+            "xanchor": "right",  # nothing lies above and to the left of a front
             "yanchor": "bottom",
-            "yshift": 12,
+            "yshift": 6,
             "font": {"color": GREEN, "weight": "bold"},
         }
 
@@ -126,17 +126,6 @@ class SearchPlots:
         ]
         return figure(traces, self._generation_axis, axis)
 
-    def _hypervolume(self) -> go.Figure | None:
-        if not self._state.cost_range:
-            return None
-        front: list[Scored] = []
-        volumes = []
-        for members in self._generations.values():
-            front = undominated(front + members)
-            volumes.append(pareto.hypervolume([each.objectives for each in front], *self._state.cost_range))
-        trace = go.Scatter(name="The front so far", x=list(self._generations), y=volumes, line_color=BLUE)
-        return figure([trace], self._generation_axis, percent_axis("Hypervolume"))
-
     def _curves(self) -> go.Figure:
         def curve(entry: Scored, **style: Any) -> go.Scatter:
             # A training may have validated only its last epoch.
@@ -147,7 +136,7 @@ class SearchPlots:
         sample = self._everyone[:: math.ceil(len(self._everyone) / _MAX_CURVES)]
         faint = {"name": "Candidates", "legendgroup": "all", "line": {"color": GREY, "width": 0.7}, "hoverinfo": "skip"}
         traces = [curve(each, showlegend=each is sample[0], **faint) for each in sample]
-        colours = sample_colorscale("Viridis", np.linspace(0, 0.85, len(self._front)).tolist())
+        colours = sample_colorscale(make_colorscale(SCALE), np.linspace(0, 1, len(self._front)).tolist())
         ends = {self._front[0].candidate.id: "Cheapest", self._front[-1].candidate.id: "Most accurate"}
         traces += [
             curve(
@@ -155,32 +144,26 @@ class SearchPlots:
                 name=ends.get(each.candidate.id),
                 showlegend=each.candidate.id in ends,
                 line_color=colour,
-                text=self._describe(each),
-                hovertemplate="%{text}<br>epoch %{x}: %{y:.2%}<extra></extra>",
+                hovertext=self._shape(each),
+                hovertemplate=f"{each.candidate.id}{_SHAPE}<br>%{{y:.2%}} after epoch %{{x}}<extra></extra>",
             )
             for each, colour in zip(self._front, colours, strict=True)
         ]
         longest = max(len(each.result.losses) for each in self._everyone)
         return figure(traces, count_axis("Epoch", longest), self._accuracy_axis)
 
-    def _variables(self) -> go.Figure | None:
-        choices = self._state.spec.space.choices
-        points = [
-            [values[index] for values, index in zip(choices.values(), each.candidate.point, strict=True)]
-            for each in self._everyone
-        ]
-        if not (fit := variable_effects(points, [each.result.accuracy for each in self._everyone])):
-            return None
-        labels = [f"{name} (worst to best)" if are_names(values) else name for name, values in choices.items()]
-        effects = {labels[index]: 100 * effect for index, effect in fit.by_variable.items()}
-        return bars(effects, {"title": f"Points of validation<br>{self._metric} (R² {fit.explained:.2f})"})
+    def _shape(self, entry: Scored) -> str:
+        return as_text(self._state.architecture(entry.candidate))
 
-    def _describe(self, entry: Scored) -> str:
-        candidate, result = entry.candidate, entry.result
-        return (
-            f"{candidate.id}<br>{as_text(self._state.architecture(candidate))}<br>"
-            f"{entry}, {result.parameters:,} parameters<br>validation {self._metric} {result.accuracy:.2%}"
-        )
+
+def hypervolume_plot(volumes: list[float]) -> go.Figure:
+    trace = go.Scatter(name="The front so far", x0=1, y=volumes, mode="lines+markers", line_color=BLUE, marker_size=4)
+    return figure([trace], count_axis("Networks trained", len(volumes)), percent_axis("Front's score (hypervolume)"))
+
+
+def effects_plot(effects: Effects) -> go.Figure:
+    gains = {f"{name}: {effect.best}": 100 * effect.gain for name, effect in effects.by_variable.items()}
+    return bars(gains, {"title": "Points gained"})
 
 
 def latency_plot(profile: LatencySurvey) -> go.Figure:
