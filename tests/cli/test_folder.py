@@ -1,28 +1,36 @@
 """`mocnn run FOLDER`, and the pretrained family through the real command, with a stand-in for the hub."""
 
 import json
+import shutil
 
 import yaml
 
 from tests.support.backbones import EFFICIENTNET, hub, random_weights
 from tests.support.pictures import class_files, write_folder
+from tests.support.specs import ROOT
 
 
-def test_a_folder_gets_a_manifest_and_an_edited_one_is_never_replaced(shell):
+def test_the_same_command_follows_an_edit_of_the_manifest(shell):
     write_folder(shell.folder / "My Photos", class_files("ab", count=12))
-    shell.mocnn("run", "My Photos", "--output", "out", "--time-limit", "10s", "--exclude", "*.gif", code=2)
+    shell.mocnn("run", "My Photos", "--output", "out", "--time-limit", "10s", code=2)
     assert "too little to train even one" in shell.said
     written = shell.folder / "out/search.yaml"
-    assert yaml.safe_load(written.read_text())["spec"] == {
-        "dataset": {"source": str(shell.folder / "My Photos"), "exclude": ["*.gif"]},
-        "timeLimit": "10s",
-    }
-    written.write_text(edited := written.read_text() + "  parallelism: 1\n")
+    written.write_text(written.read_text() + "  parallelsm: 1\n")
     shell.mocnn("run", "My Photos", "--output", "out", "--time-limit", "10s", code=2)
-    assert written.read_text() == edited
-    assert "search-2.yaml" in shell.said
-    shell.mocnn("run", "My Photos", "--output", "out", "--time-limit", "15", code=2)
+    assert "did you mean parallelism?" in shell.said
+
+
+def test_a_time_limit_without_its_unit_is_refused_by_its_option(shell):
+    shell.mocnn("run", "photos", "--output", "out", "--time-limit", "15", code=2)
     assert "with its unit" in shell.said
+
+
+def test_start_from_reaches_the_manifest_as_a_whole_path(shell):
+    write_folder(shell.folder / "photos", class_files("ab"))
+    shutil.copytree(ROOT / "tests/formats/2/store", shell.folder / "last month")
+    shell.mocnn("run", "photos", "--output", "out", "--time-limit", "1s", "--start-from", "last month", code=2)
+    spec = yaml.safe_load((shell.folder / "out/search.yaml").read_text())["spec"]
+    assert spec["startFrom"] == str(shell.folder / "last month")
 
 
 def test_caps_that_are_given_as_options_become_the_one_model(shell):

@@ -39,7 +39,7 @@ def test_from_a_messy_folder_to_a_prediction(shell):
     row = list(csv.DictReader(io.StringIO(shell.mocnn("front", "out", "--format", "csv"))))[-1]
     assert float(row["validationAccuracy"]) == best["accuracy"]
     assert int(row["flops"]) == best["flops"]
-    assert "validation balancedAccuracy" in shell.mocnn("front", "./out")
+    assert "balanced accuracy" in shell.mocnn("front", "./out")
 
     listed = json.loads(shell.mocnn("files", "out", "--json"))
     assert {each["file"].split("/")[1] for each in listed if each["split"] == "test"} == {"Test"}

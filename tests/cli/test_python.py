@@ -7,6 +7,7 @@ import pytest
 import yaml
 
 import mocnn
+from tests.support.models import mocnn as command
 from tests.support.pictures import class_files, write_folder
 from tests.support.specs import ROOT
 
@@ -42,6 +43,14 @@ def stored(tmp_path):
 
 def test_a_notebook_shows_the_report(stored):
     assert "Plotly.newPlot" in html.unescape(stored._repr_html_())
+
+
+def test_a_notebook_shows_the_front_above_the_report(stored):
+    assert stored.front[0].id in stored._repr_html_().partition("<iframe")[0]
+
+
+def test_a_front_prints_as_the_commands_table(stored):
+    assert f"{stored.front}\n" == command("front", stored.output).stdout
 
 
 def test_a_model_that_is_not_there_is_refused_with_those_that_are(stored):

@@ -1,10 +1,17 @@
 import json
+import os
+import pty
 import signal
+import subprocess
+import sys
 import time
 from pathlib import Path
 
 import pytest
 
+import mocnn
+from mocnn.local.output import stored_run
+from mocnn.store import DirectoryStore
 from tests.support.pictures import class_files, digits, encode, write_folder
 from tests.support.specs import DIGITS, manifest
 
@@ -57,10 +64,45 @@ def test_interrupted_runs_leave_no_trainer_and_resume_to_the_same_result(shell):
     finally:
         process.send_signal(signal.SIGCONT)
     assert "Another `mocnn run`" in shell.said
-    assert "validation accuracy" in process.communicate(timeout=120)[0]
+    assert "validation images" in process.communicate(timeout=120)[0]
     pieced, whole = (json.loads(next(shell.folder.glob(f"{name}/results/*")).read_text()) for name in ("out", "whole"))
     assert pieced["losses"] == whole["losses"]
     assert pieced["accuracies"] == whole["accuracies"]
+
+
+LONG = {"maxEpochs": 5000, "patience": 5000, "batchSize": 32}
+
+
+def is_training(folder):
+    return any("loss" in log.read_text() for log in folder.glob("out/*/*/logs/net-*-1.log"))
+
+
+def test_a_closed_terminal_stops_the_run_at_a_checkpoint(shell):
+    shell.write(search=ONE, training=LONG)
+    ours, theirs = pty.openpty()
+    command = ["setsid", "--ctty", sys.executable, "-P", "-m", "mocnn", "run", "search.yaml", "--output", "out"]
+    with subprocess.Popen(command, cwd=shell.folder, stdin=theirs, stdout=theirs, stderr=theirs) as process:
+        os.close(theirs)
+        try:
+            wait_for(lambda: os.read(ours, 4096) and is_training(shell.folder))
+        finally:
+            os.close(ours)
+        assert process.wait(60) == 1
+    assert not trainers(shell.folder)
+    assert stored_run(DirectoryStore(shell.folder / "out")).phase == "Suspended"
+    assert list(shell.folder.glob("out/*/*/checkpoints/*"))
+
+
+def test_a_run_is_shown_as_running_until_it_is_killed(shell):
+    shell.write(search=ONE, training=LONG)
+    with shell.start("run", "search.yaml", "--output", "out") as process:
+        try:
+            wait_for(lambda: is_training(shell.folder))
+            assert mocnn.open(shell.folder / "out").phase == "Searching"
+        finally:
+            process.kill()
+    assert mocnn.open(shell.folder / "out").phase == "Suspended"
+    wait_for(lambda: not trainers(shell.folder))
 
 
 def test_an_old_folder_is_reused_only_where_that_is_valid(shell):
@@ -128,6 +170,6 @@ def test_it_runs_without_the_calls_that_windows_lacks(shell, monkeypatch, tmp_pa
     lacking = "pwrite", "pread", "sched_getaffinity", "killpg"
     (tmp_path / "site").mkdir()
     (tmp_path / "site/sitecustomize.py").write_text(f"import os\nfor name in {lacking}: delattr(os, name)")
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"))
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"), prepend=os.pathsep)
     shell.write(search={"population": 1})
     assert shell.run()["front"]

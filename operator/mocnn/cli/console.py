@@ -7,13 +7,11 @@ from rich.console import Console
 from rich.table import Table
 
 from mocnn.api.text import printable
+from mocnn.library.console import say, stderr
+
+__all__ = ["print_table", "say", "stderr", "stdout"]
 
 stdout = Console(markup=False, highlight=False, emoji=False)
-stderr = Console(stderr=True, markup=False, highlight=False, emoji=False)
-
-
-def say(text: str) -> None:
-    stderr.print(printable(text), soft_wrap=True)
 
 
 def print_table(console: Console, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

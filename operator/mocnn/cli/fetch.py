@@ -10,11 +10,12 @@ import jinja2
 from mocnn.api.errors import InputError
 from mocnn.cli.console import say
 from mocnn.cli.target import with_state
-from mocnn.cli.views import view_of
 from mocnn.documents import cards
 from mocnn.documents.cards import FetchedCard
 from mocnn.engine.state import ReadyModel, State
 from mocnn.exporters import EXPORTERS, samples
+from mocnn.library.views import view_of
+from mocnn.local.liveness import STOPPED
 from mocnn.store import Store
 from mocnn.store.models import read_whole
 
@@ -38,7 +39,8 @@ def fetch(store: Store, state: State, names: tuple[str, ...], output: Path, forc
     ready = state.ready_models()
     if not (names or ready) or not set(names) <= ready.keys():
         lacking = ", ".join(name for name in names if name not in ready) or "model"
-        raise InputError("ModelNotReady", f"No {lacking} is ready to fetch: {view_of(state).models_standing(state)}.")
+        why = f"{view_of(state).models_standing(state)}." + (f" {STOPPED.message}" if state.cause == STOPPED else "")
+        raise InputError("ModelNotReady", f"No {lacking} is ready to fetch: {why}")
 
     files = {
         output / name / file: content

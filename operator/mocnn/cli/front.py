@@ -7,12 +7,13 @@ import sys
 import click
 
 from mocnn.api.errors import InputError
-from mocnn.cli.console import stdout
+from mocnn.cli.console import say
 from mocnn.cli.target import with_state
-from mocnn.cli.views.search import print_front
 from mocnn.engine import State
 from mocnn.kinds.search.front import exact_front
 from mocnn.kinds.search.state import SearchState
+from mocnn.library.views.front import format_front
+from mocnn.local.liveness import STOPPED
 from mocnn.store import Store
 
 
@@ -22,7 +23,7 @@ from mocnn.store import Store
 @click.option("--csv", "as_csv", is_flag=True, help="Short for --format csv.")
 @click.option("--json", "as_json", is_flag=True, help="Short for --format json.")
 def front(store: Store, state: State, style: str, as_csv: bool, as_json: bool) -> None:
-    """Print the Pareto front. TARGET is an output folder, or a search's name in the cluster."""
+    """Print the most accurate network at each cost. TARGET is an output folder, or a search's name in the cluster."""
     if not isinstance(state, SearchState):
         raise InputError("NoFront", f"{state.name} is a {state.kind}, which has no front. Try `mocnn report`.")
     members = exact_front(state)
@@ -48,4 +49,6 @@ def front(store: Store, state: State, style: str, as_csv: bool, as_json: bool) -
             shape = str(each.architecture).replace("×", "x")  # ASCII, which a spreadsheet can't misread
             table.writerow(each.plain() | {"architecture": shape, "validationAccuracy": each.accuracy})
     else:
-        print_front(stdout, state)
+        click.echo(format_front(state))
+    if state.cause == STOPPED:
+        say(STOPPED.message)

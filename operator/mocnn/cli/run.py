@@ -1,32 +1,27 @@
 """mocnn run: runs a manifest on this machine."""
 
 import json
-import signal
-import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import click
 from pydantic import ValidationError
-from rich.filesize import decimal
 
 from mocnn.api.duration import seconds_in
-from mocnn.api.errors import INPUT_REASONS, MocnnError
-from mocnn.api.latency import format_latency
+from mocnn.api.errors import MocnnError
 from mocnn.api.search import Selection
 from mocnn.api.status import Phase
 from mocnn.api.text import printable
 from mocnn.cli.console import say, stderr, stdout
+from mocnn.cli.hangup import interrupt_on_hangup
 from mocnn.cli.inspect import with_layout
-from mocnn.cli.progress import Progress
-from mocnn.cli.views import view_of
-from mocnn.documents.cards import ModelCard
-from mocnn.engine.state import ReadyModel
-from mocnn.local import run as local
-from mocnn.local.folder_manifest import manifest_for
-from mocnn.store import DirectoryStore, keys
-
-_CLASSES_SHOWN = 5
+from mocnn.library.runs import carry_out, describe_models, raise_failure
+from mocnn.library.views import view_of
+from mocnn.library.views.models import file_to_ship, model_outcome
+from mocnn.local.folder_manifest import Options
+from mocnn.local.run import Run
+from mocnn.local.shell import command
 
 
 def _duration(_context: click.Context, _option: click.Parameter, value: str | None) -> str | None:
@@ -47,9 +42,10 @@ def _cap(_context: click.Context, option: click.Parameter, value: str | None) ->
 
 
 @click.command()
-@click.argument("manifest", metavar="FOLDER|MANIFEST", type=click.Path(path_type=Path))
+@click.argument("source", metavar="FOLDER|MANIFEST", type=click.Path(path_type=Path))
 @click.option("-o", "--output", required=True, type=click.Path(path_type=Path), help="The folder to keep it all in.")
 @click.option("--time-limit", callback=_duration, help="For the search and its models. For a folder, 15m by default.")
+@click.option("--start-from", metavar="DIR", type=click.Path(path_type=Path), help="An earlier output to start from.")
 @click.option(
     "--unlabelled", metavar="SOURCE", help="More images, with no labels, for the small networks to learn from."
 )
@@ -62,9 +58,10 @@ def _cap(_context: click.Context, option: click.Parameter, value: str | None) ->
 @click.option("--json", "as_json", is_flag=True, help="Print the outcome as one JSON object.")
 @with_layout
 def run(
-    manifest: Path,
+    source: Path,
     output: Path,
     time_limit: str | None,
+    start_from: Path | None,
     unlabelled: str | None,
     as_json: bool,
     layout: dict[str, Any],
@@ -72,18 +69,14 @@ def run(
 ) -> None:
     """Search a folder or archive of images, or run a manifest, on this machine.
 
-    Run it again to resume.
+    Run it again to resume. For a folder, it follows your edits of search.yaml in the output, with its options on top.
     """
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    progress, pick = Progress(), {name: value for name, value in sorted(limits.items()) if value}
-    layout |= {"unlabelled": unlabelled} if unlabelled else {}
+    interrupt_on_hangup()
+    best = {name: value for name, value in sorted(limits.items()) if value}
+    options = Options(time_limit, start_from, layout | ({"unlabelled": unlabelled} if unlabelled else {}), best=best)
     try:
         try:
-            given, models = manifest, [{"name": "best"} | pick] if pick else None
-            if (manifest := manifest_for(given, output, time_limit, layout, models)) != given:
-                say(f"Running {manifest}. To change a setting, edit that file, and give it to `mocnn run`.")
-            with progress.live:
-                done = local.run(manifest, output, progress, time_limit)
+            done = carry_out(source, output, options)
         except KeyboardInterrupt:
             raise MocnnError("Interrupted", "Interrupted. The same command resumes it.") from None
     except MocnnError as error:
@@ -91,56 +84,33 @@ def run(
             click.echo(json.dumps({"phase": Phase.FAILED, "reason": error.reason, "message": error.message}))
         raise
 
-    console, state = stderr if as_json else stdout, done.state
-    outcome: dict[str, Any] = {"phase": state.phase, "reason": None, "message": None} | (
-        state.cause.plain() if state.cause else {}
-    )
-    view = view_of(state)
-    outcome |= view.outcome(state, done.before)
-    tally = view.conclude(console, state, outcome)
-    outcome["models"] = [_model(name, model, done.store) for name, model in state.ready_models().items()]
-    for name, model in state.ready_models().items():
-        console.print(f"Model {name}: {_scores(model)}{done.store.root / model.file(keys.ONNX)}", soft_wrap=True)
-        if (int8 := _int8(model)) and int8.get("latencyMs"):
-            cost = f"{format_latency(int8['latencyMs'])}, {decimal(int8['onnxBytes'])}"
-            console.print(f"  In int8: test {model.card.metric} {int8['testAccuracy']:.2%}, {cost}.", soft_wrap=True)
-        if isinstance(model.card, ModelCard):
-            console.print(printable(_recalls(model.card)), soft_wrap=True)
+    console, state, outcome = stderr if as_json else stdout, done.state, _outcome(done)
+    tally = view_of(state).conclude(console, state, outcome)
+    for line in describe_models(state):
+        console.print(printable(line), soft_wrap=True)
     if as_json:
         click.echo(json.dumps(outcome, indent=2))
-    if state.phase is Phase.FAILED:
-        say(f"Error: {outcome['message']}")
-        sys.exit(2 if outcome["reason"] in INPUT_REASONS else 1)
+    raise_failure(state)
     say(outcome["message"] + tally)
+    console.print(printable("\n".join(["", *next_steps(done, output)])), soft_wrap=True)
 
 
-def _model(name: str, model: ReadyModel, store: DirectoryStore) -> dict[str, Any]:
-    card = model.card
-    described = {
-        "name": name,
-        "architecture": card.architecture and card.architecture.plain(),
-        "testDice" if card.metric == "dice" else "testAccuracy": card.score,
-        "validationAccuracy": card.validation_accuracy if isinstance(card, ModelCard) else None,
-        "flops": card.flops,
-        "latencyMs": model.latency and model.latency.milliseconds,
-        "int8": _int8(model),
-        "onnx": str(store.root / model.file(keys.ONNX)),
-    }
-    return {key: value for key, value in described.items() if value is not None}
+def _outcome(done: Run) -> dict[str, Any]:
+    state = done.state
+    ending = {"phase": state.phase, "reason": None, "message": None} | (state.cause.plain() if state.cause else {})
+    models = [model_outcome(name, model, done.store.root) for name, model in state.ready_models().items()]
+    return ending | view_of(state).outcome(state, done.before) | {"models": models}
 
 
-def _int8(model: ReadyModel) -> dict[str, Any] | None:
-    if not isinstance(model.card, ModelCard) or not model.card.int8:
-        return None
-    return model.card.int8.plain() | ({"latencyMs": model.latency.int8_milliseconds} if model.latency else {})
-
-
-def _recalls(card: ModelCard) -> str:
-    weakest = ", ".join(f"{each.name} {each.recall:.0%}" for each in card.recalls[:_CLASSES_SHOWN])
-    which = "each class" if len(card.recalls) <= _CLASSES_SHOWN else "the weakest classes"
-    return f"  Recall of {which}: {weakest}. Always answering the most common class scores {card.baseline:.1%}."
-
-
-def _scores(model: ReadyModel) -> str:
-    test = "" if model.card.score is None else f"test {model.card.metric} {model.card.score:.2%}, "
-    return test + (f"{format_latency(model.latency.milliseconds)}, " if model.latency else "")
+def next_steps(done: Run, output: Path) -> Iterator[str]:
+    """They are about a model that this run added, if it added any."""
+    ready, earlier = done.state.ready_models(), done.before.ready_models()
+    if not (name := min(ready, key=lambda name: ready[name] == earlier.get(name), default=None)):
+        yield "There is no model to ship. To choose a network for spec.models, see the report:"
+        yield f"  {command('report', output)}"
+        return
+    file = file_to_ship(ready[name].card)
+    yield f"The file to ship is {output / ready[name].file(file)}"
+    yield f"To see the report: {command('report', output)}"
+    yield f"To copy the file to {Path(name, file)}, with its classes and instructions:"
+    yield f"  {command('fetch', output, name)}"

@@ -9,10 +9,12 @@ from rich.filesize import decimal
 from mocnn.api.text import printable
 from mocnn.cli.console import print_table, say, stdout
 from mocnn.cli.target import Place, with_place
-from mocnn.cli.views import view_of
 from mocnn.engine.prune import prunable
 from mocnn.engine.state import State
 from mocnn.engine.stored import scan
+from mocnn.library.views import view_of
+from mocnn.local.liveness import STOPPED, as_it_stands
+from mocnn.store import DirectoryStore
 
 _FOLDER = click.argument("folder", required=False, type=click.Path(path_type=Path))
 
@@ -22,15 +24,19 @@ _FOLDER = click.argument("folder", required=False, type=click.Path(path_type=Pat
 @with_place
 def list_searches(folder: Path | None, place: Place) -> None:
     """List the searches and federations in the cluster's bucket, deleted ones too, or in an output folder."""
-    rows = []
+    rows, notes = [], []
     with place.store(folder) as store:
         for found in scan(store):
             if found.state:
-                rows.append((found.state.created, _row(found.state)))
+                state = as_it_stands(store, found.state) if isinstance(store, DirectoryStore) else found.state
+                rows.append((state.created, _row(state)))
+                notes += [f"{state.name} ({state.uid}): {STOPPED.message}"] if state.cause == STOPPED else []
             else:
                 say(f"Skipping {found.uid}: {found.damage} `mocnn prune --search {found.uid}` removes it.")
-    header = ("name", "uid", "created", "last phase", "holds", "models")
+    header = ("name", "uid", "created", "phase", "holds", "models")
     print_table(stdout, header, (row for _, row in sorted(rows)))
+    for note in notes:
+        say(note)
 
 
 def _row(state: State) -> tuple[str, ...]:

@@ -14,6 +14,7 @@ from mocnn.engine.kind import KINDS
 from mocnn.engine.prune import Exists
 from mocnn.engine.state import State
 from mocnn.engine.stored import load_state, stored_states
+from mocnn.local.liveness import as_it_stands
 from mocnn.local.output import newest, output_folder, stored_run
 from mocnn.local.run import exclusively
 from mocnn.store import S3Store, Store, keys
@@ -64,7 +65,7 @@ class Place:
         kind = kinds_by_prefix.get(prefix.lower()) if name and not Path(target).exists() else None
         if not kind and ("/" in target or target.startswith(".") or (Path(target) / keys.RESOURCES).is_dir()):
             folder = output_folder(Path(target))
-            yield folder, load_state(folder, uid) if uid else stored_run(folder)
+            yield folder, as_it_stands(folder, load_state(folder, uid) if uid else stored_run(folder))
             return
         name, kinds = (name, [kind]) if kind else (target, list(KINDS))
         with self.connect() as (cluster, namespace, bucket):

@@ -1,8 +1,7 @@
 """Runs a search from Python, and opens one that has run."""
 
 import html
-import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,27 +10,49 @@ from mocnn.api.search_status import FrontMember
 from mocnn.api.status import Phase
 from mocnn.api.text import printable
 from mocnn.documents.cards import ONNX
-from mocnn.engine import State, summarise
+from mocnn.engine import State
 from mocnn.kinds.search.front import exact_front
 from mocnn.kinds.search.state import SearchState
+from mocnn.library.console import say
 from mocnn.library.model import Model, PathLike
+from mocnn.library.progress import Progress
+from mocnn.library.views import view_of
+from mocnn.library.views.front import format_front
+from mocnn.library.views.models import describe_model
 from mocnn.local import run as local
-from mocnn.local.folder_manifest import manifest_for
+from mocnn.local.folder_manifest import Options, manifest_for
+from mocnn.local.liveness import STOPPED, as_it_stands
 from mocnn.local.output import output_folder, stored_run
 from mocnn.store import DirectoryStore
 from mocnn.store.models import read_whole
 
 
+class Front(list[FrontMember]):
+    """A front is a list of networks that prints as `mocnn front` does."""
+
+    def __init__(self, state: State) -> None:
+        super().__init__(exact_front(state) if isinstance(state, SearchState) else ())
+        self._table = format_front(state) if isinstance(state, SearchState) else "[]"
+
+    def __repr__(self) -> str:
+        return self._table
+
+
 class Run:
-    """A run is what an output folder holds. A notebook shows it as its report."""
+    """A run is what an output folder holds. A notebook shows its front, its models and its report."""
 
     def __init__(self, store: DirectoryStore, state: State) -> None:
         self._store, self._state, self.output = store, state, store.root
 
     @property
-    def front(self) -> list[FrontMember]:
+    def phase(self) -> Phase:
+        """It is Suspended if the run was stopped before its end, in whatever way."""
+        return self._state.phase
+
+    @property
+    def front(self) -> Front:
         """The networks that no other beats on both validation accuracy and cost, cheapest first."""
-        return exact_front(self._state) if isinstance(self._state, SearchState) else []
+        return Front(self._state)
 
     @property
     def models(self) -> list[str]:
@@ -40,9 +61,8 @@ class Run:
 
     def model(self, name: str = "best") -> Model:
         if not (ready := self._state.ready_models().get(name)):
-            raise InputError(
-                "ModelNotReady", f"No model {name} is ready. These are: {', '.join(self.models) or 'none'}."
-            )
+            missing = f"No model {name} is ready. These are: {', '.join(self.models) or 'none'}."
+            raise InputError("ModelNotReady", " ".join([missing, *self._remarks()]))
         for file in ready.files.values():
             if read_whole(file, self._store) is None:
                 raise InputError("ModelDamaged", f"{file.key} is damaged or missing. Run the search again to make it.")
@@ -54,29 +74,18 @@ class Run:
 
         return render(self._state, pictures_from=self._store if pictures else None)
 
+    def _remarks(self) -> list[str]:
+        return [STOPPED.message] if self._state.cause == STOPPED else []
+
     def _repr_html_(self) -> str:
-        page = html.escape(self.report())
-        return f'<iframe title="Report" srcdoc="{page}" style="width: 100%; height: 800px; border: 0"></iframe>'
+        lines = [*self._remarks(), *([repr(front)] if (front := self.front) else []), *describe_models(self._state)]
+        summary, page = html.escape(printable("\n".join(lines))), html.escape(self.report())
+        frame = f'<iframe title="Report" srcdoc="{page}" style="width: 100%; height: 800px; border: 0"></iframe>'
+        return f"<pre>{summary}</pre>{frame}"
 
     def __repr__(self) -> str:
-        return f"<mocnn.Run {self._state.phase} in {self.output}, with the models {self.models}>"
-
-
-class _Lines:
-    """Prints a line whenever the run gets further, as a notebook can't redraw one."""
-
-    def __init__(self) -> None:
-        self._last = ""
-
-    def say(self, text: str) -> None:
-        print(printable(text), file=sys.stderr, flush=True)
-
-    def show(self, state: State, running: dict[str, str]) -> None:
-        status = summarise(state).plain()
-        line = status["phase"] + (f": {status['done']} trainings done" if status.get("done") else "")
-        if line != self._last:
-            self.say(line + (f", about {status['timeLeft']} left" if "timeLeft" in status else ""))
-        self._last = line
+        standing = f"{self.phase} in {self.output}, with the models {self.models}"
+        return f"<mocnn.Run {'. '.join([standing, *self._remarks()])}>"
 
 
 def run(
@@ -85,20 +94,41 @@ def run(
     *,
     time_limit: str | None = None,
     models: Sequence[dict[str, Any]] | None = None,
+    start_from: PathLike | None = None,
     **dataset: Any,
 ) -> Run:
     """Searches a folder or archive of images, or runs a manifest. Call it again to resume.
 
-    `models` is as in a manifest, and `dataset` takes a dataset's settings, such as `unlabelled`.
+    `models` is as in a manifest, `start_from` is an earlier output folder, and `dataset` takes a dataset's settings,
+    such as `unlabelled`. For a folder, they are written into the output's search.yaml, which you may edit too.
     """
-    manifest = manifest_for(Path(source), Path(output), time_limit, dataset, models)
-    done = local.run(manifest, Path(output).absolute(), _Lines(), time_limit)
-    if done.state.phase is Phase.FAILED and (cause := done.state.cause):
-        raise (InputError if cause.reason in INPUT_REASONS else MocnnError)(cause.reason, cause.message)
+    options = Options(time_limit, Path(start_from) if start_from else None, dataset, models)
+    done = carry_out(Path(source), Path(output), options)
+    raise_failure(done.state)
+    for line in describe_models(done.state):
+        say(line)
     return Run(done.store, done.state)
 
 
 def open(output: PathLike) -> Run:
     """Returns the last run of an output folder."""
     store = output_folder(Path(output).absolute())
-    return Run(store, stored_run(store))
+    return Run(store, as_it_stands(store, stored_run(store)))
+
+
+def carry_out(source: Path, output: Path, options: Options) -> local.Run:
+    """Shows its progress, and returns the run however it ended."""
+    with Progress() as progress:
+        return local.run(manifest_for(source, output, options, say), output, progress, options.spec)
+
+
+def raise_failure(state: State) -> None:
+    if state.phase is Phase.FAILED and (cause := state.cause):
+        raise (InputError if cause.reason in INPUT_REASONS else MocnnError)(cause.reason, cause.message)
+
+
+def describe_models(state: State) -> Iterator[str]:
+    """Each model's figures, and then what is amiss."""
+    for name, model in state.ready_models().items():
+        yield from describe_model(name, model)
+    yield from view_of(state).warnings(state)

@@ -41,7 +41,7 @@ def find_hardware(trainer: Trainer, most: int, *, together: bool = False) -> Har
         names = ", ".join(str(gpu.name) for gpu in usable)
         return Hardware(devices, cores, f"Training on GPU, {len(devices)} at once, on: {names}.{faults}")
     workers = most if together else min(most, cores)
-    why = "torch found no GPU that it can use" if trainer.uses_gpu else "as asked"
+    why = "no usable GPU was found" if trainer.uses_gpu else "as asked"
     description = f"Training on the CPU ({why}): {workers} at once, on {cores} cores.{faults}"
     return Hardware(["cpu"] * workers, cores, description)
 

@@ -28,11 +28,7 @@ _DatesStayText.add_constructor("tag:yaml.org,2002:timestamp", SafeConstructor.co
 
 def load_manifest(path: Path, amend: Callable[[dict[str, Any]], None] = lambda _: None) -> Resource:
     """`amend` may change the plain resource before it is validated."""
-    found = [item for item in _documents(path) if isinstance(item, dict) and str(item.get("kind")) in KINDS]
-    if len(found) != 1:
-        kinds = " or ".join(f"`kind: {kind}`" for kind in KINDS)
-        raise InputError("InvalidSpec", f"{path} must hold one resource with {kinds}, and holds {len(found)}.")
-    (resource,) = found
+    resource = plain_resource(path)
     resource.pop("status", None)
     model = KINDS[resource["kind"]].resource
     try:
@@ -44,6 +40,15 @@ def load_manifest(path: Path, amend: Callable[[dict[str, Any]], None] = lambda _
         raise InputError("InvalidSpec", f"{path} is not valid:\n{explain(error, model)}") from None
     except RecursionError:
         raise InputError("InvalidSpec", f"{path} nests too deeply, or its aliases expand too far.") from None
+
+
+def plain_resource(path: Path) -> dict[str, Any]:
+    """The file's one resource, not yet validated."""
+    found = [item for item in _documents(path) if isinstance(item, dict) and str(item.get("kind")) in KINDS]
+    if len(found) != 1:
+        kinds = " or ".join(f"`kind: {kind}`" for kind in KINDS)
+        raise InputError("InvalidSpec", f"{path} must hold one resource with {kinds}, and holds {len(found)}.")
+    return found[0]
 
 
 def _documents(path: Path) -> list[Any]:

@@ -2,7 +2,7 @@
 
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -15,13 +15,16 @@ from mocnn.api.errors import BlockedError, InputError
 from mocnn.api.resource import Resource
 from mocnn.engine import State, take_pass
 from mocnn.engine.stored import find_state, stored_states
+from mocnn.local.dropped import dropped_models
 from mocnn.local.hardware import find_hardware
 from mocnn.local.identity import Reread, identify
+from mocnn.local.liveness import running, stop_clock
 from mocnn.local.manifest import load_manifest
 from mocnn.local.runner import ProcessRunner
 from mocnn.local.source import resolve, resolve_code
 from mocnn.store import DirectoryStore, keys
 from mocnn.store.models import read_whole
+from mocnn.tasks.base import Task
 
 _REFRESH_SECONDS, _LONGEST_REFRESH_SECONDS, _IDLE_MULTIPLE = 1, 5, 30
 """A large search's passes come less often, or they would take a tenth of a core from its trainings."""
@@ -32,8 +35,8 @@ class Observer(Protocol):
 
     def say(self, text: str) -> None: ...
 
-    def show(self, state: State, running: dict[str, str]) -> None:
-        """`running` has the last log line of each running task."""
+    def show(self, state: State, running: list[tuple[Task, str]]) -> None:
+        """`running` has each running task, with the end of its log."""
 
 
 @dataclass(frozen=True)
@@ -45,13 +48,13 @@ class Run:
     state: State
 
 
-def run(manifest: Path, output: Path, observer: Observer, time_limit: str | None = None) -> Run:
-    """`time_limit` replaces the manifest's own."""
+def run(manifest: Path, output: Path, observer: Observer, fields: Mapping[str, Any]) -> Run:
+    """`fields` replace those of the manifest's spec."""
 
     def read(state: State | None = None) -> Resource:
         def amend(plain: dict[str, Any]) -> None:
-            if time_limit and isinstance(plain.get("spec"), dict):
-                plain["spec"]["timeLimit"] = time_limit
+            if isinstance(plain.get("spec"), dict):
+                plain["spec"] |= fields
             if state:
                 state.keep_defaults(plain)
 
@@ -75,28 +78,36 @@ def run(manifest: Path, output: Path, observer: Observer, time_limit: str | None
         resource = identify(resource, read, store, observer.say)
         resource.spec.fit_to_machine(len(hardware.devices))
         resource.spec.trainer.gpus = int(hardware.devices[0] != "cpu")  # which the first estimates of time go by
-        uid = resource.metadata.uid
-        _discard_damaged_models(store, uid, observer)
-        suspended = resource.model_copy(update={"spec": resource.spec.model_copy(update={"suspend": True})})
-        # Suspending lets go of the last run's tasks without counting them as failures.
-        before = take_pass(suspended, store, runner, datetime.now(UTC))
-        try:
-            while True:
-                began, state = time.process_time(), take_pass(resource, store, runner, datetime.now(UTC))
-                if state.cause and state.cause.reason == "WaitingForSearch":  # here, nothing else could run it
-                    raise InputError("SearchNotFound", f"{state.cause.message} Run it first, with the same --output.")
-                if state.has_begun and store.read(keys.LAST_RUN) != uid.encode():
-                    store.write(keys.LAST_RUN, uid.encode())
-                observer.show(state, runner.last_lines())
-                if state.phase.is_final:
-                    return Run(store, before, state.whole(store))
-                idle = _IDLE_MULTIPLE * (time.process_time() - began)
-                runner.wait(min(max(idle, _REFRESH_SECONDS), _LONGEST_REFRESH_SECONDS))
-        except KeyboardInterrupt:
-            observer.say("Stopping at a checkpoint.")
-            with suppress(BlockedError):
-                take_pass(suspended, store, runner, datetime.now(UTC))
-            raise
+        for line in dropped_models(store, resource, output):
+            observer.say(line)
+        with running(store, resource.metadata.uid):
+            return _drive(resource, store, runner, observer)
+
+
+def _drive(resource: Resource, store: DirectoryStore, runner: ProcessRunner, observer: Observer) -> Run:
+    uid = resource.metadata.uid
+    _discard_damaged_models(store, uid, observer)
+    stop_clock(store, uid)
+    suspended = resource.model_copy(update={"spec": resource.spec.model_copy(update={"suspend": True})})
+    # Suspending lets go of the last run's tasks without counting them as failures.
+    before = take_pass(suspended, store, runner, datetime.now(UTC))
+    try:
+        while True:
+            began, state = time.process_time(), take_pass(resource, store, runner, datetime.now(UTC))
+            if state.cause and state.cause.reason == "WaitingForSearch":  # here, nothing else could run it
+                raise InputError("SearchNotFound", f"{state.cause.message} Run it first, with the same --output.")
+            if state.has_begun and store.read(keys.LAST_RUN) != uid.encode():
+                store.write(keys.LAST_RUN, uid.encode())
+            observer.show(state, runner.under_way())
+            if state.phase.is_final:
+                return Run(store, before, state.whole(store))
+            idle = _IDLE_MULTIPLE * (time.process_time() - began)
+            runner.wait(min(max(idle, _REFRESH_SECONDS), _LONGEST_REFRESH_SECONDS))
+    except (KeyboardInterrupt, OSError):  # a closed terminal may fail a write before its signal comes
+        with suppress(BlockedError):
+            take_pass(suspended, store, runner, datetime.now(UTC))
+        observer.say("Stopping at a checkpoint.")
+        raise
 
 
 def _discard_damaged_models(store: DirectoryStore, uid: str, observer: Observer) -> None:

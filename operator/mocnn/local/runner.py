@@ -16,7 +16,7 @@ from mocnn.engine.runner import AttemptStatus, Interruption, crash, interruption
 from mocnn.engine.stored import stored_states
 from mocnn.local.hardware import Hardware
 from mocnn.store import DirectoryStore, keys
-from mocnn.tasks.base import EXIT_INTERRUPTED, FILE_MISSING, TRAINER_TOO_OLD, Attempt
+from mocnn.tasks.base import EXIT_INTERRUPTED, FILE_MISSING, TRAINER_TOO_OLD, Attempt, Task
 
 _GRACE_SECONDS = 30
 _TAIL_BYTES = 4096
@@ -120,9 +120,10 @@ class ProcessRunner:
                 return
             time.sleep(0.02)
 
-    def last_lines(self) -> dict[str, str]:
+    def under_way(self) -> list[tuple[Task, str]]:
+        """Each running task, with the end of its log."""
         running = (child for child in self._children.values() if child.process.poll() is None)
-        return {child.attempt.name: child.tail().strip().rpartition("\n")[2] for child in running}
+        return [(child.attempt.task, child.tail()) for child in running]
 
     def close(self) -> None:
         for name in self._children:

@@ -20,7 +20,11 @@ def interval(truth: Labels, answers: Labels, metric: Metric, scenes: Labels | No
     """Wilson's 95% interval. A scene counts once, and uneven weights count as fewer, by Kish's effective size."""
     weights, share = _weights(truth, metric), score(truth, answers, metric)
     weights = weights if scenes is None else np.bincount(scenes, weights).astype(float)
-    count = float(weights.sum() ** 2 / (weights**2).sum())
+    return wilson(share, float(weights.sum() ** 2 / (weights**2).sum()))
+
+
+def wilson(share: float, count: float) -> tuple[float, float]:
+    """The 95% interval of a share of this many independent draws."""
     centre = (share * count + _Z**2 / 2) / (count + _Z**2)
     reach = _Z * math.sqrt(share * (1 - share) * count + _Z**2 / 4) / (count + _Z**2)
     return max(0.0, centre - reach), min(1.0, centre + reach)

@@ -1,41 +1,5 @@
-"""How each kind of resource is shown in a terminal."""
+"""The released name of the class that a plugin's view subclasses."""
 
-from abc import ABC, abstractmethod
-from pkgutil import resolve_name
-from typing import Any, Generic, TypeVar
+from mocnn.library.views import View
 
-from rich.console import Console
-
-from mocnn.engine.kind import KINDS
-from mocnn.engine.state import State
-
-Shown = TypeVar("Shown", bound=State)
-
-
-class View(ABC, Generic[Shown]):
-    """What the commands print for one kind."""
-
-    @abstractmethod
-    def follow(self, state: Shown) -> str:
-        """Say what has happened since the last call, and return a headline."""
-
-    @abstractmethod
-    def outcome(self, state: Shown, before: Shown) -> dict[str, Any]:
-        """Its part of `mocnn run --json`. `before` is the state that this run began with."""
-
-    @abstractmethod
-    def contents(self, state: Shown) -> str:
-        """Its cell in `mocnn list`."""
-
-    @abstractmethod
-    def models_standing(self, state: Shown) -> str:
-        """Why there may be no model to fetch."""
-
-    def conclude(self, console: Console, state: Shown, outcome: dict[str, Any]) -> str:
-        """Print the results, and return what to add to the closing line."""
-        return ""
-
-
-def view_of(state: State) -> View[Any]:
-    view: View[Any] = resolve_name(KINDS[state.kind].view)()
-    return view
+__all__ = ["View"]
