@@ -37,4 +37,4 @@ def test_the_tutorials_manifest_is_valid(tmp_path):
     (tmp_path / "flowers.yaml").write_text(
         "".join(re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.DOTALL))
     )
-    assert load_manifest(tmp_path / "flowers.yaml").spec.models[0].name == "phone"
+    assert load_manifest(tmp_path / "flowers.yaml").spec.models[-1].name == "phone"

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pytest
 
-from mocnn.api.search import ModelRequest
 from mocnn.cli.run import next_steps
 from mocnn.documents.footprint import Footprint, Shipped
 from mocnn.library.progress import Progress, activity
@@ -91,9 +90,6 @@ def test_a_notebook_gets_one_plain_line_for_a_step(capsys, monkeypatch):
 
 @pytest.mark.parametrize(("output", "typed"), [("Jo's $HOME runs", "Jo's $HOME runs"), ("-out", "./-out")])
 def test_the_last_line_can_be_pasted_to_fetch_the_model_that_was_added(output, typed):
-    world = finished(models=[{"name": "best"}])
-    before = world.state
-    world.spec.models = [*world.spec.models, ModelRequest(name="phone", pick="cheapest")]
-    world.finish()
-    *_, last = next_steps(Run(world.store, before, world.state), Path(output))
+    world = finished(models=[{"name": "best"}, {"name": "phone", "pick": "cheapest"}])
+    *_, last = next_steps(Run(world.store, world.state, world.state, added=["phone"]), Path(output))
     assert shlex.split(last) == ["mocnn", "fetch", typed, "phone"]

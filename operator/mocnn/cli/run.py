@@ -104,8 +104,8 @@ def _outcome(done: Run) -> dict[str, Any]:
 
 def next_steps(done: Run, output: Path) -> Iterator[str]:
     """They are about a model that this run added, if it added any."""
-    ready, earlier = done.state.ready_models(), done.before.ready_models()
-    if not (name := min(ready, key=lambda name: ready[name] == earlier.get(name), default=None)):
+    ready = done.state.ready_models()
+    if not (name := next(iter(done.added or ready), None)):
         yield "There is no model to ship. To choose a network for spec.models, see the report:"
         yield f"  {command('report', output)}"
         return

@@ -60,11 +60,13 @@ class Progress:
     def show(self, state: State, running: list[tuple[Task, str]]) -> None:
         self._view = self._view or view_of(state)
         headline, activities = self._view.follow(state), [activity(*each) for each in running]
+        if state.phase.is_final:
+            return
         steps = {task.name for task, _ in running}
         if self._live.is_started:
             lines = printable("\n  ".join([headline, *activities]))
             self._live.update(Text(lines, no_wrap=True, overflow="ellipsis"), refresh=True)
-        elif not state.phase.is_final and (steps - self._steps or time.monotonic() >= self._next_line):
+        elif steps - self._steps or time.monotonic() >= self._next_line:
             self._steps, self._next_line = self._steps | steps, time.monotonic() + _QUIET_SECONDS
             say(f"{headline}. Now {'; '.join(dict.fromkeys(activities)) or 'waiting'}.")
 

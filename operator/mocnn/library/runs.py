@@ -129,6 +129,8 @@ def raise_failure(state: State) -> None:
 
 def describe_models(state: State) -> Iterator[str]:
     """Each model's figures, and then what is amiss."""
+    names: dict[str, str] = {}
     for name, model in state.ready_models().items():
-        yield from describe_model(name, model)
+        first = names.setdefault(model.key, name)
+        yield from describe_model(name, model) if first == name else [f"Model {name}: the same as {first}."]
     yield from view_of(state).warnings(state)

@@ -109,7 +109,8 @@ def manifest_for(source: Path, output: Path, options: Options, say: Callable[[st
 
 
 def _check(dataset: Fields, options: Options) -> None:
-    models = [*map(_fields, options.models or ()), {"name": "best"} | _fields(options.best)]
+    models = [_fields(each) if isinstance(each, Mapping) else each for each in options.models or ()]
+    models.append({"name": "best"} | _fields(options.best))
     given = {"dataset": dataset, "timeLimit": options.time_limit, "models": models}
     try:
         _Checked.model_validate_json(json.dumps(given, default=repr), strict=True)
@@ -162,7 +163,9 @@ def _fields(given: Mapping[str, Any]) -> Fields:
 
 
 def _whole(source: object, folder: Path) -> str:
-    return str(source) if "://" in str(source) else os.path.realpath(folder / os.path.expanduser(str(source)))  # noqa: PTH111
+    if "://" in (text := str(source)) or text.startswith("builtin:"):
+        return text
+    return os.path.realpath(folder / os.path.expanduser(text))  # noqa: PTH111 (Path's may raise)
 
 
 def _name_of(source: object) -> str:

@@ -2,7 +2,7 @@
 
 import shutil
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -14,6 +14,7 @@ import filelock
 from mocnn.api.errors import BlockedError, InputError
 from mocnn.api.resource import Resource
 from mocnn.engine import State, take_pass
+from mocnn.engine.state import ReadyModel
 from mocnn.engine.stored import find_state, stored_states
 from mocnn.local.dropped import dropped_models
 from mocnn.local.hardware import find_hardware
@@ -46,6 +47,8 @@ class Run:
     store: DirectoryStore
     before: State
     state: State
+    added: list[str]
+    """The ready models that it did not begin with."""
 
 
 def run(manifest: Path, output: Path, observer: Observer, fields: Mapping[str, Any]) -> Run:
@@ -86,7 +89,8 @@ def run(manifest: Path, output: Path, observer: Observer, fields: Mapping[str, A
 
 def _drive(resource: Resource, store: DirectoryStore, runner: ProcessRunner, observer: Observer) -> Run:
     uid = resource.metadata.uid
-    _discard_damaged_models(store, uid, observer)
+    earlier = stored.ready_models() if (stored := find_state(store, uid)) else {}
+    _discard_damaged_models(store, earlier.values(), observer)
     stop_clock(store, uid)
     suspended = resource.model_copy(update={"spec": resource.spec.model_copy(update={"suspend": True})})
     # Suspending lets go of the last run's tasks without counting them as failures.
@@ -100,7 +104,8 @@ def _drive(resource: Resource, store: DirectoryStore, runner: ProcessRunner, obs
                 store.write(keys.LAST_RUN, uid.encode())
             observer.show(state, runner.under_way())
             if state.phase.is_final:
-                return Run(store, before, state.whole(store))
+                added = [name for name in state.ready_models() if name not in earlier]
+                return Run(store, before, state.whole(store), added)
             idle = _IDLE_MULTIPLE * (time.process_time() - began)
             runner.wait(min(max(idle, _REFRESH_SECONDS), _LONGEST_REFRESH_SECONDS))
     except (KeyboardInterrupt, OSError):  # a closed terminal may fail a write before its signal comes
@@ -110,10 +115,9 @@ def _drive(resource: Resource, store: DirectoryStore, runner: ProcessRunner, obs
         raise
 
 
-def _discard_damaged_models(store: DirectoryStore, uid: str, observer: Observer) -> None:
+def _discard_damaged_models(store: DirectoryStore, models: Iterable[ReadyModel], observer: Observer) -> None:
     """A pass makes a missing file again, but it reads none, and so can't tell that one is damaged."""
-    state = find_state(store, uid)
-    for model in state.ready_models().values() if state else ():
+    for model in models:
         for file in model.files.values():
             if read_whole(file, store) is None:
                 observer.say(f"{store.root / file.key} is damaged or missing, and will be made again.")

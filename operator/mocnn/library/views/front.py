@@ -40,17 +40,23 @@ def format_front(state: SearchState) -> str:
 
 
 def _row(member: FrontMember, state: SearchState, dataset: Dataset) -> dict[str, str]:
+    cost = state.spec.search.cost
     return {
         "id": member.id + (" *" if member.shortlisted else ""),
         _NETWORK: network_name(state.spec.space.family, member.architecture),
         "accuracy": percent(member.accuracy, sum(dataset.counts["validation"])),
         "range": span(*validation_interval(member.accuracy, dataset, state.metric)),
         "FLOPs": rounded(member.flops),
-        "weights": rounded(member.parameters),
+        # The times need its room, and the file's size says as much.
+        "weights": rounded(member.parameters) if cost == "parameters" or not state.spec.is_timed else "",
         "file": f"{rounded(member.megabytes * 1e6)}B" if member.megabytes else "",
-        "time": format_latency(member.latency_ms) if member.latency_ms else "",
-        "in int8": format_latency(member.int8_latency_ms) if member.int8_latency_ms else "",
+        "time": _predicted(member.latency_ms),
+        "in int8": _predicted(member.int8_latency_ms),
     }
+
+
+def _predicted(milliseconds: float | None) -> str:
+    return format_latency(float(f"{milliseconds:.2g}")) if milliseconds else ""
 
 
 def _notes(front: list[FrontMember], state: SearchState, dataset: Dataset) -> Iterator[str]:

@@ -48,11 +48,9 @@ class SearchView(View[SearchState]):
         self._phase = status.phase
 
         time_left = f", about {status.time_left} left" if status.time_left else ""
-        return (
-            f"{_HEADLINES[status.phase]}: {status.done} of {status.total} trainings done{time_left}"
-            if status.phase in _HEADLINES
-            else f"Getting ready{time_left}"
-        )
+        if status.phase not in _HEADLINES:
+            return f"Getting ready{time_left}"
+        return f"{_HEADLINES[status.phase]}: {status.done} of {status.total} trainings done{time_left}"
 
     def outcome(self, state: SearchState, before: SearchState) -> dict[str, Any]:
         status, earlier, dataset = summarise_search(state), summarise_search(before).trained, state.dataset
