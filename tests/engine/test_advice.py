@@ -35,4 +35,4 @@ def test_a_model_far_below_its_candidate_is_flagged():
     state = world.state
     (model,) = state.models.values()
     model.result.test_accuracy, model.result.test_interval = 0.4, (0.3, 0.5)
-    assert "40.0% on the test split, far below" in summarise_search(state).models[0].warning
+    assert "40% on the test split, far below" in summarise_search(state).models[0].warning

@@ -40,8 +40,8 @@ def warning_about(state: SearchState, card: ModelCard, request: Selection, measu
     warnings, candidate = [], state.candidate_for(card.architecture)
     if candidate and candidate.result and card.test_interval[1] < candidate.result.accuracy - _FAR_BELOW:
         warnings.append(
-            f"It scores {card.test_accuracy:.1%} on the test split, far below its candidate's "
-            f"{candidate.result.accuracy:.1%} on validation. The two splits may differ, or finalTraining may not suit."
+            f"It scores {card.test_accuracy:.0%} on the test split, far below its candidate's "
+            f"{candidate.result.accuracy:.0%} on validation. The two splits may differ, or finalTraining may not suit."
         )
     if measured and not measured.within(request):
         warnings.append(

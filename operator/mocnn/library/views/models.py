@@ -22,8 +22,8 @@ def describe_model(name: str, model: ReadyModel) -> Iterator[str]:
     yield f"Model {name}: {_score(card)}" + (f", {format_latency(timing.milliseconds)} an image." if timing else ".")
     if not isinstance(card, ModelCard):
         return
-    if card.int8 and card.int8.test_accuracy is not None:
-        figures = [percent(card.int8.test_accuracy, card.test_images), decimal(card.int8.onnx_bytes or 0)]
+    if card.int8 and not card.int8.failure:
+        figures = [percent(card.int8.test_accuracy or 0, card.test_images), decimal(card.int8.onnx_bytes or 0)]
         figures += [format_latency(timing.int8_milliseconds)] if timing and timing.int8_milliseconds else []
         yield f"  In int8: {', '.join(figures)}."
     found = (f"{each.name} {round((each.recall or 0) * each.images)}/{each.images}" for each in card.recalls)

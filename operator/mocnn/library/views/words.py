@@ -9,7 +9,7 @@ from mocnn.documents.dataset import Dataset
 from mocnn.families.pretrained import Pretrained, Variant
 from mocnn.scores.accuracy import wilson
 
-_WIDE_INTERVAL = 0.03
+_WIDE_INTERVAL = 0.02
 _METRICS = {"balancedAccuracy": "balanced accuracy", "dice": "Dice"}
 
 
