@@ -156,8 +156,8 @@ def test_no_class_is_dropped_in_silence(opened):
 
 def test_pictures_have_their_file_names(opened):
     page, (first, *_, last) = opened.page, opened.classes
-    for gallery, split in ((page.locator(".mistakes"), "test"), (page.locator("#suspects"), "train")):
-        caption = f"Labelled {last}, taken for {first} at 99% {split}/{last}/IMG_0000.jpg"
+    for selector, split, verb in ((".mistakes", "test", "taken for"), ("#suspects", "train", "may be")):
+        gallery, caption = page.locator(selector), f"Labelled {last}, {verb} {first} at 99% {split}/{last}/IMG_0000.jpg"
         expect(gallery.locator("figcaption").first).to_have_text(caption)
         gallery.locator("summary").press("Enter")
         expect(gallery.locator("img").filter(visible=True)).to_have_count(24)

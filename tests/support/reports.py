@@ -9,8 +9,10 @@ from PIL import Image
 from mocnn.documents.assets import Asset
 from mocnn.documents.cards import PICTURES, Calibration, ClassScore
 from mocnn.documents.exchange import History, Round, Score, SiteRound
+from mocnn.documents.files import Checksum, StoredFile
 from mocnn.documents.int8 import Int8
 from mocnn.documents.pictures import MAX_PICTURES, THUMBNAIL_SIZE, Picture, Pictures
+from mocnn.documents.suspects import Suspects
 from mocnn.store import keys
 from tests.support.world import DATASET, Federation, World
 
@@ -66,7 +68,10 @@ def search_of(classes, **changes):
         card.onnx_bytes, card.files = 6_000_000, [*card.files, PICTURES]
         card.int8 = Int8(test_accuracy=0.87, onnx_bytes=2_000_000, layers=54, int8_layers=48)
         card.calibration = Calibration(temperature=1.5, images=200, error=0.021, error_before=0.084)
-        world.store.save(model.file(PICTURES), Pictures(mistakes=pictures("test"), suspects=pictures("train")))
+        world.store.save(model.file(PICTURES), Pictures(mistakes=pictures("test")))
+    if state.label_check and state.label_check.result:
+        state.label_check.result.file = StoredFile(key=keys.suspects(state.uid), checksum=Checksum())
+        world.store.save(keys.suspects(state.uid), Suspects(images=[], pictures=pictures("train")))
     return world.store, state
 
 

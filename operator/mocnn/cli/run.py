@@ -112,5 +112,7 @@ def next_steps(done: Run, output: Path) -> Iterator[str]:
     file = file_to_ship(ready[name].card)
     yield f"The file to ship is {output / ready[name].file(file)}"
     yield f"To see the report: {command('report', output)}"
+    if (record := getattr(done.state, "label_check", None)) and record.result and record.result.suspects:
+        yield f"To list the labels that may be wrong: {command('labels', output)}"
     yield f"To copy the file to {Path(name, file)}, with its classes and instructions:"
     yield f"  {command('fetch', output, name)}"

@@ -25,6 +25,7 @@ _ACTIVITIES = {
     "latency": "timing networks on this machine",
     "train": "training",
     "publish": "testing and exporting a model",
+    "labels": "looking for wrong labels",
     "timing": "timing a model",
     "coordinator": "combining the sites' updates",
     "site": "training at a site",

@@ -10,8 +10,10 @@ from mocnn.api.search_status import FrontMember
 from mocnn.api.status import Phase
 from mocnn.api.text import printable
 from mocnn.documents.cards import ONNX
+from mocnn.documents.suspects import Suspect
 from mocnn.engine import State
 from mocnn.kinds.search.front import exact_front
+from mocnn.kinds.search.labels import suspects_of
 from mocnn.kinds.search.state import SearchState
 from mocnn.library.console import say
 from mocnn.library.model import Model, PathLike
@@ -67,6 +69,10 @@ class Run:
             if read_whole(file, self._store) is None:
                 raise InputError("ModelDamaged", f"{file.key} is damaged or missing. Run the search again to make it.")
         return Model((self.output / ready.file(ONNX)).parent)
+
+    def labels_to_fix(self) -> list[Suspect]:
+        """The images whose labels the strongest network doubts, the likeliest to be wrong first."""
+        return suspects_of(self._state, self._store).images
 
     def report(self, *, pictures: bool = True) -> str:
         """Returns the HTML page that `mocnn report` writes."""

@@ -8,10 +8,12 @@ from pkgutil import resolve_name
 import jinja2
 from plotly.offline import get_plotlyjs
 
+from mocnn.api.errors import InputError
 from mocnn.documents.cards import PICTURES
-from mocnn.documents.pictures import Pictures
+from mocnn.documents.pictures import Picture, Pictures
 from mocnn.engine import State, summarise
 from mocnn.engine.kind import KINDS
+from mocnn.kinds.search.labels import suspects_of
 from mocnn.report.discretion import without_file_names
 from mocnn.report.formats import FILTERS
 from mocnn.report.page import Page
@@ -33,12 +35,14 @@ def render(state: State, pictures_from: Store | None = None, now: datetime | Non
     state = state if pictures_from else without_file_names(state)
     now = now or datetime.now(UTC)
     page: Page = resolve_name(KINDS[state.kind].report)(state)
+    pictures = _pictures(state, pictures_from) if pictures_from else {}
     return _TEMPLATES.get_template(page.template).render(
         state=state,
         status=summarise(state, now),
         **page.values,
         models=state.ready_models(),
-        pictures=_pictures(state, pictures_from) if pictures_from else {},
+        pictures=pictures,
+        suspects=_suspects(state, pictures_from, pictures) if pictures_from else [],
         names_files=pictures_from is not None,
         plots={name: json.loads(figure.to_json()) for name, figure in page.plots.items()},
         palette=PALETTE,
@@ -54,6 +58,14 @@ def is_replaceable(path: Path) -> bool:
     with path.open("rb") as file:
         head = file.read(1024)
     return not head or (head.startswith(b"<!doctype html>") and " · mocnn</title>".encode() in head)
+
+
+def _suspects(state: State, store: Store, pictures: dict[str, Pictures]) -> list[Picture]:
+    """In earlier formats, each model has its own."""
+    try:
+        return suspects_of(state, store).pictures
+    except InputError:
+        return next((each.suspects for each in pictures.values() if each.suspects), [])
 
 
 def _pictures(state: State, store: Store) -> dict[str, Pictures]:

@@ -38,6 +38,6 @@ FEDERATION = Kind(
         "sitesReporting": "Sites whose update went into the last round.",
         "validation": "The last round's validation score.",
     },
-    view="mocnn.cli.views.federation:FederationView",
+    view="mocnn.library.views.federation:FederationView",
     report="mocnn.report.federation:page",
 )

@@ -41,6 +41,6 @@ SEARCH = Kind(
         "hypervolume": "The front's accuracy, averaged over cost budgets.",
     },
     candidate_counts=("trained", "cached", "running", "waiting", "failed"),
-    view="mocnn.cli.views.search:SearchView",
+    view="mocnn.library.views.search:SearchView",
     report="mocnn.report.search:page",
 )

@@ -55,7 +55,8 @@ def summarise_search(state: SearchState, now: datetime | None = None) -> SearchS
 def _hypervolume(state: SearchState) -> float | None:
     if not (points := [each.objectives for each in scored(state)]) or not state.cost_range:
         return None
-    return round(pareto.hypervolume(points, *state.cost_range), 4)
+    costs = [*state.cost_range, *(cost for _, cost in points)]  # the range is an estimate, made before any training
+    return round(pareto.hypervolume(points, min(costs), max(costs)), 4)
 
 
 def _model(state: SearchState, choice: Choice) -> ModelStatus:
