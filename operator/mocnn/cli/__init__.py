@@ -2,30 +2,44 @@
 
 import io
 import sys
+from collections import UserDict
+from pkgutil import resolve_name
 from typing import Any
 
 import click
 
 from mocnn import __version__
 from mocnn.api.errors import InputError, MocnnError
-from mocnn.cli import (
-    backup,
-    bench,
-    compare,
-    evaluate,
-    export,
-    fetch,
-    front,
-    inspect,
-    predict,
-    report,
-    run,
-    sites,
-    storage,
-    upload,
-    weights,
-)
 from mocnn.cli.console import say
+
+_HOMES = {
+    "backup": "backup:back_up",
+    "bench": "bench:bench",
+    "compare": "compare:compare",
+    "evaluate": "evaluate:evaluate",
+    "export": "export:export",
+    "fetch": "fetch:fetch",
+    "files": "inspect:files",
+    "front": "front:front",
+    "inspect": "inspect:inspect",
+    "list": "storage:list_searches",
+    "predict": "predict:predict",
+    "prune": "storage:prune",
+    "report": "report:report",
+    "restore": "backup:restore",
+    "run": "run:run",
+    "site": "sites:site",
+    "site-key": "sites:site_key",
+    "upload": "upload:upload",
+    "upload-weights": "weights:upload_weights",
+}
+
+
+class _Commands(UserDict[str, Any]):
+    """A command is imported when it is asked for, as importing them all takes a second."""
+
+    def __getitem__(self, name: str) -> Any:
+        return resolve_name(f"mocnn.cli.{self.data[name]}")
 
 
 class _Mocnn(click.Group):
@@ -50,28 +64,7 @@ class _Mocnn(click.Group):
             sys.exit(1)
 
 
-@click.group(
-    cls=_Mocnn,
-    commands=[
-        run.run,
-        front.front,
-        fetch.fetch,
-        report.report,
-        predict.predict,
-        evaluate.evaluate,
-        compare.compare,
-        export.export,
-        bench.bench,
-        *sites.COMMANDS,
-        inspect.inspect,
-        inspect.files,
-        upload.upload,
-        weights.upload_weights,
-        *storage.COMMANDS,
-        *backup.COMMANDS,
-    ],
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
+@click.group(cls=_Mocnn, commands=_Commands(_HOMES), context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__)
 def main() -> None:
     """Find the best image classifier at every cost."""
