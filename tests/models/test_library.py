@@ -1,5 +1,6 @@
 """A fetched model from Python: mocnn.load."""
 
+import itertools
 import json
 import subprocess
 import sys
@@ -62,6 +63,47 @@ def test_a_lone_array_with_its_channels_first_is_not_taken_for_three_grey_images
         model.predict(np.zeros((3, 30, 30), np.uint8))
 
 
+def test_many_images_get_the_answers_that_each_gets_alone_in_order(trained, model):
+    files = sorted(trained.source.glob("test/*/*.png"))
+    assert model.predict(files, top_k=3) == [model.predict(file, top_k=3)[0] for file in files]
+
+
+def test_a_camera_may_reuse_one_array_for_every_frame(trained, model):
+    files = sorted(trained.source.glob("test/*/*.png"))
+    frames = [np.array(Image.open(file).convert("RGB").resize((12, 12))) for file in files]
+
+    def camera():
+        buffer = np.empty_like(frames[0])
+        for frame in frames:
+            buffer[:] = frame
+            yield buffer
+
+    assert model.predict(camera()) == model.predict(frames)
+
+
+def test_a_stream_goes_on_past_an_unusable_image(model, photo):
+    kinds = [type(each).__name__ for each in model.stream([photo, "missing.jpg", photo])]
+    assert kinds == ["Answer", "InputError", "Answer"]
+
+
+def test_a_stream_answers_images_that_never_end(model, photo):
+    assert len(list(itertools.islice(model.stream(itertools.repeat(photo)), 500))) == 500
+
+
+def test_heat_maps_are_made_only_when_asked_for(model, photo):
+    assert [model.predict(photo, heatmaps=asked)[0].heat is not None for asked in (False, True)] == [False, True]
+
+
+def test_an_answer_prints_all_of_its_likeliest_classes(model, photo):
+    (answer,) = model.predict(photo, top_k=3)
+    assert all(repr(label) in repr(answer) for label, _ in answer.top)
+
+
+def test_an_evaluation_prints_its_accuracy_with_an_interval(trained, model):
+    shown = repr(model.evaluate(trained.source))
+    assert f"Accuracy: {trained.card.test_accuracy:.1%} (95% interval" in shown
+
+
 def test_evaluating_gives_the_cards_score(trained, model):
     assert model.evaluate(trained.source).accuracy == trained.card.test_accuracy
 
@@ -69,6 +111,13 @@ def test_evaluating_gives_the_cards_score(trained, model):
 def test_loading_and_predicting_import_no_torch(trained, photo):
     code = "import sys, mocnn; mocnn.load(sys.argv[1]).predict(sys.argv[2]); print('torch' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code, trained.folder, photo], text=True).strip() == "False"
+
+
+def test_the_command_imports_nothing_slow_that_it_does_not_need(trained, photo):
+    slow = "{'minio', 'mocnn.engine', 'scipy', 'sklearn'}"
+    code = f"import sys; from mocnn.cli import main; main(standalone_mode=False); print({slow} & set(sys.modules))"
+    printed = subprocess.check_output([sys.executable, "-c", code, "predict", trained.folder, photo], text=True)
+    assert printed.splitlines()[-1] == "set()"
 
 
 def test_importing_mocnn_imports_no_library():

@@ -1,15 +1,17 @@
 """mocnn evaluate: scores a fetched model on labelled images."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from mocnn.cli.console import print_table, say, stdout
 from mocnn.cli.inspect import with_layout
-from mocnn.documents.dataset import SPLITS, Split, baseline_score
-from mocnn.library import evaluation
+from mocnn.documents.dataset import SPLITS, Split
 from mocnn.library.predictor import segments_volumes
+
+if TYPE_CHECKING:
+    from mocnn.library.evaluation import Evaluation
 
 _MISTAKES_SHOWN = 20
 
@@ -24,7 +26,8 @@ _MISTAKES_SHOWN = 20
 @with_layout
 def evaluate(model: Path, source: str, split: Split | None, as_json: bool, layout: dict[str, Any]) -> None:
     """Score a model on the labelled images that it has not seen. MODEL is a fetched folder or one of its ONNX files."""
-    from mocnn.cli import volumes  # slow to import
+    from mocnn.cli import volumes  # these are slow to import
+    from mocnn.library import evaluation
 
     if segments_volumes(model):
         if split or layout:
@@ -40,17 +43,8 @@ def evaluate(model: Path, source: str, split: Split | None, as_json: bool, layou
         _print(found)
 
 
-def _print(found: evaluation.Evaluation) -> None:
-    click.echo(f"Images: {found.images:,}" + (f", and {len(found.skipped):,} skipped" if found.skipped else ""))
-    for name, value, (low, high) in (
-        ("Accuracy", found.accuracy, found.interval),
-        ("Balanced accuracy", found.balanced_accuracy, found.balanced_interval),
-    ):
-        click.echo(f"{name}: {value:.1%} (95% interval: {low:.1%} to {high:.1%})")
-    if found.scenes < found.images:
-        click.echo(f"The intervals count the {found.scenes:,} scenes that the images show.")
-    baseline = baseline_score((each.images for each in found.per_class), "accuracy")
-    click.echo(f"Always answering the most common class: {baseline:.1%}\n")
+def _print(found: "Evaluation") -> None:
+    click.echo("\n".join(found.summary()) + "\n")
     classes = [(each.name, each.images, _percent(each.recall), _percent(each.precision)) for each in found.per_class]
     print_table(stdout, ["class", "images", "recall", "precision"], classes)
     if found.mistakes:

@@ -11,7 +11,7 @@ from PIL.PngImagePlugin import PngInfo
 from mocnn.api.errors import InputError
 from mocnn.documents.preprocessing import Preprocessing
 from mocnn.images.heatmap import Heat, overlay
-from mocnn.images.picture import read_picture
+from mocnn.images.picture import read_image_file, read_picture
 
 _SIDE = 448
 _LONGEST_STEM = 200
@@ -29,8 +29,8 @@ class HeatmapFolder:
                 raise InputError("OutputExists", f"{file} exists and is not a heat map. Give another --heatmaps.")
         folder.mkdir(parents=True, exist_ok=True)
 
-    def write(self, image: Path, content: bytes, heat: Heat, preprocessing: Preprocessing) -> None:
-        photo = read_picture(content).rgb(preprocessing.window)
+    def write(self, image: Path, heat: Heat, preprocessing: Preprocessing) -> None:
+        photo = read_picture(read_image_file(image)).rgb(preprocessing.window)
         photo = photo.resize([max(1, round(side * _SIDE / max(photo.size))) for side in photo.size])
         text = PngInfo()
         text.add_text(*_SIGNATURE)

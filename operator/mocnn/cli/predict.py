@@ -14,8 +14,9 @@ from mocnn.api.text import printable
 from mocnn.cli.console import say
 from mocnn.cli.heatmaps import HeatmapFolder, is_heatmap
 from mocnn.datasets.collection import some
-from mocnn.images import UnusableImageError, is_image, walk
-from mocnn.library.answers import Answer, Answerer, read_image_file
+from mocnn.images import is_image, walk
+from mocnn.library.answers import Answer
+from mocnn.library.model import Model, load
 from mocnn.library.predictor import segments_volumes
 
 Entry = tuple[Path, Answer]
@@ -61,34 +62,32 @@ def predict(
     elif output:
         raise click.UsageError("--output is for the masks of volumes. To save these answers, redirect them to a file.")
     else:
-        _classify(model, images, top_k, as_json, as_csv, heatmaps)
+        _classify(load(model), images, top_k, as_json, as_csv, heatmaps)
 
 
 def _classify(
-    model: Path, images: tuple[Path, ...], top_k: int, as_json: bool, as_csv: bool, heatmaps: Path | None
+    model: Model, images: tuple[Path, ...], top_k: int, as_json: bool, as_csv: bool, heatmaps: Path | None
 ) -> None:
-    answerer, files, unusable = Answerer(model), list(_files(images)), []
+    files, unusable = list(_files(images)), []
     if heatmaps:
-        answerer.require_heatmaps()
         files = [file for file in files if not is_heatmap(file)]  # of an earlier run, among the images
+    stream = model.stream(files, top_k, heatmaps=bool(heatmaps))
     folder = HeatmapFolder(heatmaps, files) if heatmaps and files else None
 
     def answers() -> Iterator[Entry]:
-        for image in files:
-            try:
-                answer = answerer.answer(content := read_image_file(image), top_k)
-            except (UnusableImageError, OSError) as error:
+        for image, answer in zip(files, stream, strict=True):
+            if isinstance(answer, InputError):
                 unusable.append(image)
-                say(f"{image}: {error}")
+                say(answer.message)
                 continue
             if folder and answer.heat is not None:
-                folder.write(image, content, answer.heat, answerer.preprocessing)
+                folder.write(image, answer.heat, model.preprocessing)
             yield image, answer
 
     if as_json:
         _print_json(answers(), folder, with_top=top_k > 1)
     elif as_csv:
-        _print_csv(answers(), min(top_k, len(answerer.classes)))
+        _print_csv(answers(), min(top_k, len(model.classes)))
     else:
         _print_lines(answers())
     if not files:
@@ -110,10 +109,12 @@ def _files(paths: tuple[Path, ...]) -> Iterator[Path]:
 
 def _print_lines(answers: Iterable[Entry]) -> None:
     for image, answer in answers:
+        name = printable(str(image))
         pairs = (f"{printable(label)}\t{probability:.4f}" for label, probability in answer.top)
-        click.echo("\t".join([printable(str(image)), *pairs]))
+        print("\t".join([name, *pairs]), flush=True)
         if answer.known is False:  # not a further field, which would break scripts that read the lines
-            say(f"{image}: unknown. It is unlike the images that the model was trained on.")
+            # Not by `say`, which is slow enough to matter here.
+            sys.stderr.write(f"{name}: unknown. It is unlike the images that the model was trained on.\n")
 
 
 def _print_json(answers: Iterable[Entry], heatmaps: HeatmapFolder | None, *, with_top: bool) -> None:

@@ -2,6 +2,7 @@
 
 import io
 import math
+import os
 import re
 import warnings
 from collections.abc import Iterator
@@ -17,6 +18,7 @@ from PIL import ExifTags, Image, ImageFile, ImageOps, UnidentifiedImageError
 from pillow_heif import register_heif_opener
 
 from mocnn.documents.preprocessing import Window
+from mocnn.images.folder import MAX_FILE_BYTES
 
 MAX_PIXELS = 250_000_000
 # Named, so that no file can reach a decoder that runs another program, as EPS's does.
@@ -71,6 +73,13 @@ class Picture:
         low, high = window or (0, self.white)
         levels = np.nan_to_num((self.pixels - low) * (255 / (high - low))).clip(0, 255)
         return Image.fromarray(levels.round().astype(np.uint8)).convert("RGB")
+
+
+def read_image_file(path: str | os.PathLike[str]) -> bytes:
+    with io.FileIO(path) as file:
+        if os.fstat(file.fileno()).st_size > MAX_FILE_BYTES:
+            raise UnusableImageError(f"over the limit of {MAX_FILE_BYTES >> 20} MiB")
+        return file.readall()
 
 
 def size_of(content: bytes) -> tuple[int, int]:

@@ -7,7 +7,7 @@ from PIL import Image
 from mocnn.api.errors import InputError
 from mocnn.documents.cards import Card
 from mocnn.documents.preprocessing import Fit, Preprocessing
-from mocnn.images.picture import read_picture, read_picture_as_first_released, upright_picture
+from mocnn.images.picture import Picture, read_picture, read_picture_as_first_released, upright_picture
 
 
 def decode(content: bytes, model: Card | int) -> NDArray[np.uint8]:
@@ -18,9 +18,11 @@ def decode(content: bytes, model: Card | int) -> NDArray[np.uint8]:
     return preprocess(content, preprocessing)
 
 
-def preprocess(image: bytes | Image.Image, preprocessing: Preprocessing) -> NDArray[np.uint8]:
+def preprocess(image: bytes | Image.Image | Picture, preprocessing: Preprocessing) -> NDArray[np.uint8]:
     """Size × size × RGB, as a model's card says."""
-    if isinstance(image, Image.Image):
+    if isinstance(image, Picture):
+        picture = image
+    elif isinstance(image, Image.Image):
         picture = upright_picture(image)
     else:
         picture = read_picture(image) if preprocessing.fit else read_picture_as_first_released(image)

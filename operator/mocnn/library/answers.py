@@ -4,11 +4,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
+from numpy.typing import NDArray
 
 from mocnn.api.errors import InputError
 from mocnn.documents import cards
-from mocnn.images import MAX_FILE_BYTES, UnusableImageError, preprocess
 from mocnn.images.heatmap import Heat, heat_of
 from mocnn.library.predictor import Predictor
 
@@ -22,6 +21,7 @@ class Answer(NamedTuple):
     """The likeliest classes, each with its probability."""
     known: bool | None
     heat: Heat | None
+    """Where it looked, if heat maps were asked for."""
 
     @property
     def label(self) -> str:
@@ -32,13 +32,8 @@ class Answer(NamedTuple):
         return self.top[0][1]
 
     def __repr__(self) -> str:
-        return f"Answer(label={self.label!r}, probability={self.probability:.4f}, known={self.known})"
-
-
-def read_image_file(image: Path) -> bytes:
-    if image.stat().st_size > MAX_FILE_BYTES:
-        raise UnusableImageError(f"over the limit of {MAX_FILE_BYTES >> 20} MiB")
-    return image.read_bytes()
+        top = f", top={[(label, round(each, 4)) for label, each in self.top]}" if len(self.top) > 1 else ""
+        return f"Answer(label={self.label!r}, probability={self.probability:.4f}, known={self.known}{top})"
 
 
 class Answerer:
@@ -67,15 +62,13 @@ class Answerer:
                 "followed by nothing but linear layers.",
             )
 
-    def answer(self, image: bytes | Image.Image, count: int) -> Answer:
-        """Of the content of an image file, or of an open image."""
-        square = preprocess(image, self.preprocessing)
+    def answer(self, square: NDArray[np.uint8], count: int, *, with_heat: bool) -> Answer:
         found = self._judge.run(square)
         if self._predictor is not self._judge:
             found |= self._predictor.run(square)
-        ranked = np.argsort(-found["probabilities"], kind="stable")[:count]
+        ranked = (-found["probabilities"]).argsort(kind="stable")[:count].tolist()
         return Answer(
-            top=[(self.classes[index], float(found["probabilities"][index])) for index in ranked],
+            top=[(self.classes[index], found["probabilities"].item(index)) for index in ranked],
             known=bool(found["known"]) if "known" in found else None,
-            heat=heat_of(found["heatmaps"], ranked[0]) if "heatmaps" in found else None,
+            heat=heat_of(found["heatmaps"], ranked[0]) if with_heat else None,
         )

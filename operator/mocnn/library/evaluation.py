@@ -10,14 +10,16 @@ from mocnn.api.base import Model
 from mocnn.api.errors import InputError
 from mocnn.api.text import printable
 from mocnn.datasets.collection import Collection, some
+from mocnn.datasets.sources.source import labelled_files
 from mocnn.datasets.workspace import temporary_workspace
 from mocnn.documents.cards import ClassScore
-from mocnn.documents.dataset import Split
+from mocnn.documents.dataset import Split, baseline_score
 from mocnn.images.seen import mark_of
 from mocnn.library.predictor import Predictor
 from mocnn.library.scoring import Answer, answers_to, known_splits
 from mocnn.library.sources import spec_of
 from mocnn.scores import Labels, interval, score
+from mocnn.scores.classes import per_class
 
 
 class Evaluation(Model):
@@ -35,10 +37,27 @@ class Evaluation(Model):
     skipped: list[str]
     notes: list[str]
 
+    def summary(self) -> list[str]:
+        """Returns the main figures, a line for each."""
+        lines = [f"Images: {self.images:,}" + (f", and {len(self.skipped):,} skipped" if self.skipped else "")]
+        for name, value, (low, high) in (
+            ("Accuracy", self.accuracy, self.interval),
+            ("Balanced accuracy", self.balanced_accuracy, self.balanced_interval),
+        ):
+            lines.append(f"{name}: {value:.1%} (95% interval: {low:.1%} to {high:.1%})")
+        if self.scenes < self.images:
+            lines.append(f"The intervals count the {self.scenes:,} scenes that the images show.")
+        baseline = baseline_score((each.images for each in self.per_class), "accuracy")
+        return [*lines, f"Always answering the most common class: {baseline:.1%}"]
+
+    def __repr__(self) -> str:
+        more = f"Mistakes: {len(self.mistakes):,}. See .mistakes, and .per_class for each class's scores."
+        return "\n".join([*self.summary(), more, *self.notes])
+
+    __str__ = __repr__
+
 
 def evaluate(model: Path, source: str, split: Split | None, layout: dict[str, Any]) -> Evaluation:
-    from mocnn.datasets.sources.source import labelled_files  # slow to import
-
     predictor = Predictor(model)
     with temporary_workspace() as workspace, labelled_files(spec_of(source, layout, workspace.scratch)) as collection:
         is_wanted = _wanted(collection, split, known_splits(model))
@@ -69,8 +88,6 @@ def _wanted(collection: Collection, split: Split | None, known: dict[int, Split]
 
 
 def _evaluation(classes: list[str], answers: list[Answer], scenes: Labels, collection: Collection) -> Evaluation:
-    from mocnn.scores.classes import per_class  # scikit-learn is slow to import
-
     numbers = {name: number for number, name in enumerate(classes)}
     truth, said = np.array([(numbers[each.label], numbers[each.answer]) for each in answers]).T
     return Evaluation(

@@ -18,11 +18,12 @@ class Predictor:
     """Any of a model's ONNX files will do alone, as each carries its classes and its preprocessing."""
 
     def __init__(self, path: Path) -> None:
-        import onnxruntime  # slow to import, and most commands don't need it
+        from mocnn.scores.runtime import open_runtime  # slow to import
 
         file = path / cards.ONNX if path.is_dir() else path
         try:
-            self._runtime = onnxruntime.InferenceSession(file.read_bytes(), providers=["CPUExecutionProvider"])
+            # A core for each image is faster than all the cores for one image after another.
+            self._runtime = open_runtime(file.read_bytes(), threads=1)
             metadata = self._runtime.get_modelmeta().custom_metadata_map
             self.classes: list[str] = json.loads(metadata["classes"])
         except Exception:  # ONNX Runtime's errors share no other base
@@ -54,8 +55,8 @@ class Predictor:
         found: NDArray[np.float32] = self._runtime.run(None, {"images": images})[0][0]
         return found
 
-    def likeliest(self, content: bytes) -> tuple[str, float]:
-        probabilities = self.probabilities(content)
+    def likeliest(self, square: NDArray[np.uint8]) -> tuple[str, float]:
+        probabilities = self.run(square)["probabilities"]
         return self.classes[probabilities.argmax()], float(probabilities.max())
 
 

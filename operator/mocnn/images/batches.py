@@ -1,0 +1,41 @@
+"""Works through images in batches, on every core."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import count, islice
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_LARGEST_BATCH = 32
+
+
+def in_batches(work: Callable[[list[Item]], list[Result]], items: Iterable[Item]) -> Iterator[Result]:
+    """Yields the results in order, and takes items only a few batches ahead of them.
+
+    Threads are enough, as Pillow and ONNX Runtime release the GIL.
+    """
+    threads, rest = _cores(), iter(items)
+    pool = ThreadPoolExecutor(threads)
+    ahead: deque[Future[list[Result]]] = deque()
+    # The first batches are small, so that a few images are shared out too.
+    sizes = (min(_LARGEST_BATCH, 1 + number // threads) for number in count())
+    try:
+        while batch := list(islice(rest, next(sizes))):
+            ahead.append(pool.submit(work, batch))
+            if len(ahead) > 2 * threads:
+                yield from ahead.popleft().result()
+        for future in ahead:
+            yield from future.result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _cores() -> int:
+    """Returns this process's share of them."""
+    given = os.environ.get("OMP_NUM_THREADS", "")
+    own = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return (int(given) if given.isdecimal() else 0) or own
