@@ -76,7 +76,7 @@ class Picture:
 
 
 def read_image_file(path: str | os.PathLike[str]) -> bytes:
-    with io.FileIO(path) as file:
+    with io.FileIO(os.fspath(path)) as file:
         if os.fstat(file.fileno()).st_size > MAX_FILE_BYTES:
             raise UnusableImageError(f"over the limit of {MAX_FILE_BYTES >> 20} MiB")
         return file.readall()

@@ -14,7 +14,7 @@ from mocnn.datasets.sources.source import labelled_files
 from mocnn.datasets.workspace import temporary_workspace
 from mocnn.images.seen import mark_of
 from mocnn.library.predictor import Predictor
-from mocnn.library.scoring import Answer, answers_to, known_splits
+from mocnn.library.scoring import LabelledAnswer, answers_to, known_splits
 from mocnn.library.sources import spec_of
 from mocnn.scores import Labels
 from mocnn.scores.accuracy import gain_interval
@@ -38,7 +38,7 @@ class Comparison(Model):
     interval: tuple[float, float]
     per_class: list[ClassChange]
     """The one that fell most comes first."""
-    became_wrong: list[Answer]
+    became_wrong: list[LabelledAnswer]
     """The new model's answers, the most confident first."""
     became_right: int
     skipped: list[str]
@@ -64,7 +64,9 @@ def _keep_classes(collection: Collection, shared: set[str]) -> None:
     collection.note("{} classes were left out, as only one of the models knows them, or neither", others)
 
 
-def _comparison(before: list[Answer], after: list[Answer], scenes: Labels, collection: Collection) -> Comparison:
+def _comparison(
+    before: list[LabelledAnswer], after: list[LabelledAnswer], scenes: Labels, collection: Collection
+) -> Comparison:
     was_right, is_right = (np.array([each.answer == each.label for each in answers]) for answers in (before, after))
     images = Counter(each.label for each in after)
     old, new = (Counter(each.label for each in answers if each.answer == each.label) for answers in (before, after))

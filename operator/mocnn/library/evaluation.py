@@ -16,7 +16,7 @@ from mocnn.documents.cards import ClassScore
 from mocnn.documents.dataset import Split, baseline_score
 from mocnn.images.seen import mark_of
 from mocnn.library.predictor import Predictor
-from mocnn.library.scoring import Answer, answers_to, known_splits
+from mocnn.library.scoring import LabelledAnswer, answers_to, known_splits
 from mocnn.library.sources import spec_of
 from mocnn.scores import Labels, interval, score
 from mocnn.scores.classes import per_class
@@ -32,7 +32,7 @@ class Evaluation(Model):
     images: int
     scenes: int
     per_class: list[ClassScore]
-    mistakes: list[Answer]
+    mistakes: list[LabelledAnswer]
     """The most confident first."""
     skipped: list[str]
     notes: list[str]
@@ -87,7 +87,9 @@ def _wanted(collection: Collection, split: Split | None, known: dict[int, Split]
     return lambda pixel_hash: known.get(mark_of(pixel_hash), "test") in ("test", split)
 
 
-def _evaluation(classes: list[str], answers: list[Answer], scenes: Labels, collection: Collection) -> Evaluation:
+def _evaluation(
+    classes: list[str], answers: list[LabelledAnswer], scenes: Labels, collection: Collection
+) -> Evaluation:
     numbers = {name: number for number, name in enumerate(classes)}
     truth, said = np.array([(numbers[each.label], numbers[each.answer]) for each in answers]).T
     return Evaluation(

@@ -26,7 +26,7 @@ from mocnn.library.predictor import Predictor
 from mocnn.scores import Labels
 
 
-class Answer(Model):
+class LabelledAnswer(Model):
     """What the model said of one file."""
 
     image: str
@@ -38,7 +38,7 @@ class Answer(Model):
 class _Scored(NamedTuple):
     pixel_hash: bytes
     thumbnail: Thumbnail
-    answers: list[Answer]
+    answers: list[LabelledAnswer]
 
 
 def known_splits(model: Path) -> dict[int, Split]:
@@ -52,7 +52,7 @@ def known_splits(model: Path) -> dict[int, Split]:
 
 def answers_to(
     predictors: Sequence[Predictor], collection: Collection, is_wanted: Callable[[bytes], bool], workspace: Workspace
-) -> tuple[list[list[Answer]], Labels]:
+) -> tuple[list[list[LabelledAnswer]], Labels]:
     """Returns each predictor's answers, and the scene of each image."""
 
     def score(sample: Sample) -> _Scored | str | None:
@@ -70,10 +70,12 @@ def answers_to(
             return str(error)
         said = map(Predictor.likeliest, predictors, squares)
         image = printable(sample.path)
-        answers = [Answer(image=image, label=sample.label, answer=name, probability=round(p, 4)) for name, p in said]
+        answers = [
+            LabelledAnswer(image=image, label=sample.label, answer=name, probability=round(p, 4)) for name, p in said
+        ]
         return _Scored(pixel_hash, thumbnail, answers)
 
-    answers: list[list[Answer]] = [[] for _ in predictors]
+    answers: list[list[LabelledAnswer]] = [[] for _ in predictors]
     scored, hashes, others = [], [], []
     results = in_batches(lambda batch: list(map(score, batch)), collection.samples)
     with scratch_squares(workspace, THUMBNAIL_SIZE) as squares:
