@@ -1,6 +1,7 @@
 """Labelled files, and the words in which a dataset is refused."""
 
 import json
+import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,6 +13,7 @@ from mocnn.documents.dataset import SPLITS, Split
 
 Readings = dict[str, dict[str, object]]
 """What a layout may mean, each with the settings that say so."""
+_JOINT = "\0"
 
 
 class Sample(NamedTuple):
@@ -19,9 +21,18 @@ class Sample(NamedTuple):
 
     path: str
     label: str
+    """Its class. In a multi-label dataset it stands for the whole set of them, which `labels` gives."""
     split: Split = "train"
     group: str = ""
     """Samples that share one stay on one side of a split."""
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """Its classes, sorted."""
+        return tuple(self.label.split(_JOINT)) if self.label else ()
+
+    def with_labels(self, labels: Iterable[str]) -> "Sample":
+        return self._replace(label=sys.intern(_JOINT.join(sorted({*labels}))))
 
     def merged(self, other: "Sample") -> "Sample":
         """With what another listing of the same file adds."""
@@ -48,6 +59,8 @@ class Collection:
     """Otherwise they were inferred, and give way in a class that has too few of them to split by."""
     layout: Layout | None = None
     """The layout that was read. A built-in dataset has none."""
+    multi_label: bool = False
+    """An image has any number of classes."""
 
     def note(self, text: str, examples: Sequence[str]) -> None:
         """Says `text` of the examples, if there are any. {} stands for their number."""

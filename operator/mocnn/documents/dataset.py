@@ -48,6 +48,10 @@ class Dataset(Stored):
     window: Window | None = None
     counts: dict[Split, list[int]]
     """Images per split and class."""
+    multi_label: bool = False
+    """An image has any number of classes. A split's labels are then uint8, with a row of 0 and 1 for each image."""
+    sizes: dict[Split, int] | None = None
+    """Images per split, where they are not the sum of `counts`. Read them through `size`."""
     unlabelled: int = 0
     unknown: StoredFile | None = None
     """An array of the images of `dataset.unknown`."""
@@ -70,14 +74,18 @@ class Dataset(Stored):
     """What lets a retraining know these images again. It outlasts the arrays."""
     changes: Changes | None = None
 
+    def size(self, split: Split) -> int:
+        """The number of images in a split."""
+        return self.sizes[split] if self.sizes else sum(self.counts[split])
+
     @property
     def images(self) -> int:
-        return sum(map(sum, self.counts.values()))
+        return sum(map(self.size, self.counts))
 
     @property
     def unlabelled_rows(self) -> range:
         """They follow those of the training and validation images."""
-        first = sum(self.counts["train"]) + sum(self.counts["validation"])
+        first = self.size("train") + self.size("validation")
         return range(first, first + self.unlabelled)
 
     def preprocessing(self, image_size: int | None = None) -> Preprocessing:
@@ -87,7 +95,7 @@ class Dataset(Stored):
     def describe(self) -> list[str]:
         """Lines that let a user see at a glance whether the source was read as they meant."""
         more = f", and {len(self.classes) - _CLASSES_SHOWN:,} more" if len(self.classes) > _CLASSES_SHOWN else ""
-        sizes = ", ".join(f"{sum(self.counts[split]):,} {split}" for split in SPLITS)
+        sizes = ", ".join(f"{self.size(split):,} {split}" for split in SPLITS)
         scenes = sum(self.scenes.values()) if self.scenes else self.images
         in_scenes = f", in {scenes:,} scenes," if scenes < self.images else ""
         unlabelled = f"; and {self.unlabelled:,} unlabelled" if self.unlabelled else ""
