@@ -22,6 +22,7 @@ _HOMES = {
     "files": "inspect:files",
     "front": "front:front",
     "inspect": "inspect:inspect",
+    "labels": "labels:labels",
     "list": "storage:list_searches",
     "predict": "predict:predict",
     "prune": "storage:prune",

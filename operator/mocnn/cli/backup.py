@@ -40,6 +40,3 @@ def _follow(copied: Iterable[Entry]) -> None:
             count, size = count + 1, size + entry.size
             status.update(f"Copied {count:,} objects, {decimal(size)}")
     say(f"Copied {count:,} objects, {decimal(size)}.")
-
-
-COMMANDS = (back_up, restore)

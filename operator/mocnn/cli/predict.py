@@ -2,7 +2,6 @@
 
 import csv
 import json
-import re
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -13,6 +12,7 @@ from mocnn.api.errors import InputError
 from mocnn.api.text import printable
 from mocnn.cli.console import say
 from mocnn.cli.heatmaps import HeatmapFolder, is_heatmap
+from mocnn.cli.spreadsheet import as_text
 from mocnn.datasets.collection import some
 from mocnn.images import is_image, walk
 from mocnn.library.answers import Answer
@@ -20,10 +20,6 @@ from mocnn.library.model import Model, load
 from mocnn.library.predictor import segments_volumes
 
 Entry = tuple[Path, Answer]
-
-_FORMULA = re.compile(r"\s*[=+\-@]")
-_NUMBER_OR_DATE = re.compile(r"[\s$(.]*\d[\d\s.,:/eE%)+-]*")
-_PLAIN_INTEGER = re.compile(r"0|[1-9]\d{0,10}")
 
 
 @click.command()
@@ -135,11 +131,5 @@ def _print_csv(answers: Iterable[Entry], count: int) -> None:
     suffixes = ["", *map(str, range(2, count + 1))]
     table.writerow(["image", *(column + suffix for suffix in suffixes for column in ("class", "probability")), "known"])
     for image, answer in answers:
-        cells = (cell for label, probability in answer.top for cell in (_as_text(label), round(probability, 4)))
-        table.writerow([_as_text(str(image)), *cells, "" if answer.known is None else json.dumps(answer.known)])
-
-
-def _as_text(name: str) -> str:
-    """With an apostrophe before it, if a spreadsheet would run it as a formula, or rewrite it, as 007 to 7."""
-    is_rewritten = _NUMBER_OR_DATE.fullmatch(name) and not _PLAIN_INTEGER.fullmatch(name)
-    return printable(f"'{name}" if is_rewritten or _FORMULA.match(name) else name)
+        cells = (cell for label, probability in answer.top for cell in (as_text(label), round(probability, 4)))
+        table.writerow([as_text(str(image)), *cells, "" if answer.known is None else json.dumps(answer.known)])

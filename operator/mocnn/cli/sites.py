@@ -82,6 +82,3 @@ def site(
     except KeyboardInterrupt:
         raise MocnnError("Interrupted", "Interrupted. The same command rejoins.") from None
     say("The run is over.")
-
-
-COMMANDS = (site_key, site)

@@ -63,6 +63,3 @@ def prune(folder: Path | None, named: tuple[str, ...], yes: bool, place: Place) 
                 store.delete(entry.key)
     total = decimal(sum(sizes.values()))
     say(f"Removed {total}." if yes else f"This would remove {total}. Add --yes to go ahead.")
-
-
-COMMANDS = (list_searches, prune)

@@ -85,9 +85,13 @@ class Run:
 
     def _repr_html_(self) -> str:
         lines = [*self._remarks(), *([repr(front)] if (front := self.front) else []), *describe_models(self._state)]
-        summary, page = html.escape(printable("\n".join(lines))), html.escape(self.report())
-        frame = f'<iframe title="Report" srcdoc="{page}" style="width: 100%; height: 800px; border: 0"></iframe>'
+        summary, page = html.escape(printable("\n".join(lines))), html.escape(self._framed_report())
+        frame = f'<iframe title="Report" srcdoc="{page}" style="width: 100%; height: 1000px; border: 0"></iframe>'
         return f"<pre>{summary}</pre>{frame}"
+
+    def _framed_report(self) -> str:
+        """Without a base of its own, a link within it would load the notebook's page."""
+        return self.report().replace("<head>", '<head><base href="about:srcdoc">', 1)
 
     def __repr__(self) -> str:
         standing = f"{self.phase} in {self.output}, with the models {self.models}"

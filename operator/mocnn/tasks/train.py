@@ -7,7 +7,7 @@ from mocnn.store import Store, keys
 from mocnn.store.models import has_weights
 from mocnn.tasks.base import Attempt, Task
 
-TRAINER_BEHAVIOUR = 5
+TRAINER_BEHAVIOUR = 6
 """Part of every training's cache key. Raise it whenever the same plan would give other weights."""
 
 

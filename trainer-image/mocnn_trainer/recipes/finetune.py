@@ -22,6 +22,7 @@ from mocnn_trainer.transfer.tuning import fix_early_stages, training_precision
 
 _WARM_UP = 0.1
 _LABEL_SMOOTHING = 0.1
+_WEIGHT_DECAY = 0.1
 _HEAD_IMAGES, _HEAD_IMAGES_PER_CLASS = 1024, 8
 
 
@@ -39,7 +40,9 @@ def fit(run: Run) -> Fitted:
     fix_early_stages(network.backbone, Variant.of(plan.shape.architecture).width)
     precision = training_precision(network.backbone, inference_precision(run.device))
     trained = [each for each in learner.parameters() if each.requires_grad]
-    loop = Loop(learner, [torch.optim.AdamW(trained, rate, fused=True)], learner.loss, precision)
+    loop = Loop(
+        learner, [torch.optim.AdamW(trained, rate, weight_decay=_WEIGHT_DECAY, fused=True)], learner.loss, precision
+    )
     crops = Crops(run.images, network.resolution, batch_size, augmentation, run.seed, plan.epochs, run.hurried)
     fitted = run.fit(loop, crops.epoch, crops.steps, schedule, with_curve=not network.backbone.is_heavy)
 

@@ -15,8 +15,10 @@ from mocnn_trainer.training.data import Images
 from mocnn_trainer.training.device import send
 
 _INFERENCE_BATCH = 32
-_AREA, _ZOOMED_AREA, _LAST_AREA = 0.7, 0.35, 0.85
+_AREA, _LAST_AREA = 0.7, 0.85
 """The least share of an image that a crop keeps."""
+_ZOOMED_AREA_BY_EPOCHS = (8, 24), (0.35, 0.2)
+"""A longer training has time for closer crops, and would overfit without them."""
 _WIDENING = 0.5, 0.9
 _CROPPED_ALIKE = 8
 _FIRST_SIDE_SHARE, _FULL_SIDE_FROM, _LEAST_FIRST_SIDE, _SIDE_STEP = 0.6, 0.75, 96, 16
@@ -71,8 +73,12 @@ class Crops:
             rng = np.random.default_rng([self.seed, epoch, step + 1])
             share_done = max((epoch + (step + 1) / self.steps) / self.epochs, self.hurried())
             side = rising_side(self.side, share_done)
-            inputs = augmented(pixels, side, self.augmentation, rng, share_done)
+            inputs = augmented(pixels, side, self.augmentation, rng, self._least_area(share_done))
             yield inputs, send(batch, inputs.device)
+
+    def _least_area(self, share_done: float) -> float:
+        first = np.interp(self.epochs, *_ZOOMED_AREA_BY_EPOCHS) if "zoom" in kinds_of(self.augmentation) else _AREA
+        return float(np.interp(share_done, _WIDENING, [first, _LAST_AREA]))
 
 
 def rising_side(side: int, share_done: float) -> int:
@@ -81,12 +87,11 @@ def rising_side(side: int, share_done: float) -> int:
     return side if rising == side else min(side, max(_LEAST_FIRST_SIDE, _SIDE_STEP * round(rising / _SIDE_STEP)))
 
 
-def augmented(pixels: Tensor, side: int, augmentation: str, rng: np.random.Generator, share_done: float) -> Tensor:
+def augmented(pixels: Tensor, side: int, augmentation: str, rng: np.random.Generator, least_area: float) -> Tensor:
     """From N×S×S×3 bytes to a network's input. A resized crop takes the place of the other recipes' shift."""
     kinds, count = kinds_of(augmentation), len(pixels)
     if "crop" in kinds:
-        least = np.interp(share_done, _WIDENING, [_ZOOMED_AREA if "zoom" in kinds else _AREA, _LAST_AREA])
-        parts = [_crop(some, float(least), rng) for some in pixels.split(_CROPPED_ALIKE)]
+        parts = [_crop(some, least_area, rng) for some in pixels.split(_CROPPED_ALIKE)]
     else:
         parts = list(pixels.split(_CROPPED_ALIKE))
     images = torch.cat([_resized(part, side, antialias=rng.random() >= _ALIASED_SHARE) for part in parts])

@@ -17,7 +17,7 @@ from mocnn_trainer.transfer.probes import ridge_weights, standardise
 
 _TEMPERATURE = 2
 _LOGIT_WEIGHT = 0.5
-_FEATURE_WEIGHT = 2
+_FEATURE_WEIGHT = 5
 
 
 class Learner(nn.Module):
