@@ -223,3 +223,9 @@ def test_a_raised_limit_goes_into_new_candidates_before_the_earlier_picks():
     world.spec.time_limit = "15m"
     world.step()
     assert {name.partition("-")[0] for name in world.running} == {"net"}
+
+
+def test_a_capped_network_that_no_longer_fits_when_its_turn_comes_gives_way_to_a_smaller():
+    models = [{"name": "watch", "maxFlops": "1M"}, {"name": "phone", "maxFlops": "3M"}, {"name": "best"}]
+    world = Clockwork(slowness=4, space=PRETRAINED, search={"algorithm": "guided"}, timeLimit="6m", models=models)
+    assert [model.phase for model in world.play().models] == ["Ready"] * 3

@@ -77,7 +77,9 @@ class Exploration:
         if not self._state.candidates:
             self._require_earlier_picks()
         answered = [choice.request for choice in self._state.choices] if self._state.has_succeeded else []
-        awaited = [each.point for each in self._state.candidates if each.required and each.is_open]
+        required = (each for each in self._state.candidates if each.required and each.is_open)
+        # One that no longer fits, after waiting for its turn, gives way to a smaller one.
+        awaited = [each.point for each in required if each.current or self._is_possible(self._for_required, each.point)]
         for request in sorted((each for each in self._unmet if each not in answered), key=_caps, reverse=True):
             aim = self._costs.aim(request)
             if not any(aim(self._costs.at(point)) for point in awaited):
