@@ -81,3 +81,19 @@ def test_a_missing_source_fails_with_its_name():
     assert status["reason"] == "SourceNotFound"
     assert "s3://mocnn-default/nothing/here" in status["message"]
     until(lambda: not search.children("jobs"), 20)
+
+
+def test_a_search_of_more_photos_starts_from_the_last_one(tmp_path):
+    settings = {"search": ONE_CANDIDATE, "training": {"recipe": "fast", "maxEpochs": 3, "augmentation": "none"}}
+    settings["models"] = [{"name": "best"}]
+    may, june = (
+        mocnn("upload", write_folder(tmp_path / name, class_files(classes, count=40))).strip()
+        for name, classes in (("may", "ab"), ("june", "abc"))
+    )
+    retraining = Search.apply("june", dataset={"source": june}, startFrom="may", **settings)
+    retraining.waits_for("WaitingForSearch")
+    Search.apply("may", dataset={"source": may}, **settings).ends()
+    assert "80 kept, 40 added" in retraining.ends()["dataset"]["notes"][0]
+    mocnn("fetch", "june", "best", "--output", tmp_path)
+    assert len(json.loads((tmp_path / "best/card.json").read_text())["grewFrom"]) >= 2
+    assert mocnn("labels", "june").startswith('"file","split","label"')

@@ -1,7 +1,6 @@
 """Keeps the manifest that `mocnn run FOLDER` runs: the user edits it, and so do the command's options."""
 
 import json
-import os
 import re
 import tarfile
 import zipfile
@@ -26,6 +25,7 @@ from mocnn.local import editing
 from mocnn.local.editing import Fields
 from mocnn.local.manifest import plain_resource
 from mocnn.local.output import output_folder
+from mocnn.local.source import whole_path
 from mocnn.store import DirectoryStore
 
 MANIFEST = "search.yaml"
@@ -165,7 +165,7 @@ def _fields(given: Mapping[str, Any]) -> Fields:
 def _whole(source: object, folder: Path) -> str:
     if "://" in (text := str(source)) or text.startswith("builtin:"):
         return text
-    return os.path.realpath(folder / os.path.expanduser(text))  # noqa: PTH111 (Path's may raise)
+    return str(whole_path(text, folder))
 
 
 def _name_of(source: object) -> str:

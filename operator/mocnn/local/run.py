@@ -13,6 +13,7 @@ import filelock
 
 from mocnn.api.errors import BlockedError, InputError
 from mocnn.api.resource import Resource
+from mocnn.api.search import SearchSpec
 from mocnn.engine import State, take_pass
 from mocnn.engine.state import ReadyModel
 from mocnn.engine.stored import find_state, stored_states
@@ -22,7 +23,7 @@ from mocnn.local.identity import Reread, identify
 from mocnn.local.liveness import running, stop_clock
 from mocnn.local.manifest import load_manifest
 from mocnn.local.runner import ProcessRunner
-from mocnn.local.source import resolve, resolve_code
+from mocnn.local.source import resolve, resolve_code, whole_path
 from mocnn.store import DirectoryStore, keys
 from mocnn.store.models import read_whole
 from mocnn.tasks.base import Task
@@ -161,5 +162,7 @@ def _localise(resource: Resource, manifest: Path, output: Path) -> Resource:
     for field, section in spec.networks().items():
         if section.model:
             section.model = resolve_code(section.model, f"{field}.model", manifest.parent)
+    if isinstance(spec, SearchSpec) and spec.start_from:
+        spec.start_from = str(whole_path(spec.start_from, manifest.parent))
     spec.trainer.image = None
     return resource

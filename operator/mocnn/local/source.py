@@ -40,8 +40,12 @@ def resolve_code(model: str, field: str, folder: Path) -> str:
     return f"{_existing(file, field, folder)}{model.removeprefix(file)}"
 
 
+def whole_path(path: str, folder: Path) -> Path:
+    return Path(os.path.realpath(folder / os.path.expanduser(path)))  # noqa: PTH111 (Path's may raise)
+
+
 def _existing(source: str, field: str, folder: Path) -> Path:
-    path = Path(os.path.realpath(folder / os.path.expanduser(source)))  # noqa: PTH111 (Path's may raise)
+    path = whole_path(source, folder)
     if not os.access(path, os.R_OK):
         raise InputError("SourceNotFound", f"{field}: {path} does not exist. Paths are relative to the manifest.")
     return path
