@@ -14,7 +14,7 @@ from mocnn_trainer.training.device import inference_precision
 from mocnn_trainer.training.loop import Loop
 from mocnn_trainer.training.run import Fitted, Run
 from mocnn_trainer.transfer.crops import Crops, rising_side
-from mocnn_trainer.transfer.distillation import DistillationTargets, teacher_features
+from mocnn_trainer.transfer.distillation import DistillationTargets, feature_weight, teacher_features
 from mocnn_trainer.transfer.features import Extractor, shuffled_rows
 from mocnn_trainer.transfer.learners import Learner, Recorder, Student
 from mocnn_trainer.transfer.probes import fit_head
@@ -68,6 +68,6 @@ def _learner(run: Run, network: Transferred, rows: Tensor) -> Learner:
         taught = teacher_features(plan.teacher, run.dataset, run.context)
         targets = DistillationTargets(taught, rows, labels, classes, metric)
         labels = targets.completed(labels)
-        return Student(run.model, from_labels, targets, features, sample)
+        return Student(run.model, from_labels, targets, features, sample, feature_weight(plan.teacher))
     # One that has trained on validation images may teach no candidate.
     return Recorder(run.model, from_labels, len(labels)) if plan.held_out == 1 else Learner(run.model, from_labels)

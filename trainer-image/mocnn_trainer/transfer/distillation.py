@@ -18,6 +18,8 @@ from mocnn_trainer.transfer.features import Extractor, FeatureCache
 from mocnn_trainer.transfer.probes import CHUNK, fit_head
 
 _COMPONENTS = 64
+_FROZEN_FEATURE_WEIGHT, _TUNED_FEATURE_WEIGHT = 2, 5
+"""A frozen teacher's features hold much that is not about the classes, on which a student would waste its size."""
 
 
 class DistillationTargets:
@@ -42,6 +44,10 @@ class DistillationTargets:
         """Returns the labels, and then the teacher's answers for the rows that have none."""
         unlabelled = torch.arange(len(labels), len(self._rows), device=labels.device)
         return torch.cat([labels, *(self.of(batch)[0].argmax(dim=1) for batch in unlabelled.split(CHUNK))])
+
+
+def feature_weight(teacher: Teacher) -> float:
+    return _TUNED_FEATURE_WEIGHT if teacher.weights else _FROZEN_FEATURE_WEIGHT
 
 
 def teacher_features(teacher: Teacher, dataset: Dataset, context: Context) -> Tensor:

@@ -17,7 +17,6 @@ from mocnn_trainer.transfer.probes import ridge_weights, standardise
 
 _TEMPERATURE = 2
 _LOGIT_WEIGHT = 0.5
-_FEATURE_WEIGHT = 5
 
 
 class Learner(nn.Module):
@@ -77,11 +76,18 @@ class Student(Learner):
     """A student also predicts its teacher's components, which it puts out in place of its features."""
 
     def __init__(
-        self, classifier: Classifier, from_labels: Loss, targets: DistillationTargets, features: Tensor, sample: Tensor
+        self,
+        classifier: Classifier,
+        from_labels: Loss,
+        targets: DistillationTargets,
+        features: Tensor,
+        sample: Tensor,
+        feature_weight: float,
     ) -> None:
         """The projection starts as the ridge regression of a sample's components on its features."""
         super().__init__(classifier, from_labels)
         self._targets, (_, components) = targets, targets.of(sample)
+        self._feature_weight = feature_weight
         self.projection = nn.Linear(features.shape[1], components.shape[1], bias=False, device=features.device)
         self.projection.weight.detach().copy_(ridge_weights(standardise(features), components))
 
@@ -94,4 +100,4 @@ class Student(Learner):
         from_logits = _TEMPERATURE**2 * functional.cross_entropy(logits / _TEMPERATURE, soft_targets)
         from_features = functional.mse_loss(shown, taught_components)
         from_classes = torch.lerp(self._from_labels(logits, batch), from_logits, _LOGIT_WEIGHT)
-        return from_classes + _FEATURE_WEIGHT * from_features
+        return from_classes + self._feature_weight * from_features
