@@ -142,6 +142,15 @@ spec:
                     maxLength: 256
                     minLength: 1
                     type: string
+                  multiLabel:
+                    description: Whether an image has any number of classes. By default it has one, unless a table can mean
+                      nothing else.
+                    type: boolean
+                  labelSeparator:
+                    description: What parts the classes in one cell of a multi-label table. By default it is found.
+                    maxLength: 256
+                    minLength: 1
+                    type: string
                   groupColumn:
                     description: Images that share a value in this column, such as a patient's, stay on one side of each split.
                     maxLength: 256
@@ -172,7 +181,7 @@ spec:
                     maxItems: 1000
                     type: array
                   excludeLabels:
-                    description: Classes to leave out.
+                    description: Classes to leave out. Their images go too, unless the dataset is multi-label.
                     items:
                       maxLength: 256
                       minLength: 1

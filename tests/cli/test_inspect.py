@@ -23,6 +23,12 @@ def mocnn(*arguments, code=0):
     return result
 
 
+def test_inspect_shows_a_multi_label_datasets_images_and_each_ones_classes(tmp_path):
+    write_folder(tmp_path, class_files() | class_files(["young"], 10))
+    assert sum(json.loads(mocnn("inspect", tmp_path, "--multi-label", "--json").stdout)["sizes"].values()) == 40
+    assert "cat/000.png,cat|young," in mocnn("inspect", tmp_path, "--multi-label", "--files").stdout
+
+
 def test_inspect_counts_what_is_left(tmp_path):
     files = class_files(prefix="train/") | class_files(count=6, start=15, prefix="test/")
     shown = json.loads(mocnn("inspect", write_folder(tmp_path, files), "--json").stdout)

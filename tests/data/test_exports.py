@@ -256,8 +256,6 @@ OTHER_TASKS = {
     "coco": (flat("train", "train/") | {"train/_annotations.coco.json": b"{}"}, "object detection"),
     "voc": (flat("train", "JPEGImages/") | {f"Annotations/{n}.xml": b"" for n in range(1000, 1020)}, "detection"),
     "boxes": (flat("train", "") | {"a.csv": b"filename,class,xmin\n1000.png,cat,1\n1000.png,dog,4"}, "detection"),
-    "multi-hot": (flat("train", "") | {"a.csv": lines("train", "{id},{index},{odd}", "id,dog,dark")}, "multi-label"),
-    "lists": (flat("train", "") | {"a.jsonl": b'{"file": "1000.png", "labels": ["cat", "dog"]}'}, "multi-label"),
 }
 
 

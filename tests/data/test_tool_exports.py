@@ -55,8 +55,7 @@ def test_label_studios_short_json_is_a_table(prepare):
 @pytest.mark.parametrize("cell", ['{"choices": ["cat", "dog"]}', "['cat', 'dog']"])
 def test_two_choices_in_a_cell_are_multi_label(prepare, cell, settings):
     first, *others = tasks(str)
-    with pytest.raises(InputError, match="multi-label"):
-        prepare(label_studio([first | {"choice": cell}, *others]), **settings)
+    assert prepare(label_studio([first | {"choice": cell}, *others]), **settings).multi_label
 
 
 def test_cvats_untagged_frames_are_offered_to_be_left_out(prepare, readings):
@@ -95,13 +94,9 @@ def test_fiftyones_unlabelled_images_are_left_out(prepare):
     assert dataset.notes[0].startswith("4 images have no label")
 
 
-@pytest.mark.parametrize(
-    ("target", "task"),
-    [([0, 1], "multi-label"), ([{"label": 0, "bounding_box": [0.1, 0.1, 0.5, 0.5]}] * 2, "object detection")],
-)
-def test_fiftyones_other_tasks_are_told_so(prepare, target, task):
-    with pytest.raises(InputError, match=task):
-        prepare(fiftyone("pets", range(20), lambda _: target))
+def test_fiftyones_boxes_are_told_to_be_for_detection(prepare):
+    with pytest.raises(InputError, match="object detection"):
+        prepare(fiftyone("pets", range(20), lambda _: [{"label": 0, "bounding_box": [0.1, 0.1, 0.5, 0.5]}] * 2))
 
 
 def test_a_teachable_machine_project_has_its_classes_in_the_names(prepare, tmp_path):

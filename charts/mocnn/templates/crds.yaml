@@ -143,6 +143,15 @@ spec:
                     maxLength: 256
                     minLength: 1
                     type: string
+                  multiLabel:
+                    description: Whether an image has any number of classes. By default it has one, unless a table can mean
+                      nothing else.
+                    type: boolean
+                  labelSeparator:
+                    description: What parts the classes in one cell of a multi-label table. By default it is found.
+                    maxLength: 256
+                    minLength: 1
+                    type: string
                   groupColumn:
                     description: Images that share a value in this column, such as a patient's, stay on one side of each split.
                     maxLength: 256
@@ -173,7 +182,7 @@ spec:
                     maxItems: 1000
                     type: array
                   excludeLabels:
-                    description: Classes to leave out.
+                    description: Classes to leave out. Their images go too, unless the dataset is multi-label.
                     items:
                       maxLength: 256
                       minLength: 1
@@ -1734,6 +1743,15 @@ spec:
                           maxLength: 256
                           minLength: 1
                           type: string
+                        multiLabel:
+                          description: Whether an image has any number of classes. By default it has one, unless a table can
+                            mean nothing else.
+                          type: boolean
+                        labelSeparator:
+                          description: What parts the classes in one cell of a multi-label table. By default it is found.
+                          maxLength: 256
+                          minLength: 1
+                          type: string
                         groupColumn:
                           description: Images that share a value in this column, such as a patient's, stay on one side of
                             each split.
@@ -1766,7 +1784,7 @@ spec:
                           maxItems: 1000
                           type: array
                         excludeLabels:
-                          description: Classes to leave out.
+                          description: Classes to leave out. Their images go too, unless the dataset is multi-label.
                           items:
                             maxLength: 256
                             minLength: 1
@@ -1953,6 +1971,9 @@ spec:
                   - fieldPath: .dataset
                     message: 'give either dataset, or external: true'
                     rule: has(self.dataset) != self.external
+                  - fieldPath: .dataset
+                    message: a federation gives each image one class, so it can't take multiLabel or labelSeparator
+                    rule: '!has(self.dataset) || !has(self.dataset.labelSeparator) && (!has(self.dataset.multiLabel) || !self.dataset.multiLabel)'
                 maxItems: 32
                 minItems: 1
                 type: array
@@ -2016,6 +2037,15 @@ spec:
                         maxLength: 256
                         minLength: 1
                         type: string
+                      multiLabel:
+                        description: Whether an image has any number of classes. By default it has one, unless a table can
+                          mean nothing else.
+                        type: boolean
+                      labelSeparator:
+                        description: What parts the classes in one cell of a multi-label table. By default it is found.
+                        maxLength: 256
+                        minLength: 1
+                        type: string
                       groupColumn:
                         description: Images that share a value in this column, such as a patient's, stay on one side of each
                           split.
@@ -2047,7 +2077,7 @@ spec:
                         maxItems: 1000
                         type: array
                       excludeLabels:
-                        description: Classes to leave out.
+                        description: Classes to leave out. Their images go too, unless the dataset is multi-label.
                         items:
                           maxLength: 256
                           minLength: 1
@@ -2091,6 +2121,10 @@ spec:
                 required:
                 - dataset
                 type: object
+                x-kubernetes-validations:
+                - fieldPath: .dataset
+                  message: a federation gives each image one class, so it can't take multiLabel or labelSeparator
+                  rule: '!has(self.dataset) || !has(self.dataset.labelSeparator) && (!has(self.dataset.multiLabel) || !self.dataset.multiLabel)'
                 description: 'In place of sites: one dataset, split for an experiment. Cannot be changed.'
               model:
                 properties:

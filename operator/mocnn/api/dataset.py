@@ -54,6 +54,10 @@ class Layout(Spec):
     """The table's column that names the image."""
     label_column: Text | None = None
     """The table's column that holds the class."""
+    multi_label: bool | None = None
+    """Whether an image has any number of classes. By default it has one, unless a table can mean nothing else."""
+    label_separator: Text | None = None
+    """What parts the classes in one cell of a multi-label table. By default it is found."""
     group_column: Text | None = None
     """Images that share a value in this column, such as a patient's, stay on one side of each split."""
     split_column: Text | None = None
@@ -65,7 +69,7 @@ class Layout(Spec):
     exclude: list[Text] | None = Field(default=None, max_length=1000)
     """Patterns, such as `*.png` or `extra/`, of files and folders to leave out."""
     exclude_labels: list[Text] | None = Field(default=None, max_length=1000)
-    """Classes to leave out."""
+    """Classes to leave out. Their images go too, unless the dataset is multi-label."""
     group_by_folder: bool | None = None
     """Whether the images in each subfolder stay on one side of each split. By default they do in a class that has
     three subfolders or more."""

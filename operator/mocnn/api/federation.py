@@ -28,6 +28,13 @@ MAX_SITES = 32
 DEFAULT_MODEL = "vgg9"
 SiteName = Annotated[str, Field(max_length=32, pattern=LABEL)]
 PatchSide = Annotated[int, Field(ge=32, le=512, multiple_of=16)]
+_ONE_LABEL = Rule(
+    "dataset",
+    "a federation gives each image one class, so it can't take multiLabel or labelSeparator",
+    "!has(self.dataset) || !has(self.dataset.labelSeparator) "
+    "&& (!has(self.dataset.multiLabel) || !self.dataset.multiLabel)",
+    lambda s: not (s.dataset and (s.dataset.multi_label or s.dataset.label_separator)),
+)
 
 
 class Site(Spec):
@@ -49,6 +56,7 @@ class Site(Spec):
             "has(self.dataset) != self.external",
             lambda s: bool(s.dataset) != s.external,
         ),
+        _ONE_LABEL,
     )
 
 
@@ -61,6 +69,8 @@ class Simulation(Spec):
     """Each class is shared out by a draw from Dirichlet(alpha). The smaller, the more the sites differ."""
     shuffled_sites: int = Field(default=0, ge=0, le=MAX_SITES)
     """The first so many sites train on shuffled labels, to see what a bad site does."""
+
+    rules = (_ONE_LABEL,)
 
 
 class FromSearch(Selection):

@@ -33,6 +33,8 @@ _LAYOUT_OPTIONS = (
     click.option("--side-table", metavar="PATTERN", help="More tables, that give splits or groups."),
     click.option("--file-column", metavar="NAME", help="The column of files."),
     click.option("--label-column", metavar="NAME", help="The column of classes."),
+    click.option("--multi-label/--no-multi-label", default=None, help="Whether an image has any number of classes."),
+    click.option("--label-separator", metavar="TEXT", help="What parts the classes in one cell."),
     click.option("--group-column", metavar="NAME", help="The column of groups, such as patients."),
     click.option("--split-column", metavar="NAME", help="The column that gives the split."),
     click.option("--class-from-name", metavar="REGEX", help="Finds the class in a file's name."),
@@ -101,6 +103,7 @@ def inspect(source: str, site: str | None, as_files: bool, as_json: bool, layout
             _print_files(read_listing(store, dataset) or [], as_json)
         elif as_json:
             shown = {"classes", "counts", "skipped", "skipped_files", "notes", "window", "scenes"}
+            shown |= {"multi_label", "sizes"} if dataset.multi_label else set()
             summary = dataset.model_dump(mode="json", include=shown, exclude_none=True)
             click.echo(json.dumps(summary | ({"layout": found} if found else {}), indent=2))
         else:
@@ -153,7 +156,8 @@ def _holds_volumes(paths: list[str]) -> bool:
 
 def _print_dataset(dataset: Dataset) -> None:
     counts = [dataset.counts[split] for split in SPLITS]
-    print_table(stdout, ["class", *SPLITS], [*zip(dataset.classes, *counts, strict=True), ("(all)", *map(sum, counts))])
+    totals = ("(images)" if dataset.multi_label else "(all)", *map(dataset.size, SPLITS))
+    print_table(stdout, ["class", *SPLITS], [*zip(dataset.classes, *counts, strict=True), totals])
     lines = [f"Scenes: {', '.join(f'{count:,} {split}' for split, count in (dataset.scenes or {}).items())}."]
     lines += (f"Note: {note}" for note in dataset.notes)
     if dataset.window:

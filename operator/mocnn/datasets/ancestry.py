@@ -20,8 +20,8 @@ _NEW = -1
 class Ancestry:
     """An ancestry holds today's labelled images against an ancestor's."""
 
-    def __init__(self, ancestor: Ancestor, ledger: Ledger, today: Ledger, labels: Sequence[str]) -> None:
-        self._ancestor, self._ledger, self._today, self._labels = ancestor, ledger, today, np.array(labels)
+    def __init__(self, ancestor: Ancestor, ledger: Ledger, today: Ledger) -> None:
+        self._ancestor, self._ledger, self._today = ancestor, ledger, today
         self._is_seen = _trained_on(ledger, ancestor)
         self._entries = _matches(today, ledger)
         self.earlier_splits: list[Split | None] = [self._split(entry) for entry in self._entries.tolist()]
@@ -34,17 +34,16 @@ class Ancestry:
 
     def counts(self, rows: Sequence[int]) -> dict[str, int]:
         """Of these rows, which are the ones in use. An image that was edited counts as kept."""
-        entries, labels = self._entries[rows], self._labels[rows]
+        entries = self._entries[rows]
         was_labelled = self._ledger["role"] <= Role.TEST
         is_kept = (entries != _NEW) & was_labelled[entries]
-        earlier_labels = np.array(self._ancestor.dataset.classes)[self._ledger["label"][entries[is_kept]]]
         is_present = np.isin(self._ledger["mark"], self._ledger["mark"][entries[is_kept]])
         return {
             "kept": int(is_kept.sum()),
             "added": int((~is_kept).sum()),
             "removed": int((was_labelled & ~is_present).sum()),
             "edited": int((self._today["mark"][rows] != self._ledger["mark"][entries])[is_kept].sum()),
-            "relabelled": int((earlier_labels != labels[is_kept]).sum()),
+            "relabelled": int((self._today["labels"][rows] != self._ledger["labels"][entries])[is_kept].sum()),
         }
 
     def applies(self, rows: Sequence[int]) -> bool:
@@ -70,19 +69,17 @@ class Ancestry:
         return f"This starts from the last search of {self._ancestor.name}. Images since then: {images}.{others}"
 
 
-def ancestries(
-    ancestors: Iterable[Ancestor], today: Ledger, labels: Sequence[str], store: Store, workspace: Workspace
-) -> Iterable[Ancestry]:
+def ancestries(ancestors: Iterable[Ancestor], today: Ledger, store: Store, workspace: Workspace) -> Iterable[Ancestry]:
     """One whose ledger is lost can't say what it trained on, and is passed over."""
     for ancestor in ancestors:
         if (ledger := read_ledger(ancestor.dataset.ledger, store, workspace)) is not None:
-            yield Ancestry(ancestor, ledger, today, labels)
+            yield Ancestry(ancestor, ledger, today)
 
 
 def _trained_on(ledger: Ledger, ancestor: Ancestor) -> np.ndarray:
     is_seen, validation = ledger["role"] != Role.TEST, np.flatnonzero(ledger["role"] == Role.VALIDATION)
-    labels, scenes = ledger["label"][validation], ledger["scene"][validation]
-    is_seen[validation[stratified_rows(labels, ancestor.held_out, ancestor.seed, scenes)]] = False
+    strata, scenes = ledger["stratum"][validation], ledger["scene"][validation]
+    is_seen[validation[stratified_rows(strata, ancestor.held_out, ancestor.seed, scenes)]] = False
     return np.isin(ledger["mark"], ledger["mark"][is_seen])
 
 

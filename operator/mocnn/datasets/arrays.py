@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from mocnn.datasets.collection import Sample
+from mocnn.datasets.collection import Collection, Sample
 from mocnn.datasets.scratch import Squares
 from mocnn.datasets.workspace import Workspace
 from mocnn.documents.dataset import SPLITS, Dataset, Split
@@ -31,15 +31,28 @@ class Arrangement:
     hashes: Sequence[bytes]
     scenes: NDArray[np.int64]
     rows: dict[Split, list[int]]
+    multi_label: bool
 
     @classmethod
     def of(
-        cls, samples: Sequence[Sample], hashes: Sequence[bytes], scenes: NDArray[np.int64], splits: dict[int, Split]
+        cls, collection: Collection, hashes: Sequence[bytes], scenes: NDArray[np.int64], splits: dict[int, Split]
     ) -> "Arrangement":
+        samples = collection.samples
         rows: dict[Split, list[int]] = {split: [] for split in SPLITS}
         for row in sorted(splits, key=lambda row: hashes[row] + samples[row].label.encode()):
             rows[splits[row]].append(row)
-        return cls(samples, hashes, scenes, rows)
+        return cls(samples, hashes, scenes, rows, collection.multi_label)
+
+    def labels(self, split: Split, classes: list[str]) -> NDArray[np.integer]:
+        """Each image's class by its number or, if it may have several, a row of 0 and 1."""
+        numbers = {name: number for number, name in enumerate(classes)}
+        samples = [self.samples[row] for row in self.rows[split]]
+        if not self.multi_label:
+            return np.array([numbers[sample.label] for sample in samples], "<i8")
+        marks = np.zeros((len(samples), len(classes)), np.uint8)
+        for row, sample in zip(marks, samples, strict=True):
+            row[[numbers[label] for label in sample.labels]] = 1
+        return marks
 
 
 class Unlabelled(NamedTuple):
@@ -61,9 +74,8 @@ def store_arrays(
     window: Window | None = None,
     unlabelled: Unlabelled | None = None,
 ) -> Dataset:
-    samples, rows = arrangement.samples, arrangement.rows
-    numbers = {name: number for number, name in enumerate(classes)}
-    labels = {split: np.array([numbers[samples[row].label] for row in rows[split]], "<i8") for split in SPLITS}
+    rows, multi_label = arrangement.rows, arrangement.multi_label
+    labels = {split: arrangement.labels(split, classes) for split in SPLITS}
 
     content = hashlib.sha256("\0".join(classes).encode())
     for split in SPLITS:
@@ -72,6 +84,7 @@ def store_arrays(
         content.update(labels[split].tobytes())
     content.update(f"\0{squares.size}\0{fit}\0{window}".encode())
     content.update(b"".join(unlabelled.hashes[row] for row in unlabelled.rows) if unlabelled else b"")
+    content.update(b"\0multi-label" if multi_label else b"")
     digest = content.hexdigest()[:32]
 
     file, moments, checksums = workspace.scratch / "array.npy", {}, {}
@@ -90,7 +103,10 @@ def store_arrays(
     if unlabelled and unlabelled.rows:
         _write_images(file, unlabelled.squares, unlabelled.rows, workspace)
         upload(keys.unlabelled(digest))
-    counts = {split: np.bincount(labels[split], minlength=len(classes)).tolist() for split in SPLITS}
+    counts = {
+        split: (each.sum(axis=0) if multi_label else np.bincount(each, minlength=len(classes))).tolist()
+        for split, each in labels.items()
+    }
     mean, std = moments["train"]
     return Dataset(
         digest=digest,
@@ -99,6 +115,8 @@ def store_arrays(
         fit=fit,
         window=window,
         counts=counts,
+        multi_label=multi_label,
+        sizes={split: len(rows[split]) for split in SPLITS} if multi_label else None,
         unlabelled=len(unlabelled.rows) if unlabelled else 0,
         mean=mean,
         std=std,

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from mocnn.datasets.collection import Collection, Sample, case_twins, invalid, some
+from mocnn.datasets.collection import Collection, Sample, case_twins, classes_of, invalid, some
 from mocnn.datasets.split import too_small
 from mocnn.documents.dataset import SPLITS, Dataset
 
@@ -13,11 +13,11 @@ MAX_CLASSES = 10_000
 def list_classes(samples: Sequence[Sample], *, whole: bool) -> list[str]:
     if not any(sample.split == "train" for sample in samples):
         raise invalid("There are no training images: no train/ folder, and no table's rows for that split. Add some.")
-    if complaint := case_twins(sorted({sample.label for sample in samples})):
+    if complaint := case_twins(sorted(classes_of(samples))):
         raise invalid(complaint)
-    classes = sorted({sample.label for sample in samples if sample.split == "train" or not whole})
+    classes = sorted(classes_of(sample for sample in samples if sample.split == "train" or not whole))
     known = set(classes)
-    if strangers := sorted({f"{sample.label} (in {sample.split})" for sample in samples if sample.label not in known}):
+    if strangers := sorted({f"{name} (in {each.split})" for each in samples for name in {*each.labels} - known}):
         raise invalid(
             f"These classes have no training images: {some(strangers)}. Add some, check the spelling, or list them "
             "in dataset.excludeLabels."
@@ -31,11 +31,11 @@ def list_classes(samples: Sequence[Sample], *, whole: bool) -> list[str]:
 
 def check_remaining(classes: list[str], samples: Sequence[Sample], collection: Collection) -> None:
     """Refuses a class that has nothing left to train on, or that is rare enough to be a slip of the keyboard."""
-    training = Counter(sample.label for sample in samples if sample.split == "train")
+    training = Counter(label for sample in samples if sample.split == "train" for label in sample.labels)
     if lost := [name for name in classes if not training[name]]:
         causes = [*collection.notes, *([f"Skipped: {some(collection.skipped)}."] if collection.skipped else [])]
         raise invalid(f"These classes have no usable image left to train on: {some(lost)}. {' '.join(causes)}")
-    held_out = {sample.label for sample in samples if sample.split != "train"}
+    held_out = classes_of(sample for sample in samples if sample.split != "train")
     if rare := [name for name in classes if name not in held_out and training[name] < len(SPLITS)]:
         raise too_small(rare, len(SPLITS))
 

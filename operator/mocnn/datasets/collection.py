@@ -29,14 +29,27 @@ class Sample(NamedTuple):
     @property
     def labels(self) -> tuple[str, ...]:
         """Its classes, sorted."""
-        return tuple(self.label.split(_JOINT)) if self.label else ()
+        return split_label(self.label)
 
     def with_labels(self, labels: Iterable[str]) -> "Sample":
-        return self._replace(label=sys.intern(_JOINT.join(sorted({*labels}))))
+        return self._replace(label=join_labels(labels))
 
     def merged(self, other: "Sample") -> "Sample":
         """With what another listing of the same file adds."""
         return self._replace(split=latest([self.split, other.split]), group=self.group or other.group)
+
+
+def join_labels(labels: Iterable[str]) -> str:
+    """One text that stands for a set of classes. For a single class, it is that class."""
+    return sys.intern(_JOINT.join(sorted({*labels})))
+
+
+def split_label(label: str) -> tuple[str, ...]:
+    return tuple(label.split(_JOINT)) if label else ()
+
+
+def classes_of(samples: Iterable[Sample]) -> set[str]:
+    return {name for label in {sample.label for sample in samples} for name in split_label(label)}
 
 
 def latest(splits: Iterable[Split]) -> Split:
@@ -73,13 +86,18 @@ class Collection:
         if examples:
             self.caveats.append(f"{_counted(text, examples)}.")
 
-    def exclude_labels(self, labels: Sequence[str]) -> None:
-        unwanted = set(labels)
-        dropped = [sample for sample in self.samples if sample.label in unwanted]
-        if unknown := sorted(unwanted - {sample.label for sample in dropped}):
+    def exclude_labels(self, labels: Sequence[str], with_images: Sequence[str] = ()) -> None:
+        """The images of a multi-label dataset stay, as examples for the other classes, except those `with_images`."""
+        if not (unwanted := set(labels)):
+            return
+        dropped = [sample for sample in self.samples if not unwanted.isdisjoint(sample.labels)]
+        if unknown := sorted(unwanted - classes_of(dropped)):
             self.notes.append(f"No image has these excluded labels: {some(unknown)}.")
-        self.note("{} images have an excluded label", [sample.path for sample in dropped])
-        self.samples = [sample for sample in self.samples if sample.label not in unwanted]
+        fatal = set(with_images) if self.multi_label else unwanted
+        self.note("{} images have an excluded label", [each.path for each in dropped if fatal & {*each.labels}])
+        self.note("{} images lost an excluded label", [each.path for each in dropped if not fatal & {*each.labels}])
+        kept = (sample for sample in self.samples if fatal.isdisjoint(sample.labels))
+        self.samples = [sample.with_labels({*sample.labels} - unwanted) for sample in kept]
 
 
 def _counted(text: str, examples: Sequence[str]) -> str:

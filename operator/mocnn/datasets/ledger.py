@@ -2,12 +2,14 @@
 
 import hashlib
 import io
+import zlib
 from collections.abc import Sequence
 from enum import IntEnum
 
 import numpy as np
 from numpy.typing import NDArray
 
+from mocnn.datasets.collection import Sample
 from mocnn.datasets.workspace import Workspace
 from mocnn.documents.files import Checksum, StoredFile
 from mocnn.images.seen import mark_of
@@ -26,12 +28,13 @@ class Role(IntEnum):
     """It is no longer among the labelled images, but an ancestor trained on it."""
 
 
-def entries(hashes: Sequence[bytes], paths: Sequence[str], signatures: NDArray[np.float32]) -> Ledger:
-    """Their roles, labels and scenes are yet to be filled in."""
-    fields = [("mark", "<u8"), ("name", "<u8"), ("role", "u1"), ("label", "<i4"), ("scene", "<i8")]
+def entries(hashes: Sequence[bytes], samples: Sequence[Sample], signatures: NDArray[np.float32]) -> Ledger:
+    """Their roles, strata and scenes are yet to be filled in."""
+    fields = [("mark", "<u8"), ("name", "<u8"), ("labels", "<u4"), ("role", "u1"), ("stratum", "<i4"), ("scene", "<i8")]
     found = np.zeros(len(hashes), [*fields, ("signature", "<f2", signatures.shape[1:])])
     found["mark"], found["signature"] = list(map(mark_of, hashes)), signatures
-    found["name"] = [mark_of(hashlib.sha256(ascii(path).encode()).digest()) for path in paths]
+    found["name"] = [mark_of(hashlib.sha256(ascii(sample.path).encode()).digest()) for sample in samples]
+    found["labels"] = [zlib.crc32(ascii(sample.label).encode()) for sample in samples]  # enough to tell a change
     return found
 
 

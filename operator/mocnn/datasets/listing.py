@@ -16,6 +16,7 @@ class Listed(NamedTuple):
 
     file: str
     label: str
+    """Several have bars between them."""
     split: str
     """A split, or why the file is in none."""
 

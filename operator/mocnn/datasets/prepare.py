@@ -23,6 +23,7 @@ from mocnn.datasets.remembered import EarlierTests
 from mocnn.datasets.resplit import resplit
 from mocnn.datasets.scratch import scratch_squares
 from mocnn.datasets.split import assign_splits
+from mocnn.datasets.strata import strata_of
 from mocnn.datasets.unlabelled import choose_unlabelled
 from mocnn.datasets.window import choose_window
 from mocnn.datasets.workspace import Workspace
@@ -67,13 +68,13 @@ def prepare_collection(
         if whole:
             check_remaining(classes, [collection.samples[row] for row in used], collection)
         known = _entries(collection, decoded, range(len(collection.samples)))
-        found = ancestries(ancestors, known, [sample.label for sample in collection.samples], store, workspace)
+        found = ancestries(ancestors, known, store, workspace)
         if ancestry := next((each for each in found if each.applies(used)), None):
             collection.notes.insert(0, ancestry.described(used, classes))
             splits = resplit(collection, decoded.hashes, spec.fractions, relations, ancestry.earlier_splits)
         else:
             splits = _split(collection, decoded.hashes, spec, relations, tested, whole=whole)
-        arrangement = Arrangement.of(collection.samples, decoded.hashes, relations.scenes, splits)
+        arrangement = Arrangement.of(collection, decoded.hashes, relations.scenes, splits)
         ledger = [_in_split(known, arrangement, classes, split) for split in SPLITS]
         window = window or _window(decoded, arrangement)
         if window:
@@ -117,21 +118,24 @@ def _split(
 ) -> dict[int, Split]:
     rows = [row for row in range(len(hashes)) if row not in relations.left_out]
     kept, related = [collection.samples[row] for row in rows], sharing(list(map(str, relations.units[rows].tolist())))
-    splits = assign_splits(kept, [hashes[row] for row in rows], spec.fractions, related, whole=whole, tested=tested)
+    their_hashes, multi_label = [hashes[row] for row in rows], collection.multi_label
+    splits = assign_splits(
+        kept, their_hashes, spec.fractions, related, whole=whole, tested=tested, multi_label=multi_label
+    )
     return dict(zip(rows, splits, strict=True))
 
 
 def _entries(collection: Collection, decoded: Decoded, rows: Sequence[int], first: int = 0) -> Ledger:
     """`first` is the place of the collection's first thumbnail."""
     signatures = decoded.thumbnails.signatures(first + np.array(rows, np.int64))
-    return entries([decoded.hashes[row] for row in rows], [collection.samples[row].path for row in rows], signatures)
+    return entries([decoded.hashes[row] for row in rows], [collection.samples[row] for row in rows], signatures)
 
 
 def _in_split(known: Ledger, arrangement: Arrangement, classes: list[str], split: Split) -> Ledger:
     rows = arrangement.rows[split]
     part: Ledger = known[rows]
     part["role"], part["scene"] = SPLITS.index(split), arrangement.scenes[rows]
-    part["label"] = np.searchsorted(classes, [arrangement.samples[row].label for row in rows])
+    part["stratum"] = strata_of(arrangement.labels(split, classes))
     return part
 
 
@@ -164,7 +168,7 @@ def _decode_again(collection: Collection, decoded: Decoded, preprocessing: Prepr
 
 
 def _listed(arrangement: Arrangement, left_out: dict[int, str]) -> Iterator[Listed]:
-    samples = arrangement.samples
-    for split in SPLITS:
-        yield from (Listed(samples[row].path, samples[row].label, split) for row in arrangement.rows[split])
-    yield from (Listed(samples[row].path, samples[row].label, reason) for row, reason in left_out.items())
+    places = {row: split for split in SPLITS for row in arrangement.rows[split]} | left_out
+    for row, place in places.items():
+        sample = arrangement.samples[row]
+        yield Listed(sample.path, "|".join(sample.labels), place)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from mocnn.datasets.collection import Collection, Sample, invalid, latest
+from mocnn.datasets.collection import Collection, Sample, classes_of, invalid, latest
 from mocnn.datasets.related.graph import Unit, sharing, units
 from mocnn.datasets.related.relate import Relations
 from mocnn.datasets.split import assign_splits, lot
@@ -21,14 +21,14 @@ def resplit(
     carved = {split: fraction for split, fraction in fractions.items() if split not in given}
     seen = {relations.groups[row] for row, split in enumerate(earlier) if split == "train"}
     earlier = ["train" if group in seen else split for group, split in zip(relations.groups, earlier, strict=True)]
-    known_classes = {sample.label for sample, split in zip(samples, earlier, strict=True) if split == "train"}
+    known_classes = classes_of(sample for sample, split in zip(samples, earlier, strict=True) if split == "train")
 
     splits: dict[int, Split] = {}
     afresh: list[int] = []
     for unit in units(len(samples), sharing([str(number) for number in relations.units.tolist()])):
         rows = [row for row in unit if row not in relations.left_out]
         is_seen = any(earlier[row] == "train" for row in unit)
-        if not is_seen and any(samples[row].label not in known_classes for row in rows):
+        if not is_seen and not classes_of(samples[row] for row in rows) <= known_classes:
             afresh += rows
             continue
         default = _default(unit, samples, hashes, earlier, carved)
@@ -43,7 +43,9 @@ def resplit(
     related = sharing([str(relations.units[row]) for row in afresh])
     tested = {hashes[row] for row in afresh if earlier[row] == "test"}
     some_samples, their_hashes = [samples[row] for row in afresh], [hashes[row] for row in afresh]
-    assigned = assign_splits(some_samples, their_hashes, carved, related, whole=False, tested=tested)
+    assigned = assign_splits(
+        some_samples, their_hashes, carved, related, whole=False, tested=tested, multi_label=collection.multi_label
+    )
     splits.update(zip(afresh, assigned, strict=True))
     _check(collection, splits)
     return splits

@@ -3,10 +3,12 @@
 import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Sequence
+from itertools import chain
 
 from mocnn.api.errors import InputError
 from mocnn.datasets.collection import Sample, invalid, some
 from mocnn.datasets.related.graph import Pair, Unit, sharing, units
+from mocnn.datasets.stratify import NO_LABEL, stratify
 from mocnn.documents.dataset import Split
 
 _FEWEST, _MOST = 1 / 3, 2
@@ -21,6 +23,7 @@ def assign_splits(
     *,
     whole: bool = True,
     tested: Container[bytes] = (),
+    multi_label: bool = False,
 ) -> list[Split]:
     """Carve each split of `fractions` that the user didn't give out of the training samples, in that order.
 
@@ -38,18 +41,24 @@ def assign_splits(
     free.sort(key=lambda unit: lot(unit, samples, hashes))
     for position, (split, fraction) in enumerate(wanted):
         still_to_carve = len(wanted) - position
-        sizes = Counter(sample.label for sample, given in zip(samples, splits, strict=True) if given == "train")
+        sizes = _counts(samples, (row for row, given in enumerate(splits) if given == "train"))
         targets = {label: size * fraction for label, size in sizes.items()}
+        staying = []
         if split == "test":
-            targets = _drawn(samples, [unit for unit in free if lot(unit, samples, hashes) < fraction], targets)
+            if not multi_label:  # by lots alone, its many rare classes would get too few
+                targets = _drawn(samples, [unit for unit in free if lot(unit, samples, hashes) < fraction], targets)
             staying = [unit for unit in free if any(hashes[row] in tested for row in unit)]
-            counts = Counter(samples[row].label for unit in staying for row in unit)
+            counts = _counts(samples, chain(*staying))
             targets = {label: max(target, counts[label]) for label, target in targets.items()}
             free.sort(key=lambda unit: not any(hashes[row] in tested for row in unit))
-        taken = _take(samples, free, targets, still_to_carve)
-        lacking = sizes.keys() - {samples[row].label for number in taken for row in free[number]}
-        if lacking and whole:
-            raise too_small(lacking, still_to_carve + 1)
+        if multi_label:
+            taken = stratify([_counts(samples, unit) for unit in free], targets, still_to_carve, len(staying))
+        else:
+            taken = _take(samples, free, targets, still_to_carve)
+        lacking = sizes.keys() - _counts(samples, (row for number in taken for row in free[number])).keys()
+        # Rare classes that share their images may not all fit in every split. A caveat will name them.
+        if lacking and whole and not (multi_label and taken):
+            raise too_small(lacking - {NO_LABEL}, still_to_carve + 1)
         for number in taken:
             for row in free[number]:
                 splits[row] = split
@@ -65,9 +74,13 @@ def lot(unit: Unit, samples: Sequence[Sample], hashes: Sequence[bytes]) -> float
     return int.from_bytes(drawn[:8].ljust(8, b"\0")) / 2**64
 
 
+def _counts(samples: Sequence[Sample], rows: Iterable[int]) -> Counter[str]:
+    return Counter(label for row in rows for label in samples[row].labels or [NO_LABEL])
+
+
 def _drawn(samples: Sequence[Sample], winners: list[Unit], shares: dict[str, float]) -> dict[str, float]:
     """A test split of an exact size would lose images as others are added. One of all the low lots loses none."""
-    counts = Counter(samples[row].label for unit in winners for row in unit)
+    counts = _counts(samples, chain(*winners))
     return {label: min(max(counts[label], _FEWEST * share), _MOST * share) for label, share in shares.items()}
 
 

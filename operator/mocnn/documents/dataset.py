@@ -99,8 +99,9 @@ class Dataset(Stored):
         scenes = sum(self.scenes.values()) if self.scenes else self.images
         in_scenes = f", in {scenes:,} scenes," if scenes < self.images else ""
         unlabelled = f"; and {self.unlabelled:,} unlabelled" if self.unlabelled else ""
+        kind = ", any number to an image" if self.multi_label else ""
         return [
-            f"{len(self.classes):,} classes: {', '.join(self.classes[:_CLASSES_SHOWN])}{more}.",
+            f"{len(self.classes):,} classes{kind}: {', '.join(self.classes[:_CLASSES_SHOWN])}{more}.",
             f"{self.images:,} images{in_scenes} at {self.image_size} pixels: {sizes}{unlabelled}.",
         ]
 

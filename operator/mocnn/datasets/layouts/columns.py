@@ -3,11 +3,14 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import islice
+from statistics import fmean
 
 from mocnn.api.dataset import Layout
 from mocnn.api.errors import InputError
 from mocnn.datasets.collection import AmbiguityError, Readings, invalid, some
+from mocnn.datasets.layouts.cells import labels_in, look_combined
 from mocnn.datasets.layouts.names import is_unlabelled, plain, split_mentioned, split_named, splits_mentioned, words
 from mocnn.datasets.layouts.table import Row, Table
 from mocnn.documents.dataset import Split
@@ -44,6 +47,9 @@ _MOST_STRAY_SHARE = 0.1
 _MARK_WORDS = {"true": True, "false": False, "": False}
 _ANSWERS = {"yes": True, "no": False}
 _MARK_NUMBERS: dict[float, bool] = {1: True, 0: False}
+_SIGNS = {"-1", "1", "+1", "-1.0", "1.0"}  # as in CelebA. Beside a 0, a -1 would mean "unsure"
+
+ANY_NUMBER: Readings = {"An image has any number of classes": {"multiLabel": True}}
 
 
 @dataclass(frozen=True)
@@ -55,27 +61,29 @@ class Columns:
     """One column, or one for each class if the table is one-hot. Empty if the table doesn't say."""
     group: int | None = None
     split: int | None = None
+    multi_label: bool = False
+    separator: str | None = None
+    """What parts the classes in a cell, if there may be several."""
 
     def unused(self, table: Table) -> list[int]:
         used = {self.file, self.group, self.split, *self.labels}
         return [column for column, name in enumerate(table.header) if name and column not in used]
 
-    def label(self, table: Table, row: Row) -> str:
-        if len(self.labels) == 1:
-            cell, has_boxes = row.cells[self.labels[0]], table.header[self.labels[0]].casefold() == _BOXES_NAME
-            return boxes[1] if has_boxes and (boxes := _BOXES_OF_ONE_CLASS.fullmatch(cell)) else cell
-        marked = [table.header[column] for column in self.labels if _mark(row.cells[column])]
-        marked = [name for name in marked if not is_unlabelled(name)]  # Roboflow has a column for having no class
-        if len(marked) > 1:
-            raise multi_label(f"{table.where(row)} marks {some(marked)}")
-        return marked[0] if marked else ""
+    def cell(self, table: Table, text: str) -> str:
+        """What a cell of the one label column says."""
+        has_boxes = table.header[self.labels[0]].casefold() == _BOXES_NAME
+        return boxes[1] if has_boxes and (boxes := _BOXES_OF_ONE_CLASS.fullmatch(text)) else text
 
-
-def multi_label(evidence: str) -> InputError:
-    return invalid(
-        f"{evidence}, so this is a multi-label dataset. mocnn gives each image one class. Keep the images that have "
-        "one, or name a column to learn in dataset.labelColumn."
-    )
+    def classes(self, table: Table, row: Row) -> list[str] | None:
+        """None if the row says that nobody has labelled its image, for which Roboflow has a column."""
+        if len(self.labels) > 1:
+            marked = [table.header[column] for column in self.labels if _answer(row.cells[column])]
+            return [name for name in marked if not is_unlabelled(name)] or (None if marked else [])
+        cell = self.cell(table, row.cells[self.labels[0]])
+        try:
+            return labels_in(cell, self.separator) if self.multi_label else [cell]
+        except InputError as error:
+            raise invalid(f"{table.where(row)}: {error.message}") from None
 
 
 def detection(evidence: str) -> InputError:
@@ -132,11 +140,11 @@ def find_columns(table: Table, file: int, layout: Layout) -> Columns:
     if layout.label_column:
         labels = [] if label is None else [label]
     else:
-        labels = _label_columns(table, Columns(file, [], group, split))
+        labels = _label_columns(table, Columns(file, [], group, split, bool(layout.multi_label)))
         _check_boxes(table, file, labels)
     group, split = (None if labels == [column] else column for column in (group, split))
     is_blank = len(labels) == 1 and not any(table.values[labels[0]])  # left for a competition's entrants to fill in
-    return Columns(file, [] if is_blank else labels, group, split)
+    return Columns(file, [] if is_blank else labels, group, split, bool(layout.multi_label), layout.label_separator)
 
 
 def has_label_name(table: Table) -> bool:
@@ -152,7 +160,7 @@ def class_like(table: Table, columns: Columns) -> list[int]:
 def splits_in(table: Table, column: int) -> dict[str, Split | None]:
     """What each value says. True is the split in the column's name, or else validation. Not training means test."""
     name, values = table.header[column], table.values[column]
-    marks = {value: _ANSWERS.get(value.casefold(), _mark(value)) for value in values}
+    marks = {value: _answer(value) for value in values}
     if None in marks.values() or plain(name) in SPLIT_NAMES:  # a 1 under `split` could be any
         return {**splits_mentioned(filter(split_named, values))}
     marked = split_mentioned(name) or "validation"
@@ -163,15 +171,21 @@ def which_label(table: Table, columns: Columns, layout: Layout) -> InputError:
     """The refusal of a table that names the images, but has no column that is plainly their class."""
     if not table.length:
         return invalid(f"{table.path} has no rows under its header. Add one for each image.")
-    if not layout.label_column and (stray := _stray_mark(table, _other_columns(table, columns))):
+    others = _other_columns(table, columns)
+    marks = _mostly_marks(table, others)
+    stray = _stray_mark(table, marks, 1) if layout.multi_label else _stray_mark(table, others, _MOST_STRAY_SHARE)
+    if stray and not layout.label_column:
         return invalid(f"{stray}. The other rows mark each class with 0 or 1. Correct it or remove the row.")
     missing = f"no filled column `{layout.label_column or 'label'}`"
     problem = f"{table.path} has {missing}. Its columns are {some(table.header, 30)}."
     names = [table.header[column] for column in class_like(table, replace(columns, split=None))]
     names = [name for name in names if plain(name) not in SPLIT_NAMES][:10]
-    if not names:
+    readings: Readings = {"Each column of marks is a class": {"multiLabel": True}} if len(marks) > 1 else {}
+    for name in (table.header[column] for column in others if look_combined(table.values[column])):
+        readings[f"Column {name} holds any number of classes"] = {"labelColumn": name, "multiLabel": True}
+    readings |= {f"Column {name}": {"labelColumn": name} for name in names}
+    if not readings:
         return invalid(f"{problem} Add one, or name the one that holds the class in dataset.labelColumn.")
-    readings: Readings = {f"Column {name}": {"labelColumn": name} for name in names}
     return AmbiguityError(f"{problem} It is unclear which holds the class.", readings)
 
 
@@ -203,7 +217,12 @@ def _label_columns(table: Table, columns: Columns) -> list[int]:
         return rest
     if (label := column_named(table, _MORE_LABEL_NAMES)) is not None:
         return [label]
-    return rest if len(rest) == 1 and (not table.has_header or class_like(table, columns)) else []
+    if table.has_header and len(rest) > 1 and all(table.values[each] <= _SIGNS for each in rest):
+        return rest
+    if columns.multi_label and len(marks := _mostly_marks(table, rest)) > 1:
+        return [] if _stray_mark(table, marks, 1) else marks
+    is_likely = columns.multi_label or not table.has_header or class_like(table, columns)
+    return rest if len(rest) == 1 and is_likely else []
 
 
 def _other_columns(table: Table, columns: Columns) -> list[int]:
@@ -211,6 +230,7 @@ def _other_columns(table: Table, columns: Columns) -> list[int]:
     return [column for column in others if plain(table.header[column]) not in _REMARK_NAMES | _CREDIT_NAMES]
 
 
+@lru_cache(64)
 def _mark(cell: str) -> bool | None:
     """What a cell of a one-hot table says, or None if it is no such cell."""
     try:
@@ -219,13 +239,25 @@ def _mark(cell: str) -> bool | None:
         return _MARK_WORDS.get(cell.casefold())
 
 
-def _stray_mark(table: Table, columns: list[int]) -> str | None:
-    """The first cell that spoils a table which is otherwise one-hot."""
-    spoilt = [row for row in table.rows() if any(_mark(row.cells[column]) is None for column in columns)]
-    if len(columns) < 2 or not 0 < len(spoilt) <= _MOST_STRAY_SHARE * table.length:
+def _answer(cell: str) -> bool | None:
+    """As a mark, but yes and no count too."""
+    return _ANSWERS.get(cell.casefold(), _mark(cell))
+
+
+def _mostly_marks(table: Table, columns: list[int]) -> list[int]:
+    """Those of which at least half of the different cells are marks."""
+    shares = {column: fmean(_answer(cell) is not None for cell in table.values[column]) for column in columns}
+    return [column for column in columns if shares[column] >= 0.5 and any(map(_answer, table.values[column]))]
+
+
+def _stray_mark(table: Table, columns: list[int], most: float) -> str | None:
+    """The first cell that spoils a table which is otherwise one-hot, if at `most` this share of its rows are spoilt."""
+    unsigned = [column for column in columns if not table.values[column] <= _SIGNS]
+    spoilt = [row for row in table.rows() if any(_answer(row.cells[column]) is None for column in unsigned)]
+    if len(columns) < 2 or not 0 < len(spoilt) <= most * table.length:
         return None
     row = spoilt[0]
-    column = next(column for column in columns if _mark(row.cells[column]) is None)
+    column = next(column for column in unsigned if _answer(row.cells[column]) is None)
     return f"{table.where(row)} has `{row.cells[column]}` under `{table.header[column]}`"
 
 

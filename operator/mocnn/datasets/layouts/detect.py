@@ -12,6 +12,7 @@ from mocnn.datasets.layouts.companions import check_boxes, check_masks
 from mocnn.datasets.layouts.contents import Contents, looks_like_table
 from mocnn.datasets.layouts.image_table import ImageTable
 from mocnn.datasets.layouts.label_tables import asked_for, label_tables
+from mocnn.datasets.layouts.multi_label import several_labels
 from mocnn.datasets.layouts.names import file_name, folder_of, plain
 from mocnn.datasets.layouts.read import tables_of
 from mocnn.datasets.layouts.side_tables import side_tables
@@ -40,6 +41,7 @@ def detect(contents: Contents) -> Layout:
     layout = contents.given
     if not (layout.table or layout.class_folder or layout.class_from_name):
         layout = _with(layout, asked_for(contents) or _only_match(contents))
+    layout = _with(layout, several_labels(contents, layout))
     if layout.exclude != []:
         listed = {path for each in tables_of(contents, layout)[0] for path in each.images}
         check_masks(Tree(filter(listed.__contains__, contents.images)) if layout.table else contents.tree)

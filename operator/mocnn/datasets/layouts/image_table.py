@@ -1,11 +1,10 @@
 """Gives the image and the label of each row of a table."""
 
-import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from mocnn.datasets.collection import invalid
+from mocnn.datasets.collection import invalid, join_labels
 from mocnn.datasets.layouts.columns import Columns, splits_in
 from mocnn.datasets.layouts.names import file_name, folder_of, is_generic, split_mentioned, stem, suffix
 from mocnn.datasets.layouts.table import Row, Table
@@ -55,9 +54,9 @@ class ImageTable:
             raise invalid(f"{self.table.where(row)}: the split is {cell!r}. Use train, val or test.")
         return self.splits[cell]
 
-    def rows(self) -> Iterator[tuple[Row, str | None, str]]:
-        """Each row with its file, unless that is missing, and its label."""
+    def rows(self) -> Iterator[tuple[Row, str | None, str | None]]:
+        """Each row with its file, unless that is missing, and its label, unless it is marked as unlabelled."""
         for row in self.table.rows():
             path = self.places.get(row.cells[self.columns.file])
-            label = self.columns.label(self.table, row) if self.columns.labels else file_name(folder_of(path or ""))
-            yield row, path, sys.intern(self.class_names.get(label, label))
+            names = self.columns.classes(self.table, row) if self.columns.labels else [file_name(folder_of(path or ""))]
+            yield row, path, None if names is None else join_labels(self.class_names.get(name, name) for name in names)

@@ -61,7 +61,7 @@ def agreeing(source: ImageTable, classes: dict[str, str]) -> ImageTable | None:
     variants = (replace(source, columns=replace(source.columns, labels=labels)) for labels in options)
     names = set(classes.values())
     for each in [source] if source.is_labelled else variants:
-        with suppress(InputError):  # as for a row that marks two classes
+        with suppress(InputError):  # as for a cell that is no plain list
             pairs = {(label, classes.get(path)) for _, path, label in each.rows() if path and label}
             known = {label: name for label, name in pairs if name}
             others = {label for label, name in pairs if not name}

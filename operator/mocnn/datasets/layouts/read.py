@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from mocnn.api.dataset import Layout
-from mocnn.datasets.collection import AmbiguityError, Collection, Sample, invalid, some
-from mocnn.datasets.layouts.columns import GROUP_NAMES, multi_label, which_label
+from mocnn.datasets.collection import AmbiguityError, Collection, Sample, classes_of, invalid, some, split_label
+from mocnn.datasets.layouts.columns import ANY_NUMBER, GROUP_NAMES, which_label
 from mocnn.datasets.layouts.companions import sidecars
 from mocnn.datasets.layouts.contents import Contents
 from mocnn.datasets.layouts.image_table import ImageTable
@@ -21,7 +21,7 @@ _CROSSING = "{} images are listed in two splits, and were kept only in the held-
 
 def read(contents: Contents, layout: Layout) -> Collection:
     """Folders, names or tables give the classes. Side tables then add to what those say."""
-    collection = Collection([], contents.files.read, layout=layout)
+    collection = Collection([], contents.files.read, layout=layout, multi_label=bool(layout.multi_label))
     tables, sides = tables_of(contents, layout)
     _note_tables(collection, [*tables, *sides], layout)
     if layout.class_folder:
@@ -123,19 +123,23 @@ def _by_tables(contents: Contents, tables: list[ImageTable], collection: Collect
     for each in tables:
         labels_in = Counter(folder for folder, _ in {(folder_of(path or ""), label) for _, path, label in each.rows()})
         for row, sample in _samples(contents, each, collection.skipped):
-            if not sample.label and len(each.columns.labels) == 1:
-                raise invalid(f"{each.table.where(row)}: the label is empty. Fill it in or remove the row.")
-            if not sample.label:  # a one-hot row may mark nothing
-                continue
+            if not sample.label and not collection.multi_label:
+                if len(each.columns.labels) > 1:  # a one-hot row may mark nothing
+                    continue
+                raise _not_one(f"{each.table.where(row)}: the label is empty. Fill it in or remove the row")
             before, origin = samples.get(sample.path, sample), origins.setdefault(sample.path, each.path)
             if before.label != sample.label and origin == each.path:
-                raise multi_label(f"{each.table.where(row)}: {sample.path} is listed before with another class")
-            if before.label != sample.label:
+                if not collection.multi_label:
+                    raise _not_one(
+                        f"{each.table.where(row)}: {sample.path} is listed before with another class. Keep one"
+                    )
+                samples[sample.path] = before.with_labels(before.labels + sample.labels)
+            elif before.label != sample.label and not (sample.label and {*sample.labels} < {*before.labels}):
                 raise AmbiguityError(
                     f"Two tables give {sample.path} different classes, and it is unclear which to use.",
                     {
-                        f"It is {before.label!r}": {"exclude": [each.path]},
-                        f"It is {sample.label!r}": {"exclude": [origin]},
+                        f"It is {some(before.labels)!r}": {"exclude": [each.path]},
+                        f"It is {some(sample.labels)!r}": {"exclude": [origin]},
                     },
                 )
             folder = folder_of(sample.path)  # one that holds several classes is named after none of them
@@ -150,18 +154,20 @@ def _by_tables(contents: Contents, tables: list[ImageTable], collection: Collect
 
 def _add_sides(contents: Contents, sides: list[ImageTable], samples: dict[str, Sample], collection: Collection) -> None:
     """A side table never changes an image's class. It labels other images only if it knows the classes' names."""
-    paths, classes = [each.path for each in sides], {sample.label for sample in samples.values()}
+    paths, classes = [each.path for each in sides], classes_of(samples.values())
     splits, top = table_splits(paths), contents.tree.top()
     listed: dict[str, Sample] = {}
     crossing: list[str] = []
     missing: list[str] = []
     for each in sides:
-        knows_classes = any(label in classes for _, _, label in each.rows())
+        knows_classes = any(not classes.isdisjoint(split_label(label or "")) for _, _, label in each.rows())
         for row, sample in _samples(contents, each, missing):
             split = each.split_in(row) or splits.get(each.path)
             if known := samples.get(sample.path):
                 _merge(listed, sample._replace(label=known.label, split=split or "train"), crossing)
-            elif knows_classes and sample.label:
+            elif knows_classes and (sample.label or collection.multi_label):
+                if collection.multi_label and (before := listed.get(sample.path)):
+                    listed[sample.path] = before.with_labels(before.labels + sample.labels)
                 split = split or contents.splits.split_of(top, folder_of(sample.path))
                 _merge(listed, sample._replace(split=split or "train"), crossing)
     if not listed.keys().isdisjoint(samples):
@@ -178,16 +184,22 @@ def _samples(contents: Contents, source: ImageTable, missing: list[str]) -> Iter
     table, columns = source.table, source.columns
     for row, path, label in source.rows():
         cell, group = row.cells[columns.file], "" if columns.group is None else row.cells[columns.group]
-        if "\n" in cell + label + group:
+        if "\n" in cell + (label or "") + group:
             raise invalid(f"{table.where(row)}: a cell spans lines. Is a quote left open?")
         if not cell:
             raise invalid(f"{table.where(row)}: the file is empty. Fill it in or remove the row.")
-        if contents.is_excluded(path or cell):
+        if label is None or contents.is_excluded(path or cell):
             continue
+        if len(marked := split_label(label)) > 1 and not columns.multi_label:
+            raise _not_one(f"{table.where(row)} marks {some(marked)}. Name the column to learn in dataset.labelColumn")
         if path:
             yield row, Sample(path, label, group=group)
         else:
             missing.append(f"{cell}: not found ({table.where(row)})")
+
+
+def _not_one(advice: str) -> AmbiguityError:
+    return AmbiguityError(f"{advice}, unless this is a multi-label dataset.", ANY_NUMBER)
 
 
 def _merge(samples: dict[str, Sample], sample: Sample, crossing: list[str]) -> None:

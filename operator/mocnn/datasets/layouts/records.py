@@ -34,19 +34,44 @@ def read_json(path: str, files: Files[Any]) -> Table | None:
         content = _fiftyone(content["labels"], content.get("classes"))
     if not isinstance(content, list) or not all(isinstance(record, dict) for record in content):
         return None
+    if content and all(isinstance(each.get("data"), dict) and "annotations" in each for each in content):
+        return _table(path, {n: _label_studio(task, path) for n, task in enumerate(content, 1) if _answers(task)})
     return _table(path, dict(enumerate(content, start=1)))
+
+
+def _answers(task: dict[str, Any]) -> list[dict[str, Any]]:
+    listed = task["annotations"] if isinstance(task["annotations"], list) else []
+    return [each for each in listed if isinstance(each, dict) and not each.get("was_cancelled")]
+
+
+def _label_studio(task: dict[str, Any], path: str) -> dict[str, Any]:
+    """A task of its full export, which has the choices of each annotation."""
+    try:
+        (choices,) = {
+            tuple(sorted(choice for result in answer["result"] for choice in result["value"]["choices"]))
+            for answer in _answers(task)
+        }
+    except (KeyError, TypeError, ValueError):
+        fault = "has annotations that disagree, or that are no choices. Keep one set of choices"
+        raise invalid(f"{path}: the task {task.get('id')} {fault}.") from None
+    return {**task["data"], "choice": list(choices)}
 
 
 def _fiftyone(labels: dict[str, Any], classes: object) -> list[dict[str, Any]]:
     """An image has no target, one or several. Each is a class or its number, alone or with more about it."""
     names = {str(number): name for number, name in enumerate(classes if isinstance(classes, list) else [])}
+    has_several = any(isinstance(value, list) and len({*map(str, value)}) > 1 for value in labels.values())
     records = []
     for file, value in labels.items():
         targets = value if isinstance(value, list) else [value]
+        found = []
         for target in (each if isinstance(each, dict) else {"label": each} for each in targets):
             if (label := target.get("label")) is not None:
                 box = {"bbox": target["bounding_box"]} if "bounding_box" in target else {}
-                records.append({"file": file, "label": names.get(str(label).removesuffix(".0"), label)} | box)
+                found.append({"file": file, "label": names.get(str(label).removesuffix(".0"), label)} | box)
+        if has_several and isinstance(value, list) and not any("bbox" in each for each in found):
+            found = [{"file": file, "label": [each["label"] for each in found]}]
+        records += found
     return records
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from mocnn.datasets.related.leaks import find_leaks
 from mocnn.datasets.related.scenes import find_scenes, looks_of
 from mocnn.datasets.related.thumbnails import Rows, Thumbnails
 from mocnn.datasets.related.variants import variants
+from mocnn.datasets.strata import by_rarest_label
 from mocnn.datasets.workspace import Workspace
 from mocnn.documents.dataset import SPLITS
 
@@ -41,9 +42,11 @@ def relate(
 ) -> Relations:
     """A tie that was inferred gives way in a class that it would leave too few units to split by."""
     samples = collection.samples
-    copies, crowded = find_copies(thumbnails, samples, hashes, workspace)
-    copies += variants(collection)
-    folders = [""] * len(samples) if by_folder is False else folder_groups(collection, declared=bool(by_folder))
+    # This shares the collection's notes.
+    by_class = replace(collection, samples=by_rarest_label(samples)) if collection.multi_label else collection
+    copies, crowded = find_copies(thumbnails, by_class.samples, hashes, workspace)
+    copies += variants(by_class)
+    folders = [""] * len(samples) if by_folder is False else folder_groups(by_class, declared=bool(by_folder))
     collection.caveat(
         "{} images look nearly the same as many others, as a video's frames or a fixed camera's pictures do. They "
         "were not taken for copies, so unless they have groups, such images may be in several splits",
@@ -60,7 +63,7 @@ def relate(
         "{} classes have too few separate groups to split by, so a group may be in several", sorted(too_few)
     )
     edges += _without(too_few, inferred, samples)
-    scenes = list(scenes_among(samples, hashes, thumbnails, workspace))
+    scenes = list(scenes_among(by_class.samples, hashes, thumbnails, workspace))
     kept_scenes = _without(_unsplittable(samples, left_out, edges + scenes), scenes, samples)
     return Relations(
         left_out, *(components(len(samples), each) for each in (edges + kept_scenes, edges, same + scenes))
@@ -86,12 +89,12 @@ def _unsplittable(samples: Sequence[Sample], left_out: dict[int, str], edges: li
     needed = 1 + len({*SPLITS} - {sample.split for sample in samples})
     numbers = components(len(samples), edges).tolist()
     training = (row for row, sample in enumerate(samples) if sample.split == "train" and row not in left_out)
-    counts = Counter(label for label, _ in {(samples[row].label, numbers[row]) for row in training})
+    counts = Counter(label for label, _ in {(label, numbers[row]) for row in training for label in samples[row].labels})
     return {label for label, count in counts.items() if count < needed}
 
 
 def _without(classes: set[str], edges: list[Pair], samples: Sequence[Sample]) -> list[Pair]:
     """The other classes' rows stay joined, even where the edges ran through one of these."""
     numbers = components(len(samples), edges).tolist()
-    marks = ["" if sample.label in classes else str(number) for sample, number in zip(samples, numbers, strict=True)]
+    marks = [str(numbers[row]) if classes.isdisjoint(sample.labels) else "" for row, sample in enumerate(samples)]
     return list(sharing(marks))

@@ -28,7 +28,7 @@ def in_memory(parts: dict[Split, Part], spec: DatasetSpec) -> Collection:
         for split, (_, labels) in parts.items()
         for index, label in enumerate(labels)
     ]
-    collection = Collection(samples, read)
+    collection = Collection(samples, read, multi_label=bool(spec.multi_label))
     collection.exclude_labels(spec.exclude_labels or [])
     return collection
 
