@@ -61,6 +61,9 @@ PLAIN = {
     "0 and 1": one_hot(1, 0),
     "floats": one_hot(1.0, 0.0),
     "a spreadsheet's": one_hot("TRUE", "FALSE"),
+    "decimal commas": one_hot("1,0", "0,0"),
+    "padded with NUL": cells(lambda labels: "|".join(labels) + "\0"),
+    "under a row of titles": PHOTOS | {"train.csv": b"Photo of,Diseases,,\r\n" + one_hot(1, 0)["train.csv"]},
     "blanks": one_hot(1, ""),
     "CelebA's": one_hot(1, -1),
     "bars": cells("|".join),
@@ -158,6 +161,11 @@ def test_combinations_are_classes_if_the_user_says_so(prepare):
 def test_names_keep_their_commas_in_a_table_with_a_row_for_each_label(prepare):
     files = table(["image", "label"], [(name, f"spot, {each}") for name, labels in TRUTH.items() for each in labels])
     assert prepare(files, multi_label=True).classes == [f"spot, {each}" for each in CLASSES]
+
+
+def test_a_stray_comma_does_not_change_the_separator(prepare):
+    truth = {name: each or ["hail,wind"] for name, each in TRUTH.items()}
+    assert prepare(cells(" ".join, truth=truth), multi_label=True).classes == ["hail,wind", *CLASSES]
 
 
 def test_a_separator_can_be_given(prepare, labels_of):

@@ -38,10 +38,11 @@ def find_separator(cells: Collection[str]) -> str | None:
     """A space counts only if some word is in several cells, as `traffic light` beside `stop sign` is one class."""
     if any(map(is_list, cells)):
         return None
-    if found := next((each for each in SEPARATORS.strip() if any(each in cell for cell in cells)), None):
-        return found
+    found = [each for each in SEPARATORS.strip() if any(each in cell for cell in cells)]
     words = Counter(word for cell in cells for word in {*cell.split()})
-    return " " if max(words.values(), default=0) > 1 else None
+    found += [" "] if max(words.values(), default=0) > 1 and any(" " in cell for cell in cells) else []
+    # One stray comma must not overrule the spaces of all the other cells.
+    return max(found, key=lambda each: len(combinations(cells, each)), default=None)
 
 
 def combinations(cells: Collection[str], separator: str) -> list[str]:

@@ -47,6 +47,7 @@ _MOST_STRAY_SHARE = 0.1
 _MARK_WORDS = {"true": True, "false": False, "": False}
 _ANSWERS = {"yes": True, "no": False}
 _MARK_NUMBERS: dict[float, bool] = {1: True, 0: False}
+_DECIMAL_COMMA = re.compile(r",00?$")
 _SIGNS = {"-1", "1", "+1", "-1.0", "1.0"}  # as in CelebA. Beside a 0, a -1 would mean "unsure"
 
 ANY_NUMBER: Readings = {"An image has any number of classes": {"multiLabel": True}}
@@ -71,6 +72,7 @@ class Columns:
 
     def cell(self, table: Table, text: str) -> str:
         """What a cell of the one label column says."""
+        text = text.replace("\0", "")  # fixed-width exports pad with it
         has_boxes = table.header[self.labels[0]].casefold() == _BOXES_NAME
         return boxes[1] if has_boxes and (boxes := _BOXES_OF_ONE_CLASS.fullmatch(text)) else text
 
@@ -234,7 +236,7 @@ def _other_columns(table: Table, columns: Columns) -> list[int]:
 def _mark(cell: str) -> bool | None:
     """What a cell of a one-hot table says, or None if it is no such cell."""
     try:
-        return _MARK_NUMBERS.get(float(cell))
+        return _MARK_NUMBERS.get(float(_DECIMAL_COMMA.sub("", cell)))
     except ValueError:
         return _MARK_WORDS.get(cell.casefold())
 

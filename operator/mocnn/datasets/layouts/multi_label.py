@@ -17,8 +17,10 @@ _SEVERAL_NAMES = re.compile(r"""[\[{].*["'],? ?["']""")  # as Label Studio write
 
 def several_labels(contents: Contents, layout: Layout) -> Layout:
     """Returns the settings to add to a layout that says where the classes are."""
-    if layout.label_separator or layout.multi_label is False:
-        return Layout(multi_label=True)  # a setting that is given stands
+    if layout.multi_label is False:
+        return Layout()
+    if layout.label_separator:
+        return Layout(multi_label=True)
     tables = tables_of(contents, layout)[0]
     cells = {cell for each in tables for cell in _cells(each)} - {"", *(layout.exclude_labels or ())}
     if not (layout.multi_label or any(map(_marks_several, tables)) or _hold_several(cells, contents.given)):

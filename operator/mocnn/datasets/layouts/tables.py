@@ -8,7 +8,8 @@ from itertools import islice
 from typing import Any
 
 from mocnn.datasets.collection import invalid
-from mocnn.datasets.layouts.names import file_name, folder_of, suffix, words
+from mocnn.datasets.layouts.columns import FILE_NAMES
+from mocnn.datasets.layouts.names import file_name, folder_of, plain, suffix, words
 from mocnn.datasets.layouts.records import read_json, read_json_lines, read_parquet
 from mocnn.datasets.layouts.table import Row, Table, read_text
 from mocnn.datasets.sources.files import Files
@@ -71,7 +72,9 @@ def _separated(
         wide = [(number, [*map(str.strip, cells)]) for number, cells in enumerate(lines) if sum(map(bool, cells)) > 1]
         for number, cells in wide:
             if (file := next((column for column, cell in enumerate(cells) if names_image(cell)), None)) is not None:
-                start, first = next((start, first) for start, first in wide if len(first) == len(cells))
+                above = [(start, first) for start, first in wide if start <= number and len(first) == len(cells)]
+                # A row that groups the columns may stand over the header.
+                start, first = next((each for each in above if plain(each[1][file]) in FILE_NAMES), above[0])
                 if start == number or _is_row(first, cells, file):
                     return table(separator, start, None)
                 return table(separator, start + 1, first)
