@@ -34,7 +34,8 @@ class _Source(Spec):
     """A Secret with the endpoint and key for an s3:// source, if they differ from mocnn-storage's."""
     image_size: int | None = Field(default=None, ge=4, le=512)
     """The side of the square that images are fitted to. In a pretrained search it is by default their usual long side,
-    up to the largest resolution. Otherwise it is their own if all share one up to 64, or else 64."""
+    up to the largest resolution. Otherwise it is their own if all share one up to 64, or else 64. In a federation,
+    the model decides it."""
     validation_fraction: float = Field(default=0.2, gt=0, le=0.5)
     """The share, of what the test split leaves, that scores candidates. Unused if the data has a validation split."""
     test_fraction: float = Field(default=0.1, gt=0, le=0.5)
@@ -72,7 +73,7 @@ class Layout(Spec):
     """Classes to leave out. Their images go too, unless the dataset is multi-label."""
     group_by_folder: bool | None = None
     """Whether the images in each subfolder stay on one side of each split. By default they do in a class that has
-    three subfolders or more."""
+    five subfolders or more."""
 
     rules: ClassVar[tuple[Rule, ...]] = (
         Rule(

@@ -45,8 +45,9 @@ class Training(_Settings):
     learning_rate: float | None = Field(default=None, gt=0)
     """For paper: Adam's constant rate, 0.001 by default. For fast: the peak rate, 0.04 by default from scratch."""
     augmentation: Augmentation | None = None
-    """crop shifts images by up to an eighth of their side, flip mirrors half of them, and erase greys out a square.
-    By default none for paper. For fast, a short trial chooses what keeps the labels."""
+    """crop takes a random part of each image for pretrained, and otherwise shifts it by up to an eighth of its side.
+    flip mirrors half of them, and erase greys out a square. By default none for paper, and for fast whatever is
+    found to keep the labels."""
 
     rules = (
         Rule(
