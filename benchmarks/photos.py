@@ -3,7 +3,8 @@
 python -m benchmarks.photos OUTPUT FOLDER... [--minutes 15] [--only mocnn script] [--autogluon | --lightly PYTHON]
 
 Each FOLDER holds train/ and test/, and perhaps validation/. Figures are kept in OUTPUT, so a second run does only
-what is missing. It prints a table, and plots the fronts.
+what is missing. It prints a table, and plots the fronts. A FOLDER from benchmarks.tiled has several labels on an
+image, which only mocnn and the script take. Its figures are mean average precision.
 """
 
 import argparse
@@ -86,7 +87,7 @@ def print_table(outcomes: dict[str, dict[str, dict]]) -> None:
                 print("|", " | ".join(map(str, cells)), "|")
     for name in next(iter(outcomes.values())):
         models = [model for contenders in outcomes.values() for model in contenders[name]["models"]]
-        print(f"{name}: mean test accuracy {fmean(model['testAccuracy'] for model in models):.1%}")
+        print(f"{name}: mean test score {fmean(model['testAccuracy'] for model in models):.1%}")
         if gaps := [abs(each["testAccuracy"] - each["validationAccuracy"]) for each in models if name == "mocnn"]:
             print(f"{name}: test and validation differ by {100 * fmean(gaps):.1f} points on average")
 
