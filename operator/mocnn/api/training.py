@@ -8,7 +8,7 @@ from mocnn.api.base import Rule, Spec
 
 Augmentation = Literal["none", "flip", "crop", "cropFlip", "cropErase", "cropFlipErase"]
 
-Metric = Literal["accuracy", "balancedAccuracy"]
+Metric = Literal["accuracy", "balancedAccuracy", "meanAveragePrecision"]
 
 RecipeName = Literal["fast", "paper"]
 

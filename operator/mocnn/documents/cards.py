@@ -12,7 +12,7 @@ from mocnn.api.network import Architecture
 from mocnn.api.training import Metric
 from mocnn.documents.assets import Asset
 from mocnn.documents.base import Stored
-from mocnn.documents.dataset import baseline_score
+from mocnn.documents.dataset import baseline_name, baseline_score
 from mocnn.documents.files import Checksum
 from mocnn.documents.int8 import Int8
 from mocnn.documents.preprocessing import Preprocessing, VolumePreprocessing
@@ -45,6 +45,8 @@ class Calibration(Model):
 
     temperature: float
     """The network's logits are divided by it, in every exported file."""
+    offsets: list[float] | None = None
+    """A multi-label model then adds one to each class's logit."""
     images: int
     """How many images it was fitted on, none of which the model trained on. With 0, it is not calibrated."""
     error: Fraction | None = None
@@ -78,6 +80,8 @@ class Card(Stored):
     teacher: Asset | None = None
     """The pretrained weights of the network that it was distilled from."""
     classes: list[str]
+    thresholds: list[float] | None = None
+    """Only a multi-label model has them. It answers each class whose probability is at least its threshold."""
     preprocessing: Preprocessing | VolumePreprocessing
     flops: int
     parameters: int
@@ -128,6 +132,9 @@ class ClassScore(Model):
     images: int
     recall: Fraction | None = None
     precision: Fraction | None = None
+    threshold: Fraction | None = None
+    average_precision: Fraction | None = None
+    """Only a multi-label model has these two. Its recall and precision are those at the threshold."""
 
 
 class ModelCard(Card):
@@ -137,6 +144,7 @@ class ModelCard(Card):
     preprocessing: Preprocessing
     metric: Metric
     test_accuracy: Fraction
+    """The metric on the test split, whichever it is."""
     test_interval: tuple[Fraction, Fraction]
     """95% confidence."""
     test_images: int
@@ -144,7 +152,7 @@ class ModelCard(Card):
     """The interval counts these, as shots of one scene tend to be right or wrong together."""
     per_class: list[ClassScore]
     confusion: list[tuple[int, int, int]]
-    """(true class, predicted class, images) for each pair that occurred."""
+    """(true class, predicted class, images) for each pair that occurred. A multi-label model has none."""
     training: TrainingSummary
     grew_from: list[TrainingSummary] | None = None
     """The earlier trainings whose weights it continued or was cut from, oldest first."""
@@ -160,7 +168,7 @@ class ModelCard(Card):
 
     @property
     def baseline(self) -> float:
-        return baseline_score((each.images for each in self.per_class), self.metric)
+        return baseline_score((each.images for each in self.per_class), self.metric, self.test_images)
 
     @property
     def recalls(self) -> list[ClassScore]:
@@ -180,7 +188,7 @@ class ModelCard(Card):
         found = super().figures()
         scenes = f" of {self.test_scenes:,} scenes" if self.test_scenes not in (None, self.test_images) else ""
         found[test] += f" on {self.test_images:,} images{scenes} (95% interval: {low:.1%} to {high:.1%})"
-        found["Always answering the most common class"] = f"{self.baseline:.1%}"
+        found[baseline_name(self.metric)] = f"{self.baseline:.1%}"
         if self.known:
             found["Test images that it calls known"] = f"{self.known.test_passed:.1%}"
         return found | (self.int8.figures(test) if self.int8 else {})

@@ -18,10 +18,16 @@ _CLASSES_SHOWN = 30
 _UNEVEN = 10
 
 
-def baseline_score(class_sizes: Iterable[int], metric: Metric) -> float:
-    """Returns the score of always answering the most common class."""
+def baseline_score(class_sizes: Iterable[int], metric: Metric, images: int | None = None) -> float:
+    """Returns the best score of a model that never looks. Give `images` unless each has exactly one class."""
     counts = [count for count in class_sizes if count]
+    if metric == "meanAveragePrecision":
+        return sum(counts) / len(counts) / (images or sum(counts)) if counts else 0
     return max(counts) / sum(counts) if metric == "accuracy" else 1 / len(counts)
+
+
+def baseline_name(metric: Metric) -> str:
+    return "Guessing at random" if metric == "meanAveragePrecision" else "Always answering the most common class"
 
 
 class Changes(Model):
@@ -106,7 +112,9 @@ class Dataset(Stored):
 
     @property
     def default_metric(self) -> Metric:
-        """With classes this uneven, plain accuracy would reward a network for ignoring the rare ones."""
+        if self.multi_label:
+            return "meanAveragePrecision"
+        # With classes this uneven, plain accuracy would reward a network for ignoring the rare ones.
         counts = [count for count in self.counts["train"] if count]
         return "balancedAccuracy" if max(counts) >= _UNEVEN * min(counts) else "accuracy"
 
@@ -124,5 +132,5 @@ class Dataset(Stored):
         )
 
     def baseline(self, metric: Metric) -> float:
-        """The validation score of always answering the most common class."""
-        return baseline_score(self.counts["validation"], metric)
+        """The validation score of a model that never looks."""
+        return baseline_score(self.counts["validation"], metric, self.size("validation"))

@@ -14,7 +14,9 @@ class Picture(Model):
     name: str | None = None
     """Its path in the source, if it came from a file."""
     label: str
+    """All its labels, joined by commas. It is empty if the image has none."""
     answer: str
+    """For a multi-label model, the class that it missed or raised a false alarm of."""
     probability: Fraction
     """Of the answer."""
     jpeg: str
@@ -27,6 +29,10 @@ class Pictures(Stored):
     """Each list holds at most MAX_PICTURES, the most confident first."""
 
     mistakes: list[Picture]
-    """From the test split."""
+    """From the test split. A multi-label model has the next two lists in its place."""
+    misses: list[Picture] = []
+    """A class that the image has and the model didn't answer. The lowest probability comes first."""
+    false_alarms: list[Picture] = []
+    """A class that the model answered and the image doesn't have."""
     suspects: list[Picture] = []
     """In earlier formats, each model had its own images that are probably mislabelled."""
