@@ -5,8 +5,11 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import NamedTuple
 
+from pydantic.alias_generators import to_snake
+
 from mocnn.api.network import Architecture
 from mocnn.api.search import SearchSpec
+from mocnn.documents.dataset import baseline_name
 from mocnn.families.base import FAMILIES
 from mocnn.kinds.search.front import exact_front, scored
 from mocnn.kinds.search.state import SearchState
@@ -28,7 +31,7 @@ class Activity(NamedTuple):
 
 
 def page(state: SearchState) -> Page:
-    metric = "balanced accuracy" if state.metric == "balancedAccuracy" else "accuracy"
+    metric = to_snake(state.metric).replace("_", " ")
     front, model_names = exact_front(state), _model_names(state)
     results = [candidate for candidate in state.candidates if candidate.result]
     convergence, effects = convergence_of(state), _effects(state)
@@ -39,16 +42,16 @@ def page(state: SearchState) -> Page:
         plots["variables"] = effects_plot(effects)
     if state.latency_survey.result:
         plots["latency"] = latency_plot(state.latency_survey.result)
-    cards = {choice.request.name: model.result for choice in state.choices if (model := state.model(choice))}
     values = {
         "metric": metric,
+        "baseline": baseline_name(state.metric).lower(),
         "front": front,
         "model_names": model_names,
         "convergence": convergence,
         "effects": effects,
         "glossary": FAMILIES[state.spec.space.family].glossary,
         "activities": list(_activities(state)),
-        "confusions": {name: confusion_of(card) for name, card in cards.items() if card},
+        "confusion_of": confusion_of,
         "entries": {candidate.id: entry_for(state.spec, candidate.id) for candidate in results},
         "present_models": present_models(state.spec),
         "most_models": SearchSpec.model_fields["models"].metadata[0].max_length,
