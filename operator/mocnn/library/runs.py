@@ -53,7 +53,10 @@ class Run:
 
     @property
     def front(self) -> Front:
-        """The networks that no other beats on both validation accuracy and cost, cheapest first."""
+        """The networks that no other beats on both validation accuracy and cost, cheapest first.
+
+        For a multi-label dataset, each one's `accuracy` is its mean average precision.
+        """
         return Front(self._state)
 
     @property

@@ -11,13 +11,19 @@ from rich.table import Table
 from mocnn.api.latency import format_latency
 from mocnn.api.search_status import FrontMember
 from mocnn.api.text import printable
-from mocnn.documents.dataset import Dataset
+from mocnn.api.training import Metric
+from mocnn.documents.dataset import Dataset, baseline_name
 from mocnn.kinds.search.front import exact_front
 from mocnn.kinds.search.state import SearchState
-from mocnn.library.views.words import counted, metric_name, network_name, percent, rounded, span, validation_interval
+from mocnn.library.views.words import counted, network_name, percent, rounded, short_name, span, validation_interval
 
 WIDTH = 100
 _NETWORK = "network"
+_SCORES: dict[Metric, str] = {
+    "accuracy": "Accuracy is on {}; the range is its 95% interval.",
+    "balancedAccuracy": "Accuracy is balanced accuracy, and is on {}; the range is its 95% interval.",
+    "meanAveragePrecision": "mAP is mean average precision, and is on {}; the range is a rough 95% interval.",
+}
 
 
 def format_front(state: SearchState) -> str:
@@ -44,7 +50,7 @@ def _row(member: FrontMember, state: SearchState, dataset: Dataset) -> dict[str,
     return {
         "id": member.id + (" *" if member.shortlisted else ""),
         _NETWORK: network_name(state.spec.space.family, member.architecture),
-        "accuracy": percent(member.accuracy, sum(dataset.counts["validation"])),
+        short_name(state.metric): percent(member.accuracy, dataset.size("validation")),
         "range": span(*validation_interval(member.accuracy, dataset, state.metric)),
         "FLOPs": rounded(member.flops),
         # The times need its room, and the file's size says as much.
@@ -60,12 +66,10 @@ def _predicted(milliseconds: float | None) -> str:
 
 
 def _notes(front: list[FrontMember], state: SearchState, dataset: Dataset) -> Iterator[str]:
-    images, baseline = sum(dataset.counts["validation"]), dataset.baseline(state.metric)
-    balanced = "" if state.metric == "accuracy" else f"is {metric_name(state.metric)}, and "
+    images, baseline = dataset.size("validation"), dataset.baseline(state.metric)
     yield (
-        f"Accuracy {balanced}is on {counted(images, 'validation image')}; the range is its 95% interval. It is "
-        f"optimistic, as the search chose by it. Always answering the most common class scores "
-        f"{percent(baseline, images)}."
+        f"{_SCORES[state.metric].format(counted(images, 'validation image'))} It is optimistic, as the search chose "
+        f"by it. {baseline_name(state.metric)} scores {percent(baseline, images)}."
     )
     timed = " The time for one image is predicted." if any(member.latency_ms for member in front) else ""
     yield f"FLOPs are multiply-adds for one image.{timed} * marks a shortlist without near ties."
@@ -75,4 +79,5 @@ def _notes(front: list[FrontMember], state: SearchState, dataset: Dataset) -> It
     if sources := [f"{name} is {each.card.architecture.id}" for name, each in ready if each.card.architecture]:
         yield f"Models: {', '.join(sources)}."
     if front[-1].accuracy <= baseline:
-        yield "No network beats the most common class. Check the labels, or train for longer."
+        rival = baseline_name(state.metric).lower().removeprefix("always answering ")
+        yield f"No network beats {rival}. Check the labels, or train for longer."

@@ -8,10 +8,11 @@ from typing import Any
 from rich.filesize import decimal
 
 from mocnn.api.latency import format_latency
-from mocnn.documents.cards import ONNX, RAW_INT8_ONNX, RAW_ONNX, Card, ModelCard
+from mocnn.documents.cards import ONNX, RAW_INT8_ONNX, RAW_ONNX, Card, ClassScore, ModelCard
+from mocnn.documents.dataset import baseline_name
 from mocnn.documents.federated_card import FederatedCard
 from mocnn.engine.state import ReadyModel
-from mocnn.library.views.words import counted, metric_name, percent, span
+from mocnn.library.views.words import counted, metric_field, metric_name, percent, span
 from mocnn.scores.accuracy import wilson
 
 _CLASSES_SHOWN = 5
@@ -26,10 +27,10 @@ def describe_model(name: str, model: ReadyModel) -> Iterator[str]:
         figures = [percent(card.int8.test_accuracy or 0, card.test_images), decimal(card.int8.onnx_bytes or 0)]
         figures += [format_latency(timing.int8_milliseconds)] if timing and timing.int8_milliseconds else []
         yield f"  In int8: {', '.join(figures)}."
-    found = (f"{each.name} {round((each.recall or 0) * each.images)}/{each.images}" for each in card.recalls)
+    found = map(_found, card.recalls)
     which = "each class" if len(card.recalls) <= _CLASSES_SHOWN else "its weakest classes"
     yield f"  Right in {which}: {', '.join(islice(found, _CLASSES_SHOWN))}."
-    yield f"  Always answering the most common class scores {percent(card.baseline, card.test_images)}."
+    yield f"  {baseline_name(card.metric)} scores {percent(card.baseline, card.test_images)}."
 
 
 def file_to_ship(card: Card) -> str:
@@ -45,12 +46,19 @@ def model_outcome(name: str, model: ReadyModel, folder: Path) -> dict[str, Any]:
         "architecture": card.architecture and card.architecture.plain(),
         "testDice" if card.metric == "dice" else "testAccuracy": card.score,
         "validationAccuracy": card.validation_accuracy if isinstance(card, ModelCard) else None,
+        **metric_field(card.metric),
         "flops": card.flops,
         "latencyMs": timing and timing.milliseconds,
         "int8": int8 and int8.plain() | ({"latencyMs": timing.int8_milliseconds} if timing else {}),
         "onnx": str(folder / model.file(ONNX)),
     }
     return {key: value for key, value in described.items() if value is not None}
+
+
+def _found(score: ClassScore) -> str:
+    """A low threshold finds every image, so a class that has one also gives its precision."""
+    found = f"{score.name} {round((score.recall or 0) * score.images)}/{score.images}"
+    return found if None in (score.threshold, score.precision) else f"{found} at {score.precision:.0%} precision"
 
 
 def _score(card: Card) -> str:

@@ -14,7 +14,7 @@ from mocnn.kinds.search.summary import summarise_search
 from mocnn.library.console import say
 from mocnn.library.views import View
 from mocnn.library.views.front import format_front
-from mocnn.library.views.words import counted, network_name, percent, rounded
+from mocnn.library.views.words import counted, metric_field, network_name, percent, rounded, short_name
 
 _HEADLINES = {Phase.SEARCHING: "Searching", Phase.TRAINING_MODELS: "Finishing the models"}
 
@@ -61,7 +61,7 @@ class SearchView(View[SearchState]):
             "dataset": dataset and status.dataset and status.dataset.plain() | {"classes": dataset.classes},
             "advice": status.advice or [],
             "missingModels": {model.name: model.failure.plain() for model in status.models if model.failure},
-            "front": [member.plain() for member in exact_front(state)],
+            "front": [member.plain() | metric_field(state.metric) for member in exact_front(state)],
         } | ({"latency": status.latency.plain()} if status.latency else {})
 
     def contents(self, state: SearchState) -> str:
@@ -95,10 +95,11 @@ def _describe(dataset: Dataset) -> None:
 
 
 def _outcome(candidate: Candidate, state: SearchState) -> str:
-    images = sum(state.dataset.counts["validation"]) if state.dataset else 0
+    images = state.dataset.size("validation") if state.dataset else 0
+    unit = f" {short_name(state.metric)}".removesuffix(" accuracy")
     if result := candidate.result:
-        score = f"{percent(result.accuracy, images)} on {counted(images, 'image')}"
+        score = f"{percent(result.accuracy, images)}{unit} on {counted(images, 'image')}"
         return f"{score}, {rounded(result.flops)} FLOPs, in {result.train_seconds:.0f} s"
     if candidate.short and not candidate.failure:
-        return f"given up, as a short trial scored {percent(candidate.short.accuracy, images)}"
+        return f"given up, as a short trial scored {percent(candidate.short.accuracy, images)}{unit}"
     return f"{candidate.id} failed: {candidate.failure}"

@@ -7,14 +7,25 @@ from mocnn.api.network import Architecture
 from mocnn.api.training import Metric
 from mocnn.documents.dataset import Dataset
 from mocnn.families.pretrained import Pretrained, Variant
+from mocnn.problems import MultiLabel
 from mocnn.scores.accuracy import wilson
 
 _WIDE_INTERVAL = 0.02
-_METRICS = {"balancedAccuracy": "balanced accuracy", "dice": "Dice"}
+_METRICS = {"balancedAccuracy": "balanced accuracy", "dice": "Dice", MultiLabel.metric: "mean average precision"}
 
 
 def metric_name(metric: str) -> str:
     return _METRICS.get(metric, metric)
+
+
+def short_name(metric: Metric) -> str:
+    """For a heading. Balanced accuracy is an accuracy still, and needs no other."""
+    return "mAP" if metric == MultiLabel.metric else "accuracy"
+
+
+def metric_field(metric: str) -> dict[str, str]:
+    """Says what the fields that are named for accuracy hold, where it is no accuracy."""
+    return {"metric": metric} if metric == MultiLabel.metric else {}
 
 
 def percent(share: float, images: int) -> str:
@@ -40,10 +51,15 @@ def counted(number: int, noun: str) -> str:
 
 
 def validation_interval(accuracy: float, dataset: Dataset, metric: Metric) -> tuple[float, float]:
-    """As for a test score, a scene counts once, and uneven classes count as fewer images if they weigh the same."""
+    """As for a test score, a scene counts once, and uneven classes count as fewer images if they weigh the same.
+
+    A class's average precision varies about as a share of its images would.
+    """
     counts = [count for count in dataset.counts["validation"] if count]
     draws = sum(counts) if metric == "accuracy" else len(counts) ** 2 / sum(1 / count for count in counts)
-    return wilson(accuracy, draws * (dataset.scenes["validation"] / sum(counts) if dataset.scenes else 1))
+    return wilson(
+        accuracy, draws * (dataset.scenes["validation"] / dataset.size("validation") if dataset.scenes else 1)
+    )
 
 
 def network_name(family: str, architecture: Architecture) -> str:
