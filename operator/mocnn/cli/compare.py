@@ -7,9 +7,10 @@ import click
 
 from mocnn.cli.console import print_table, say, stdout
 from mocnn.cli.inspect import with_layout
+from mocnn.library.tables import points
 
 if TYPE_CHECKING:
-    from mocnn.library.comparison import Comparison
+    from mocnn.library.comparison import AnyComparison
 
 _ROWS_SHOWN = 20
 
@@ -33,31 +34,16 @@ def compare(old: Path, new: Path, source: str, as_json: bool, layout: dict[str, 
         _print(found)
 
 
-def _print(found: "Comparison") -> None:
+def _print(found: "AnyComparison") -> None:
     low, high = found.interval
     verdict = "better" if low > 0 else "worse" if high < 0 else "not clearly better or worse"
-    old, new, gain = f"{found.old_accuracy:.1%}", f"{found.new_accuracy:.1%}", _points(found.difference)
-    click.echo(f"On {found.images:,} images, the old model scores {old}, and the new one {new}.")
-    click.echo(f"The new one is {verdict}: {gain} points (95% interval: {_points(low)} to {_points(high)}).\n")
-    classes = [
-        (
-            each.name,
-            each.images,
-            f"{each.old_recall:.1%}",
-            f"{each.new_recall:.1%}",
-            _points(each.new_recall - each.old_recall),
-        )
-        for each in found.per_class
-    ]
-    print_table(stdout, ["class", "images", "old recall", "new recall", "points"], classes)
-    click.echo(
-        f"\nImages that became right: {found.became_right:,}. Images that became wrong: {len(found.became_wrong):,}."
-    )
-    if rows := [(each.image, each.label, each.answer, f"{each.probability:.1%}") for each in found.became_wrong]:
-        print_table(stdout, ["image", "label", "new answer", "probability"], rows[:_ROWS_SHOWN])
+    gain = points(found.difference)
+    click.echo(found.headline())
+    click.echo(f"The new one is {verdict}: {gain} points (95% interval: {points(low)} to {points(high)}).\n")
+    print_table(stdout, *found.class_table())
+    header, rows = found.mistake_table()
+    click.echo(f"\nImages that became right: {found.became_right:,}. Images that became wrong: {len(rows):,}.")
+    if rows:
+        print_table(stdout, header, rows[:_ROWS_SHOWN])
     if len(rows) > _ROWS_SHOWN:
         click.echo(f"These are the {_ROWS_SHOWN} most confident. --json lists all.")
-
-
-def _points(share: float) -> str:
-    return f"{100 * share:+.1f}"

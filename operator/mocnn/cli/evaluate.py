@@ -11,7 +11,7 @@ from mocnn.documents.dataset import SPLITS, Split
 from mocnn.library.predictor import segments_volumes
 
 if TYPE_CHECKING:
-    from mocnn.library.evaluation import Evaluation
+    from mocnn.library.evaluation import AnyEvaluation
 
 _MISTAKES_SHOWN = 20
 
@@ -43,16 +43,11 @@ def evaluate(model: Path, source: str, split: Split | None, as_json: bool, layou
         _print(found)
 
 
-def _print(found: "Evaluation") -> None:
+def _print(found: "AnyEvaluation") -> None:
     click.echo("\n".join(found.summary()) + "\n")
-    classes = [(each.name, each.images, _percent(each.recall), _percent(each.precision)) for each in found.per_class]
-    print_table(stdout, ["class", "images", "recall", "precision"], classes)
-    if found.mistakes:
+    print_table(stdout, *found.class_table())
+    header, rows = found.mistake_table()
+    if rows:
         more = f", of which the {_MISTAKES_SHOWN} most confident follow; --json lists all"
-        click.echo(f"\nMistakes: {len(found.mistakes):,}{more if len(found.mistakes) > _MISTAKES_SHOWN else ''}")
-        rows = [(each.image, each.label, each.answer, _percent(each.probability)) for each in found.mistakes]
-        print_table(stdout, ["image", "label", "answer", "probability"], rows[:_MISTAKES_SHOWN])
-
-
-def _percent(share: float | None) -> str:
-    return "" if share is None else f"{share:.1%}"
+        click.echo(f"\nMistakes: {len(rows):,}{more if len(rows) > _MISTAKES_SHOWN else ''}")
+        print_table(stdout, header, rows[:_MISTAKES_SHOWN])

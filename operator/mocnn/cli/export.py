@@ -12,17 +12,18 @@ from mocnn.cli.console import say
 from mocnn.datasets.collection import Collection, Sample
 from mocnn.datasets.workspace import temporary_workspace
 from mocnn.documents import cards
-from mocnn.documents.preprocessing import Preprocessing
 from mocnn.exporters import EXPORTERS
 from mocnn.exporters.base import Logits, Network
 from mocnn.exporters.samples import Samples
 from mocnn.images import UnusableImageError, is_image, preprocess
 from mocnn.library.predictor import Predictor
-from mocnn.library.sources import spec_of
+from mocnn.library.truth import check_labels, spec_for, truth_of
+from mocnn.library.views.words import metric_name
+from mocnn.problems import Classification, Targets
 
 _MOST_IMAGES = 256
 _COSTLY_LOSS, _COSTLY_CHANGES = 0.03, 0.1
-"""Of accuracy, and of answers. Less than this is within the luck of a hundred images."""
+"""Of the score, and of answers. Less than this is within the luck of a hundred images."""
 
 
 @click.command()
@@ -34,7 +35,7 @@ def export(model: Path, name: str, images: str | None, force: bool) -> None:
     """Convert a fetched model for another runtime, and check the result. MODEL is a fetched folder."""
     exporter, predictor = EXPORTERS[name], Predictor(model / cards.ONNX)
     onnx_file, classes, preprocessing = (model / cards.ONNX).read_bytes(), predictor.classes, predictor.preprocessing
-    samples = _read(images, classes, preprocessing) if images else Samples.held_out(model, onnx_file)
+    samples = _read(images, predictor) if images else Samples.held_out(model, onnx_file)
     if not samples:
         lack = "This machine has none of the model's held-out images"
         if exporter.quantises:
@@ -47,22 +48,22 @@ def export(model: Path, name: str, images: str | None, force: bool) -> None:
     for file, content in files.items():
         if not force and (model / file).exists() and (model / file).read_bytes() != content:
             raise InputError("OutputExists", f"{model / file} exists and differs. Use --force.")
-    _report(exporter.files[0], logits, network.logits, samples)
+    _report(exporter.files[0], logits, network.logits, samples, predictor.problem)
     say(exporter.usage)
     for file, content in files.items():
         (model / file).write_bytes(content)
         click.echo(model / file)
 
 
-def _report(file: str, logits: Logits, expected: Logits, samples: Samples) -> None:
-    answers, original, loss = logits.argmax(1), expected.argmax(1), 0.0
-    changes = np.mean(answers != original)
+def _report(file: str, logits: Logits, expected: Logits, samples: Samples, problem: Classification) -> None:
+    answers, original = (problem.answers(problem.probabilities(each)) for each in (logits, expected))
+    changes, loss, metric = _share_changed(answers, original, problem), 0.0, metric_name(problem.metric)
     say(f"Checked {file} in its own runtime, on {len(answers)} {samples.description}.")
     say(f"It answers {1 - changes:.1%} as {cards.ONNX} does, with logits within {np.abs(logits - expected).max():.2g}.")
     if samples.labels is not None:
-        accuracy, before = np.mean(answers == samples.labels), np.mean(original == samples.labels)
-        say(f"Its accuracy on them is {accuracy:.1%}, and that of {cards.ONNX} is {before:.1%}.")
-        loss = before - accuracy
+        score, before = (problem.score(samples.labels, each) for each in (logits, expected))
+        say(f"Its {metric} on them is {score:.1%}, and that of {cards.ONNX} is {before:.1%}.")
+        loss = before - score
     if loss > _COSTLY_LOSS or changes > _COSTLY_CHANGES:
         say(
             "Warning: int8 costs this network much accuracy. Use a float format if the device allows it, "
@@ -70,14 +71,21 @@ def _report(file: str, logits: Logits, expected: Logits, samples: Samples) -> No
         )
 
 
-def _read(source: str, classes: list[str], preprocessing: Preprocessing) -> Samples:
+def _share_changed(answers: Targets, original: Targets, problem: Classification) -> float:
+    """Of the classes that were answered. By images, it would grow with the number of classes that each has."""
+    pairs = [[{*problem.classes_in(each)} for each in pair] for pair in zip(answers, original, strict=True)]
+    changed = sum(max(len(new - old), len(old - new)) for new, old in pairs)
+    return changed / max(1, sum(max(len(new), len(old)) for new, old in pairs))
+
+
+def _read(source: str, predictor: Predictor) -> Samples:
     """Some images of any source, from outside its train split if it has another. Labels are used if all are known."""
     # Slow to import, and few commands need them.
     from mocnn.datasets.sources.files import open_files
     from mocnn.datasets.sources.source import labelled_files
 
     with temporary_workspace() as workspace, ExitStack() as stack:
-        spec = spec_of(source, {}, workspace.scratch)
+        spec = spec_for(predictor, source, {}, workspace.scratch)
         try:
             found = stack.enter_context(labelled_files(spec))
         except InputError as error:
@@ -86,15 +94,17 @@ def _read(source: str, classes: list[str], preprocessing: Preprocessing) -> Samp
             files = open_files(spec, workspace, stack)
             found = Collection([Sample(path, "") for path in files.paths if is_image(path)], files.read)
         wanted = [each for each in found.samples if each.split != "train"] or found.samples
-        squares, labels = [], []
+        squares, chosen = [], []
         for sample in random.Random(0).sample(wanted, len(wanted)):
             with suppress(UnusableImageError):
-                squares.append(preprocess(found.read(sample.path), preprocessing))
-                labels.append(sample.label)
+                squares.append(preprocess(found.read(sample.path), predictor.preprocessing))
+                chosen.append(sample)
             if len(squares) == _MOST_IMAGES:
                 break
     if not squares:
         raise InputError("InvalidDataset", f"{source} holds no image that can be read.")
-    if not set(labels) <= set(classes):
+    try:
+        check_labels(predictor, chosen)
+        return Samples(np.stack(squares), truth_of(chosen, predictor.classes, predictor.problem), f"images of {source}")
+    except InputError:
         return Samples(np.stack(squares), None, f"images of {source}, which are not labelled with its classes")
-    return Samples(np.stack(squares), np.array([*map(classes.index, labels)]), f"images of {source}")

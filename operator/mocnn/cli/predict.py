@@ -11,6 +11,7 @@ import click
 from mocnn.api.errors import InputError
 from mocnn.api.text import printable
 from mocnn.cli.console import say
+from mocnn.cli.formats import Format, format_for
 from mocnn.cli.heatmaps import HeatmapFolder, is_heatmap
 from mocnn.cli.spreadsheet import as_text
 from mocnn.datasets.collection import some
@@ -64,7 +65,7 @@ def predict(
 def _classify(
     model: Model, images: tuple[Path, ...], top_k: int, as_json: bool, as_csv: bool, heatmaps: Path | None
 ) -> None:
-    files, unusable = list(_files(images)), []
+    form, files, unusable = format_for(model, top_k), list(_files(images)), []
     if heatmaps:
         files = [file for file in files if not is_heatmap(file)]  # of an earlier run, among the images
     stream = model.stream(files, top_k, heatmaps=bool(heatmaps))
@@ -76,16 +77,16 @@ def _classify(
                 unusable.append(image)
                 say(answer.message)
                 continue
-            if folder and answer.heat is not None:
-                folder.write(image, answer.heat, model.preprocessing)
+            if folder:
+                folder.write(image, answer.heats, form.captions(answer), model.preprocessing)
             yield image, answer
 
     if as_json:
-        _print_json(answers(), folder, with_top=top_k > 1)
+        _print_json(answers(), form, folder)
     elif as_csv:
-        _print_csv(answers(), min(top_k, len(model.classes)))
+        _print_csv(answers(), form)
     else:
-        _print_lines(answers())
+        _print_lines(answers(), form)
     if not files:
         raise InputError("InvalidImage", "No images found.")
     if unusable:
@@ -103,33 +104,29 @@ def _files(paths: tuple[Path, ...]) -> Iterator[Path]:
             say(f"Passed over {len(others):,} files in {path} that have no image extension: {some(others, 3)}.")
 
 
-def _print_lines(answers: Iterable[Entry]) -> None:
+def _print_lines(answers: Iterable[Entry], form: Format) -> None:
     for image, answer in answers:
         name = printable(str(image))
-        pairs = (f"{printable(label)}\t{probability:.4f}" for label, probability in answer.top)
+        pairs = (f"{printable(label)}\t{probability:.4f}" for label, probability in form.fields(answer))
         print("\t".join([name, *pairs]), flush=True)
         if answer.known is False:  # not a further field, which would break scripts that read the lines
             # Not by `say`, which is slow enough to matter here.
             sys.stderr.write(f"{name}: unknown. It is unlike the images that the model was trained on.\n")
 
 
-def _print_json(answers: Iterable[Entry], heatmaps: HeatmapFolder | None, *, with_top: bool) -> None:
+def _print_json(answers: Iterable[Entry], form: Format, heatmaps: HeatmapFolder | None) -> None:
     entries = []
     for image, answer in answers:
-        ranked = [{"class": label, "probability": round(probability, 4)} for label, probability in answer.top]
-        entry = {"image": str(image), **ranked[0], "known": answer.known}
-        if with_top:
-            entry["top"] = ranked
+        entry = {"image": str(image)} | form.entry(answer)
         if heatmaps:
             entry["heatmap"] = str(heatmaps.files[image])
         entries.append(entry)
     click.echo(json.dumps(entries, indent=2))
 
 
-def _print_csv(answers: Iterable[Entry], count: int) -> None:
+def _print_csv(answers: Iterable[Entry], form: Format) -> None:
     table = csv.writer(sys.stdout, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
-    suffixes = ["", *map(str, range(2, count + 1))]
-    table.writerow(["image", *(column + suffix for suffix in suffixes for column in ("class", "probability")), "known"])
+    table.writerow(["image", *form.columns, "known"])
     for image, answer in answers:
-        cells = (cell for label, probability in answer.top for cell in (as_text(label), round(probability, 4)))
-        table.writerow([as_text(str(image)), *cells, "" if answer.known is None else json.dumps(answer.known)])
+        known = "" if answer.known is None else json.dumps(answer.known)
+        table.writerow([as_text(str(image)), *form.cells(answer), known])

@@ -1,27 +1,43 @@
 """All that a fetched model can say of an image: its classes, whether it is known, and where it looked."""
 
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mocnn.api.errors import InputError
 from mocnn.documents import cards
-from mocnn.images.heatmap import Heat, heat_of
+from mocnn.images.heatmap import Heat, heat_of, own_heat_of
 from mocnn.library.predictor import Predictor
+from mocnn.problems import Outputs
 
 _SAME_NETWORK = (cards.ONNX, cards.RAW_ONNX, cards.INT8_ONNX, cards.RAW_INT8_ONNX)
 
 
-class Answer(NamedTuple):
-    """What a model has no means to say is None."""
+@dataclass(frozen=True, repr=False)
+class Answer:
+    """An answer holds what a model says of one image. What it has no means to say is None."""
 
+    classes: list[str]
+    """Those that it answers, the likeliest first. A multi-label model may answer several, or none."""
     top: list[tuple[str, float]]
     """The likeliest classes, each with its probability."""
     known: bool | None
-    heat: Heat | None
-    """Where it looked, if heat maps were asked for."""
+    heats: list[Heat] = field(compare=False)
+    """Where it found each of `classes`, if heat maps were asked for."""
+    _names: list[str]
+    _probabilities: Outputs = field(compare=False)
+
+    @property
+    def probabilities(self) -> dict[str, float]:
+        """Of every class, in the model's order."""
+        return dict(zip(self._names, self._probabilities.tolist(), strict=True))
+
+    @property
+    def heat(self) -> Heat | None:
+        """Where it found any of `classes`."""
+        return np.stack(self.heats).max(axis=0) if self.heats else None
 
     @property
     def label(self) -> str:
@@ -36,6 +52,13 @@ class Answer(NamedTuple):
         return f"Answer(label={self.label!r}, probability={self.probability:.4f}, known={self.known}{top})"
 
 
+class MultiLabelAnswer(Answer):
+    """Its `label` is only the likeliest class, which may fall short of its threshold. Read `classes`."""
+
+    def __repr__(self) -> str:
+        return f"Answer(classes={self.classes}, known={self.known})"
+
+
 class Answerer:
     """The classes come from the file that is named, and the rest from the model-known.onnx beside it."""
 
@@ -45,6 +68,9 @@ class Answerer:
         if model.is_file() and model.name in _SAME_NETWORK and fuller.exists():
             self._judge = Predictor(fuller)
         self.classes, self.preprocessing = self._predictor.classes, self._predictor.preprocessing
+        self.problem = self._predictor.problem
+        is_multi_label = self._predictor.is_multi_label
+        self._answer, self._heat = (MultiLabelAnswer, own_heat_of) if is_multi_label else (Answer, heat_of)
         if (self._judge.classes, self._judge.preprocessing) != (self.classes, self.preprocessing):
             raise InputError("InvalidModel", f"{fuller} is of another model than {model}. Fetch the model again.")
 
@@ -66,9 +92,15 @@ class Answerer:
         found = self._judge.run(square)
         if self._predictor is not self._judge:
             found |= self._predictor.run(square)
-        ranked = (-found["probabilities"]).argsort(kind="stable")[:count].tolist()
-        return Answer(
-            top=[(self.classes[index], found["probabilities"].item(index)) for index in ranked],
+        probabilities = found["probabilities"]
+        answered = self.problem.classes_in(self.problem.answers(probabilities))
+        answered.sort(key=probabilities.item, reverse=True)
+        ranked = (-probabilities).argsort(kind="stable")[:count].tolist()
+        return self._answer(
+            classes=[self.classes[index] for index in answered],
+            top=[(self.classes[index], probabilities.item(index)) for index in ranked],
             known=bool(found["known"]) if "known" in found else None,
-            heat=heat_of(found["heatmaps"], ranked[0]) if with_heat else None,
+            heats=[self._heat(found["heatmaps"], index) for index in answered] if with_heat else [],
+            _names=self.classes,
+            _probabilities=probabilities,
         )

@@ -2,24 +2,22 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
-
-import numpy as np
+from typing import Any, Self
 
 from mocnn.api.base import Model
 from mocnn.api.errors import InputError
-from mocnn.api.text import printable
-from mocnn.datasets.collection import Collection, some
+from mocnn.datasets.collection import Collection
 from mocnn.datasets.sources.source import labelled_files
 from mocnn.datasets.workspace import temporary_workspace
 from mocnn.documents.cards import ClassScore
-from mocnn.documents.dataset import Split, baseline_score
+from mocnn.documents.dataset import Split
 from mocnn.images.seen import mark_of
+from mocnn.library.multi_label.evaluation import MultiLabelEvaluation
 from mocnn.library.predictor import Predictor
-from mocnn.library.scoring import LabelledAnswer, answers_to, known_splits
-from mocnn.library.sources import spec_of
-from mocnn.scores import Labels, interval, score
-from mocnn.scores.classes import per_class
+from mocnn.library.scoring import LabelledAnswer, Scored, answers_to, known_splits, labelled_answers
+from mocnn.library.tables import Table, described, percent, summary_of
+from mocnn.library.truth import check_labels, spec_for, truth_of
+from mocnn.problems import SingleLabel
 
 
 class Evaluation(Model):
@@ -37,37 +35,58 @@ class Evaluation(Model):
     skipped: list[str]
     notes: list[str]
 
+    @classmethod
+    def of(cls, predictor: Predictor, scored: Scored) -> Self:
+        plain, balanced, (probabilities,) = SingleLabel(), SingleLabel("balancedAccuracy"), scored.probabilities
+        truth = truth_of(scored.samples, predictor.classes, plain)
+        answers = labelled_answers(predictor, scored.samples, probabilities)
+        return cls(
+            accuracy=plain.score(truth, probabilities),
+            interval=plain.interval(truth, probabilities, scored.scenes),
+            balanced_accuracy=balanced.score(truth, probabilities),
+            balanced_interval=balanced.interval(truth, probabilities, scored.scenes),
+            per_class=plain.per_class(predictor.classes, truth, probabilities),
+            mistakes=sorted(
+                (each for each in answers if each.answer != each.label), key=lambda each: -each.probability
+            ),
+            **scored.facts(),
+        )
+
     def summary(self) -> list[str]:
         """Returns the main figures, a line for each."""
-        lines = [f"Images: {self.images:,}" + (f", and {len(self.skipped):,} skipped" if self.skipped else "")]
-        for name, value, (low, high) in (
-            ("Accuracy", self.accuracy, self.interval),
-            ("Balanced accuracy", self.balanced_accuracy, self.balanced_interval),
-        ):
-            lines.append(f"{name}: {value:.1%} (95% interval: {low:.1%} to {high:.1%})")
-        if self.scenes < self.images:
-            lines.append(f"The intervals count the {self.scenes:,} scenes that the images show.")
-        baseline = baseline_score((each.images for each in self.per_class), "accuracy")
-        return [*lines, f"Always answering the most common class: {baseline:.1%}"]
+        figures = {
+            "Accuracy": (self.accuracy, self.interval),
+            "Balanced accuracy": (self.balanced_accuracy, self.balanced_interval),
+        }
+        return summary_of(self, figures, "accuracy")
+
+    def class_table(self) -> Table:
+        rows = [(each.name, each.images, percent(each.recall), percent(each.precision)) for each in self.per_class]
+        return Table(["class", "images", "recall", "precision"], rows)
+
+    def mistake_table(self) -> Table:
+        rows = [(each.image, each.label, each.answer, percent(each.probability)) for each in self.mistakes]
+        return Table(["image", "label", "answer", "probability"], rows)
 
     def __repr__(self) -> str:
-        more = f"Mistakes: {len(self.mistakes):,}. See .mistakes, and .per_class for each class's scores."
-        return "\n".join([*self.summary(), more, *self.notes])
+        return described(self)
 
     __str__ = __repr__
 
 
-def evaluate(model: Path, source: str, split: Split | None, layout: dict[str, Any]) -> Evaluation:
+AnyEvaluation = Evaluation | MultiLabelEvaluation
+
+
+def evaluate(model: Path, source: str, split: Split | None, layout: dict[str, Any]) -> AnyEvaluation:
     predictor = Predictor(model)
-    with temporary_workspace() as workspace, labelled_files(spec_of(source, layout, workspace.scratch)) as collection:
+    with (
+        temporary_workspace() as workspace,
+        labelled_files(spec_for(predictor, source, layout, workspace.scratch)) as collection,
+    ):
         is_wanted = _wanted(collection, split, known_splits(model))
-        if unknown := sorted({sample.label for sample in collection.samples} - set(predictor.classes)):
-            raise InputError(
-                "InvalidDataset",
-                f"The model doesn't know these classes: {some(unknown)}. Its own are {some(predictor.classes, 20)}.",
-            )
-        (answers,), scenes = answers_to([predictor], collection, is_wanted, workspace)
-    return _evaluation(predictor.classes, answers, scenes, collection)
+        check_labels(predictor, collection.samples)
+        scored = answers_to([predictor], collection, is_wanted, workspace)
+    return (MultiLabelEvaluation if predictor.is_multi_label else Evaluation).of(predictor, scored)
 
 
 def _wanted(collection: Collection, split: Split | None, known: dict[int, Split]) -> Callable[[bytes], bool]:
@@ -85,22 +104,3 @@ def _wanted(collection: Collection, split: Split | None, known: dict[int, Split]
             f"Choose one of {', '.join(sorted(given))} with --split."
         )
     return lambda pixel_hash: known.get(mark_of(pixel_hash), "test") in ("test", split)
-
-
-def _evaluation(
-    classes: list[str], answers: list[LabelledAnswer], scenes: Labels, collection: Collection
-) -> Evaluation:
-    numbers = {name: number for number, name in enumerate(classes)}
-    truth, said = np.array([(numbers[each.label], numbers[each.answer]) for each in answers]).T
-    return Evaluation(
-        accuracy=score(truth, said, "accuracy"),
-        interval=interval(truth, said, "accuracy", scenes),
-        balanced_accuracy=score(truth, said, "balancedAccuracy"),
-        balanced_interval=interval(truth, said, "balancedAccuracy", scenes),
-        images=len(answers),
-        scenes=len(np.unique(scenes)),
-        per_class=per_class(classes, truth, said),
-        mistakes=sorted((each for each in answers if each.answer != each.label), key=lambda each: -each.probability),
-        skipped=list(map(printable, collection.skipped)),
-        notes=list(map(printable, collection.notes)),
-    )

@@ -17,7 +17,7 @@ from mocnn.library.answers import Answer, Answerer
 
 if TYPE_CHECKING:
     from mocnn.documents.dataset import Split
-    from mocnn.library.evaluation import Evaluation
+    from mocnn.library.evaluation import AnyEvaluation
 
 PathLike = str | os.PathLike[str]
 AnyImage = PathLike | Image.Image | NDArray[np.uint8]
@@ -31,6 +31,9 @@ class Model:
     def __init__(self, path: Path) -> None:
         self.path, self._answerer = path.absolute(), Answerer(path)
         self.classes, self.preprocessing = self._answerer.classes, self._answerer.preprocessing
+        thresholds = self._answerer.problem.thresholds
+        self.thresholds = dict(zip(self.classes, thresholds, strict=True)) if thresholds else None
+        """A multi-label model answers each class whose probability is at least this. Another model has none."""
 
     def predict(self, images: AnyImage | Iterable[AnyImage], top_k: int = 1, *, heatmaps: bool = False) -> list[Answer]:
         """Returns an answer for each image: a file's path, a PIL image, or an RGB array of uint8 shaped H×W×3."""
@@ -65,7 +68,7 @@ class Model:
         )
         return in_batches(answer, taken)
 
-    def evaluate(self, source: PathLike, split: "Split | None" = None, **layout: Any) -> "Evaluation":
+    def evaluate(self, source: PathLike, split: "Split | None" = None, **layout: Any) -> "AnyEvaluation":
         """Scores it on the source's images that it has not seen. `layout` takes a dataset's settings."""
         from mocnn.library.evaluation import evaluate  # slow to import
 

@@ -12,6 +12,7 @@ from mocnn.documents import cards
 from mocnn.documents.cards import FetchedCard
 from mocnn.documents.preprocessing import Preprocessing, VolumePreprocessing
 from mocnn.images import preprocess
+from mocnn.problems import MultiLabel, problem_in
 
 
 class Predictor:
@@ -26,6 +27,7 @@ class Predictor:
             self._runtime = open_runtime(file.read_bytes(), threads=1)
             metadata = self._runtime.get_modelmeta().custom_metadata_map
             self.classes: list[str] = json.loads(metadata["classes"])
+            self.problem = problem_in(metadata)
         except Exception:  # ONNX Runtime's errors share no other base
             raise InputError("InvalidModel", f"{file} is not an ONNX model from `mocnn fetch`.") from None
         (port,) = self._runtime.get_inputs()
@@ -37,6 +39,10 @@ class Predictor:
         else:
             raise InputError("InvalidModel", f"{file} segments volumes. Give its folder to predict or evaluate.")
 
+    @property
+    def is_multi_label(self) -> bool:
+        return isinstance(self.problem, MultiLabel)
+
     def probabilities(self, content: bytes) -> NDArray[np.float32]:
         """Of each class, for the content of an image file."""
         return self.run(preprocess(content, self.preprocessing))["probabilities"]
@@ -46,18 +52,12 @@ class Predictor:
         if self._is_raw:
             found = self._runtime.run(None, {"image": square})
             return {name: each[0] for name, each in zip(self.outputs, found, strict=True)}
-        logits = self.logits(square)
-        odds = np.exp(logits - logits.max())
-        return {"probabilities": odds / odds.sum()}
+        return {"probabilities": self.problem.probabilities(self.logits(square))}
 
     def logits(self, square: NDArray[np.uint8]) -> NDArray[np.float32]:
         images = square.transpose(2, 0, 1)[None].astype(np.float32) / 255
         found: NDArray[np.float32] = self._runtime.run(None, {"images": images})[0][0]
         return found
-
-    def likeliest(self, square: NDArray[np.uint8]) -> tuple[str, float]:
-        probabilities = self.run(square)["probabilities"]
-        return self.classes[probabilities.argmax()], float(probabilities.max())
 
 
 def segments_volumes(model: Path) -> bool:

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
 from safetensors import SafetensorError
 
 from mocnn.api.base import Model
@@ -23,6 +24,7 @@ from mocnn.images.batches import in_batches
 from mocnn.images.picture import read_picture
 from mocnn.images.seen import unpack_splits
 from mocnn.library.predictor import Predictor
+from mocnn.problems import Outputs
 from mocnn.scores import Labels
 
 
@@ -35,10 +37,41 @@ class LabelledAnswer(Model):
     probability: float
 
 
-class _Scored(NamedTuple):
+class Scored(NamedTuple):
+    """The images of a collection that were scored, with the scene of each, and what each predictor made of them."""
+
+    collection: Collection
+    samples: list[Sample]
+    scenes: Labels
+    probabilities: list[Outputs]
+
+    def facts(self) -> dict[str, Any]:
+        """The fields that every evaluation and every comparison has."""
+        return {
+            "images": len(self.samples),
+            "scenes": len(np.unique(self.scenes)),
+            "skipped": list(map(printable, self.collection.skipped)),
+            "notes": list(map(printable, self.collection.notes)),
+        }
+
+
+class _Image(NamedTuple):
     pixel_hash: bytes
     thumbnail: Thumbnail
-    answers: list[LabelledAnswer]
+    probabilities: list[Outputs]
+
+
+def labelled_answers(predictor: Predictor, samples: list[Sample], probabilities: Outputs) -> list[LabelledAnswer]:
+    """For a model that gives each image one class."""
+    return [
+        LabelledAnswer(
+            image=printable(sample.path),
+            label=sample.label,
+            answer=predictor.classes[answer],
+            probability=round(row.item(answer), 4),
+        )
+        for sample, row, answer in zip(samples, probabilities, predictor.problem.answers(probabilities), strict=True)
+    ]
 
 
 def known_splits(model: Path) -> dict[int, Split]:
@@ -52,10 +85,8 @@ def known_splits(model: Path) -> dict[int, Split]:
 
 def answers_to(
     predictors: Sequence[Predictor], collection: Collection, is_wanted: Callable[[bytes], bool], workspace: Workspace
-) -> tuple[list[list[LabelledAnswer]], Labels]:
-    """Returns each predictor's answers, and the scene of each image."""
-
-    def score(sample: Sample) -> _Scored | str | None:
+) -> Scored:
+    def score(sample: Sample) -> _Image | str | None:
         """Returns None if the image is not wanted, and what is wrong if it is unusable."""
         try:
             picture = read_picture(content := collection.read(sample.path))
@@ -68,15 +99,12 @@ def answers_to(
             ]
         except UnusableImageError as error:
             return str(error)
-        said = map(Predictor.likeliest, predictors, squares)
-        image = printable(sample.path)
-        answers = [
-            LabelledAnswer(image=image, label=sample.label, answer=name, probability=round(p, 4)) for name, p in said
-        ]
-        return _Scored(pixel_hash, thumbnail, answers)
+        outputs = map(Predictor.run, predictors, squares)
+        return _Image(pixel_hash, thumbnail, [each["probabilities"] for each in outputs])
 
-    answers: list[list[LabelledAnswer]] = [[] for _ in predictors]
-    scored, hashes, others = [], [], []
+    probabilities = [np.empty((len(collection.samples), len(each.classes)), np.float32) for each in predictors]
+    scored: list[Sample] = []
+    hashes, others = [], []
     results = in_batches(lambda batch: list(map(score, batch)), collection.samples)
     with scratch_squares(workspace, THUMBNAIL_SIZE) as squares:
         thumbnails = Thumbnails(squares)
@@ -86,8 +114,8 @@ def answers_to(
             elif isinstance(result, str):
                 collection.skipped.append(f"{sample.path}: {result}")
             else:
-                for own, answer in zip(answers, result.answers, strict=True):
-                    own.append(answer)
+                for own, row in zip(probabilities, result.probabilities, strict=True):
+                    own[len(scored)] = row
                 scored.append(sample)
                 hashes.append(result.pixel_hash)
                 thumbnails.append(result.thumbnail)
@@ -96,4 +124,4 @@ def answers_to(
             cause = collection.notes[-1] if others else f"None could be read: {some(collection.skipped, 3)}."
             raise InputError("InvalidDataset", f"There is no image to score. {cause}")
         pairs = [*sharing(hashes), *scenes_among(scored, hashes, thumbnails, workspace)]
-    return answers, components(len(scored), pairs)
+    return Scored(collection, scored, components(len(scored), pairs), [each[: len(scored)] for each in probabilities])

@@ -1,0 +1,1 @@
+"""Scores and compares models that give an image any number of classes."""
