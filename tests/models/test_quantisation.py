@@ -15,7 +15,7 @@ from torch import nn
 from mocnn.api.space import Space
 from mocnn.documents import cards
 from mocnn.documents.preprocessing import Preprocessing
-from mocnn.exporters.quantisation import expected_loss, trials
+from mocnn.exporters.quantisation import trials
 from mocnn.exporters.quantisation.balance import balanced
 from mocnn.exporters.quantisation.rounding import round_weights
 from mocnn.exporters.quantisation.statistics import Statistics
@@ -23,6 +23,7 @@ from mocnn.families.base import FAMILIES
 from mocnn.families.footprints import predict_shipped
 from mocnn.families.pretrained import Variant
 from mocnn.families.workload import workload
+from mocnn.problems import SingleLabel
 from mocnn.scores.runtime import open_runtime
 from mocnn_trainer.exporters.activations import activation_bytes
 from mocnn_trainer.exporters.onnx import Export, trace
@@ -148,7 +149,7 @@ def test_rounding_with_compensation_beats_rounding_to_the_nearest_on_related_inp
 
 def test_a_changed_answer_costs_the_difference_of_the_two_probabilities():
     calibrated = np.array([[0.6, 0.4], [0.9, 0.1]])
-    assert expected_loss(calibrated, np.array([[0.45, 0.55], [0.6, 0.4]])) == pytest.approx(0.1)
+    assert SingleLabel().expected_loss(calibrated, np.array([[0.45, 0.55], [0.6, 0.4]])) == pytest.approx(0.1)
 
 
 def test_memory_counts_a_map_that_a_shortcut_holds():

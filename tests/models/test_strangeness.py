@@ -25,7 +25,7 @@ class World:
         return (self.centres[labels] + spread).astype(np.float32), labels
 
     def reading(self, count, shift=0.0, blank=0):
-        return Reading(None, None, self.draw(count)[0] + np.float32(shift), np.arange(count) < blank, None)
+        return Reading(None, None, self.draw(count)[0] + np.float32(shift), np.arange(count) < blank)
 
     def judge(self, fitted=600, unknown=None, blank=0):
         return Judge(*self.draw(fitted), self.reading(200, blank=blank), unknown)

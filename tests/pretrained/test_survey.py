@@ -7,6 +7,7 @@ from sklearn.model_selection import LeaveOneGroupOut
 from mocnn.api.space import Space
 from mocnn.api.training import kinds_of
 from mocnn.families.pretrained import Variant
+from mocnn.problems import SingleLabel
 from mocnn.store import keys
 from mocnn.tasks.survey import SurveyNetworks
 from mocnn_trainer.families.pretrained import load_backbone
@@ -92,8 +93,8 @@ def test_one_solve_gives_the_answers_of_a_fit_without_each_scene(scene_size, cha
     expected = np.zeros(90)
     for rest, scene in LeaveOneGroupOut().split(inputs, groups=scenes):
         expected[scene] = Ridge(alpha=30).fit(inputs[rest], np.eye(3)[labels[rest]]).predict(shown[scene]).argmax(1)
-    probe = RidgeProbe(features, labels, scenes, "accuracy")
-    assert (probe.answers_for(changed) if change else probe.answers).tolist() == expected.tolist()
+    probe = RidgeProbe(features, labels, scenes, 3, "accuracy")
+    assert (probe.outputs_for(changed) if change else probe.outputs).argmax(1).tolist() == expected.tolist()
 
 
 def augmentation_for(images, labels):
@@ -102,7 +103,8 @@ def augmentation_for(images, labels):
     def features(change=lambda images: images):
         return torch.nn.functional.adaptive_avg_pool2d(change(images), 2).flatten(1)
 
-    return choose_augmentation(RidgeProbe(features(), labels, torch.arange(300), "accuracy"), labels, features)
+    probe = RidgeProbe(features(), labels, torch.arange(300), 3, "accuracy")
+    return choose_augmentation(SingleLabel(), probe, labels, features)
 
 
 def test_classes_that_differ_by_left_and_right_are_never_mirrored():

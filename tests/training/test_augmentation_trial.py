@@ -5,6 +5,7 @@ import pytest
 from PIL import Image
 from sklearn.datasets import load_sample_images
 
+from mocnn.problems.base import Hits
 from mocnn.store import DirectoryStore
 from mocnn.tasks.augmentation import TryAugmentations
 from mocnn_trainer.tasks.augmentation import try_augmentations
@@ -47,9 +48,9 @@ def test_patches_of_photographs_are_mirrored(tmp_path):
 
 
 def test_one_pair_of_mirror_image_classes_among_many_forbids_flips():
-    labels, plain = np.repeat(np.arange(40), 25), np.ones(1000, bool)
-    assert keeps_labels(labels, plain, np.random.default_rng(0).random(1000) < 0.95, allowed_loss=0.2)
-    assert not keeps_labels(labels, plain, labels >= 2, allowed_loss=0.2)
+    plain = Hits(np.repeat(np.arange(40), 25), np.ones(1000, bool), chance=1 / 40)
+    assert keeps_labels(plain, plain._replace(found=np.random.default_rng(0).random(1000) < 0.95), allowed_loss=0.2)
+    assert not keeps_labels(plain, plain._replace(found=plain.classes >= 2), allowed_loss=0.2)
 
 
 class RealTraining(World):

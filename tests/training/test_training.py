@@ -16,7 +16,7 @@ from mocnn.store import keys
 from mocnn_trainer.__main__ import _explain
 from mocnn_trainer.exporters.onnx import Export
 from mocnn_trainer.families.base import Blueprint, Classifier
-from mocnn_trainer.recipes.loss import cross_entropy
+from mocnn_trainer.losses import criterion_for
 from mocnn_trainer.recipes.paper import rate_factor
 from mocnn_trainer.training import run
 from mocnn_trainer.training.checkpoint import Checkpoints
@@ -51,7 +51,7 @@ def test_a_candidate_learns_without_the_test_split(digits, device, caplog):
 def test_balanced_accuracy_gives_a_rare_class_an_equal_say(metric, chance):
     """With nothing to see, the best answer is each class's share of the loss."""
     labels, logits = torch.tensor([0] * 36 + [1] * 4), torch.tensor([1 - chance, chance]).log().requires_grad_()
-    cross_entropy(labels, 2, metric)(logits.expand(40, 2), labels).backward()
+    criterion_for(metric, labels, 2)(logits.expand(40, 2), labels).backward()
     assert logits.grad.tolist() == pytest.approx([0, 0], abs=1e-6)
 
 

@@ -17,14 +17,18 @@ from mocnn_trainer.families.base import Blueprint, Classifier
 class FetchedModel(nn.Module):
     """Takes and returns what the folder's model.onnx does."""
 
+    offsets: Tensor
+
     def __init__(self, network: nn.Module, card: FetchedCard) -> None:
         super().__init__()
         self.network, self.card = network, card
         self.temperature = card.calibration.temperature if card.calibration else 1
+        offsets = card.calibration.offsets if card.calibration else None
+        self.register_buffer("offsets", torch.tensor(offsets or 0.0), persistent=False)
 
     def forward(self, images: Tensor) -> Tensor:
         logits: Tensor = self.network(images)
-        return logits / self.temperature
+        return logits / self.temperature + self.offsets
 
 
 def load_model(folder: str | Path, *, trust_code: bool = False) -> FetchedModel:

@@ -50,7 +50,8 @@ class SearchSettings(Spec):
     """What accuracy is traded against. latency is predicted from timings on the nodes that spec.latency selects."""
     metric: Metric | None = None
     """What every reported accuracy means. balancedAccuracy averages over classes, and weights the loss to match. It is
-    the default if one class has ten times the training images of another."""
+    the default if one class has ten times the training images of another. A multi-label dataset takes only
+    meanAveragePrecision."""
     population: int = Field(default=20, ge=1, le=1000, json_schema_extra=DEFAULT_IN_CODE)
     """Particles in the swarm. By default 8 for pretrained, and otherwise 20."""
     generations: int = Field(default=20, ge=0, le=10_000, json_schema_extra=DEFAULT_IN_CODE)

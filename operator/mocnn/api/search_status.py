@@ -29,7 +29,8 @@ class DatasetStatus(Model):
     metric: Metric | None = None
     """What every accuracy of this search means."""
     baseline_accuracy: float
-    """The validation accuracy of always answering the most common class."""
+    """The validation accuracy of always answering the most common class. For meanAveragePrecision, it is the
+    classes' mean prevalence."""
 
 
 class FrontMember(Model):

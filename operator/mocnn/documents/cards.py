@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from pydantic.alias_generators import to_snake
 
@@ -17,6 +17,12 @@ from mocnn.documents.files import Checksum
 from mocnn.documents.int8 import Int8
 from mocnn.documents.preprocessing import Preprocessing, VolumePreprocessing
 from mocnn.documents.results import Fraction, TrainingSummary
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+    Logits = NDArray[np.float32]
 
 CARD = "card.json"
 WEIGHTS = "model.safetensors"
@@ -50,9 +56,16 @@ class Calibration(Model):
     images: int
     """How many images it was fitted on, none of which the model trained on. With 0, it is not calibrated."""
     error: Fraction | None = None
-    """The expected calibration error on the test split: the mean gap between confidence and accuracy."""
+    """The expected calibration error on the test split: the mean gap between confidence and accuracy. For a
+    multi-label model it is the gap between probability and frequency, for each label."""
     error_before: Fraction | None = None
-    """The same, at a temperature of 1."""
+    """The same, of the network's own logits."""
+
+    def applied(self, logits: "Logits") -> "Logits":
+        return logits / self.temperature + (self.offsets or 0)
+
+    def undone(self, logits: "Logits") -> "Logits":
+        return (logits - (self.offsets or 0)) * self.temperature
 
 
 class Known(Model):
@@ -104,7 +117,7 @@ class Card(Stored):
 
     def figures(self) -> dict[str, str]:
         """What it scored, in words, for the README of a fetched model."""
-        found = {} if self.score is None else {f"Test {_metric_name(self.metric)}": f"{self.score:.1%}"}
+        found = {} if self.score is None else {f"Test {metric_name(self.metric)}": f"{self.score:.1%}"}
         if self.calibration and self.calibration.error is not None:
             caveat = "" if self.calibration.images else " (not calibrated: no images were held out)"
             found["Calibration error"] = f"{self.calibration.error:.1%}{caveat}"
@@ -184,7 +197,7 @@ class ModelCard(Card):
 
     def figures(self) -> dict[str, str]:
         low, high = self.test_interval
-        test = f"Test {_metric_name(self.metric)}"
+        test = f"Test {metric_name(self.metric)}"
         found = super().figures()
         scenes = f" of {self.test_scenes:,} scenes" if self.test_scenes not in (None, self.test_images) else ""
         found[test] += f" on {self.test_images:,} images{scenes} (95% interval: {low:.1%} to {high:.1%})"
@@ -209,5 +222,5 @@ class FetchedCard(Card, extra="ignore"):
             raise InputError("InvalidModel", f"{folder} has no {CARD} from `mocnn fetch`.") from None
 
 
-def _metric_name(metric: str) -> str:
+def metric_name(metric: str) -> str:
     return to_snake(metric).replace("_", " ")

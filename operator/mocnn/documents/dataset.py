@@ -112,12 +112,15 @@ class Dataset(Stored):
         ]
 
     @property
+    def metrics(self) -> tuple[Metric, ...]:
+        """Those that suit its labels. In the last, every class has an equal say."""
+        return ("meanAveragePrecision",) if self.multi_label else ("accuracy", "balancedAccuracy")
+
+    @property
     def default_metric(self) -> Metric:
-        if self.multi_label:
-            return "meanAveragePrecision"
-        # With classes this uneven, plain accuracy would reward a network for ignoring the rare ones.
-        counts = [count for count in self.counts["train"] if count]
-        return "balancedAccuracy" if max(counts) >= _UNEVEN * min(counts) else "accuracy"
+        """With classes this uneven, plain accuracy would reward a network for ignoring the rare ones."""
+        counts = [count for count in self.counts["train"] if count] or [1]
+        return self.metrics[-1 if max(counts) >= _UNEVEN * min(counts) else 0]
 
     def status(self, metric: Metric) -> DatasetStatus:
         return DatasetStatus(

@@ -12,7 +12,10 @@ MOST_SUSPECTS = 10_000
 
 
 class Suspect(Model):
-    """An image whose label is not the judge's answer."""
+    """An image whose label is not the judge's answer.
+
+    Of a multi-label image, one class is in doubt. One of the two is then its name, and the other is `no` and its name.
+    """
 
     file: str | None = None
     """Its path in the source, if it came from a file."""

@@ -7,12 +7,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mocnn.api.errors import InputError, MocnnError
+from mocnn.problems import problem_in
+
+if TYPE_CHECKING:
+    from onnxruntime import InferenceSession
 
 Pixels = NDArray[np.uint8]
 Logits = NDArray[np.float32]
@@ -30,21 +34,27 @@ class Network:
     """N×S×S×3."""
 
     @cached_property
-    def logits(self) -> Logits:
+    def _runtime(self) -> "InferenceSession":
         from mocnn.scores.runtime import open_runtime  # slow to import, and most commands don't need it
 
-        runtime = open_runtime(self.onnx)
+        return open_runtime(self.onnx)
+
+    @cached_property
+    def logits(self) -> Logits:
         images = self.squares.transpose(0, 3, 1, 2) / np.float32(255)
-        return np.concatenate([runtime.run(["logits"], {"images": image[None]})[0] for image in images])
+        return np.concatenate([self._runtime.run(["logits"], {"images": image[None]})[0] for image in images])
 
     @property
     def side(self) -> int:
         return int(self.squares.shape[1])
 
     @property
-    def labels_file(self) -> bytes:
-        """One class on each line, in the order of the outputs."""
-        return "".join(f"{' '.join(name.splitlines())}\n" for name in self.classes).encode()
+    def lists(self) -> dict[str, bytes]:
+        """Text files with a line for each output: the classes' names, and a multi-label model's thresholds."""
+        names = [" ".join(name.splitlines()) for name in self.classes]
+        thresholds = problem_in(self._runtime.get_modelmeta().custom_metadata_map).thresholds
+        columns = {"labels.txt": names, "thresholds.txt": list(map(str, thresholds or ()))}
+        return {file: "".join(f"{line}\n" for line in lines).encode() for file, lines in columns.items() if lines}
 
 
 class Loaded(Protocol):
@@ -61,7 +71,7 @@ class Exporter(ABC):
 
     name: str
     files: tuple[str, ...]
-    """What it writes into a model's folder. The first is the one to load."""
+    """What it may write into a model's folder. The first is the one to load."""
     usage: str
     """What that file takes and returns."""
     extra: str
@@ -95,7 +105,7 @@ class Exporter(ABC):
             except (ValueError, RuntimeError) as error:
                 causes = " ".join(dict.fromkeys(str(error).splitlines()))[:500]
                 raise MocnnError("ConversionFailed", f"Can't convert this network to {self.name}: {causes}") from None
-            files = {name: (folder / name).read_bytes() for name in self.files}
+            files = {name: (folder / name).read_bytes() for name in self.files if (folder / name).exists()}
         gap = np.abs(logits - network.logits).max()
         if not (self.quantises or gap <= _TOLERANCE * max(1, np.abs(network.logits).max())):
             raise MocnnError("ExportMismatch", f"Converting to {self.name} went wrong: a logit moved by {gap:.3g}.")

@@ -9,8 +9,6 @@ import numpy as np
 from mocnn.documents import cards
 from mocnn.exporters.base import Exporter, Loaded, Logits, Network, Pixels
 
-LABELS = "labels.txt"
-
 
 class LiteRT(Exporter):
     """Translates the ONNX graph itself, as Google's converter starts from PyTorch and runs on few platforms."""
@@ -24,7 +22,8 @@ class LiteRT(Exporter):
         file = folder / self.files[0]
         file.write_bytes(self.convert(network))
         with zipfile.ZipFile(file, "a") as archive:  # LiteRT's way to pack files with a model
-            archive.writestr(zipfile.ZipInfo(LABELS), network.labels_file)
+            for name, content in network.lists.items():
+                archive.writestr(zipfile.ZipInfo(name), content)
 
     def convert(self, network: Network) -> bytes:
         from mocnn.exporters.tflite import translate

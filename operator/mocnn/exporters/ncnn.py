@@ -10,14 +10,15 @@ import numpy as np
 
 from mocnn.exporters.base import Exporter, Loaded, Logits, Network, Pixels
 
-_PARAM, _WEIGHTS, _LABELS = "model.ncnn.param", "model.ncnn.bin", "model.ncnn.labels.txt"
+_STEM = "model.ncnn"
+_PARAM = f"{_STEM}.param"
 
 
 class Ncnn(Exporter):
     """Converts with pnnx, the tool of NCNN's makers."""
 
     name = extra = "ncnn"
-    files = (_PARAM, _WEIGHTS, _LABELS)
+    files = (_PARAM, f"{_STEM}.bin", f"{_STEM}.labels.txt", f"{_STEM}.thresholds.txt")
     usage = "It takes one preprocessed image as in0, float32 RGB in 0..1 and shaped 3×S×S, and returns logits as out0."
     runtime, converter = "ncnn", "pnnx"
 
@@ -35,7 +36,8 @@ class Ncnn(Exporter):
         # With its input's shape in it, the file is enough to run it.
         sized = re.sub(r"^Input .* in0", rf"\g<0> 0={side} 1={side} 2=3", layers, flags=re.MULTILINE)
         param.write_bytes(sized.encode())
-        (folder / _LABELS).write_bytes(network.labels_file)
+        for name, content in network.lists.items():
+            (folder / f"{_STEM}.{name}").write_bytes(content)
 
     def load(self, file: Path, threads: int) -> Loaded:
         return _Net(file, threads)

@@ -14,15 +14,15 @@ from safetensors import SafetensorError
 from mocnn.api.errors import InputError
 from mocnn.documents import cards
 from mocnn.exporters.base import Pixels
-from mocnn.scores import Labels
+from mocnn.problems import Targets
 
 
 @dataclass(frozen=True)
 class Samples:
-    """Squares at a model's size, with the number of each one's class if that is known."""
+    """Squares at a model's size, with their labels if those are known."""
 
     squares: Pixels
-    labels: Labels | None
+    labels: Targets | None
     description: str
 
     @classmethod

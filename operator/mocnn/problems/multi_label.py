@@ -1,19 +1,27 @@
 """Each image has any number of classes."""
 
 from collections.abc import Collection, Sequence
+from typing import Self
 
 import numpy as np
 
-from mocnn.documents.cards import ClassScore
-from mocnn.problems.base import Classification, Outputs, Targets
+from mocnn.documents.cards import Calibration, ClassScore
+from mocnn.images.heatmap import Heat, heat_of
+from mocnn.problems.base import Classification, Disagreement, Hits, Outputs, Targets
 from mocnn.scores import Labels
 from mocnn.scores.precision import Ranking, bootstrap_interval
+from mocnn.scores.thresholds import fit_thresholds
+
+_DRAWS = 32
+"""Of the labels, for an expected score."""
 
 
 class MultiLabel(Classification):
     """Each class has its own sigmoid and its own threshold. A target is a row of 0 and 1."""
 
     metric = "meanAveragePrecision"
+    activation = "Sigmoid"
+    is_local = True
 
     def __init__(self, thresholds: Sequence[float] | None = None) -> None:
         """Until a model has thresholds, it answers the classes that are likelier than not."""
@@ -34,6 +42,11 @@ class MultiLabel(Classification):
     def answers(self, probabilities: Outputs) -> Targets:
         return (probabilities >= np.array(self.thresholds or 0.5)).astype(np.uint8)
 
+    def heat(self, heatmaps: Outputs, answer: int) -> Heat:
+        """Other classes are no rivals, so a place is set against the class's own mean over the image."""
+        own = heatmaps[answer]
+        return heat_of(np.stack([own, np.full_like(own, own.mean())]), 0)
+
     def score(self, truth: Targets, outputs: Outputs) -> float:
         return min(1.0, round(Ranking(truth, outputs).mean(), 10))
 
@@ -46,6 +59,11 @@ class MultiLabel(Classification):
     def gain_interval(self, truth: Targets, before: Outputs, after: Outputs, scenes: Labels) -> tuple[float, float]:
         old, new = Ranking(truth, before), Ranking(truth, after)
         return bootstrap_interval(lambda weights: new.mean(weights) - old.mean(weights), scenes)
+
+    def expected_loss(self, calibrated: Outputs, other: Outputs) -> float:
+        rng = np.random.default_rng(0)
+        draws = (rng.random(calibrated.shape) < calibrated for _ in range(_DRAWS))
+        return sum(self.score(truth, calibrated) - self.score(truth, other) for truth in draws) / _DRAWS
 
     def per_class(self, classes: list[str], truth: Targets, probabilities: Outputs) -> list[ClassScore]:
         answers, average_precisions = self.answers(probabilities), Ranking(truth, probabilities).average_precisions()
@@ -61,3 +79,37 @@ class MultiLabel(Classification):
             )
             for at, name in enumerate(classes)
         ]
+
+    def hits(self, truth: Targets, outputs: Outputs) -> Hits:
+        """A class that n images have is found in the n that rank highest for it, which takes no threshold."""
+        (images, classes), present = np.nonzero(truth), truth.sum(axis=0, dtype=np.int64)
+        # A tie counts against it, or outputs that are all alike would find everything.
+        first_left_out = np.sort(-outputs, axis=0)[present.clip(max=len(truth) - 1), np.arange(len(present))]
+        found = (-outputs < first_left_out) | (present == len(truth))
+        return Hits(classes, found[images, classes], float(present @ present / len(truth) / max(1, len(images))))
+
+    def disagreements(self, truth: Targets, probabilities: Outputs) -> list[Disagreement]:
+        found = []
+        for image, subject in np.argwhere(self.answers(probabilities) != truth).tolist():
+            present, absent = (
+                (subject, probabilities.item(image, subject)),
+                (None, 1 - probabilities.item(image, subject)),
+            )
+            label, answer = (present, absent) if truth[image, subject] else (absent, present)
+            found.append(Disagreement(image, *label, *answer))
+        return found
+
+    def belief(self, truth: Targets, probabilities: Outputs) -> Outputs:
+        return np.asarray(np.where(truth, probabilities, 1 - probabilities).min(axis=1))
+
+    def calibrate(self, truth: Targets, logits: Outputs) -> tuple[Self, Calibration]:
+        from mocnn.scores.platt import fit_scaling  # slow to import
+
+        temperature, offsets = fit_scaling(truth, logits) if truth.any() else (1, None)
+        calibration = Calibration(temperature=temperature, offsets=offsets, images=len(truth))
+        return type(self)(fit_thresholds(truth, self.probabilities(calibration.applied(logits)))), calibration
+
+    def calibration_error(self, truth: Targets, probabilities: Outputs) -> float:
+        from mocnn.scores.platt import calibration_error
+
+        return calibration_error(truth, probabilities)

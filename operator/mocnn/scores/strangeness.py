@@ -8,8 +8,6 @@ from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils.extmath import randomized_svd
 
-from mocnn.scores.accuracy import Labels
-
 Floats = NDArray[np.float32]
 
 PASSED = 0.95
@@ -37,11 +35,12 @@ class Usual(NamedTuple):
     centres: Floats
 
     @classmethod
-    def of(cls, features: Floats, labels: Labels) -> "Usual":
+    def of(cls, features: Floats, labels: NDArray[np.integer]) -> "Usual":
+        """Where images have several labels, each set of them counts as a class."""
         mean, deviation = features.mean(axis=0), features.std(axis=0)
         scale = deviation + deviation.mean() / 10 + _TINY  # or a channel that is nearly dead would outweigh all
         standard = (features - mean) / scale
-        groups, centres = np.unique(labels, return_inverse=True)[1], []
+        groups, centres = np.unique(labels, axis=0, return_inverse=True)[1].ravel(), []
         for group, images in enumerate(np.bincount(groups)):
             centres.append(standard[groups == group].mean(axis=0) * (images >= _IMAGES_AVERAGED))
         offsets = standard - np.stack(centres)[groups]

@@ -5,7 +5,7 @@ import onnx
 from numpy.typing import NDArray
 
 from mocnn.documents.preprocessing import Preprocessing
-from mocnn.scores import Labels
+from mocnn.problems import Targets
 from mocnn.scores.runtime import open_runtime
 from mocnn.scores.strangeness import Floats, Usual, threshold
 from mocnn_trainer.exporters.onnx import OPSET, extend
@@ -57,7 +57,7 @@ judge (float[batch, width] features, bool[batch] is_blank) => (bool[batch] known
 class Judge:
     """It measures an image's strangeness from its features, on a scale where 95% of held-out images are within 1."""
 
-    def __init__(self, features: Floats, labels: Labels, held_out: Reading, unknown: Reading | None) -> None:
+    def __init__(self, features: Floats, labels: Targets, held_out: Reading, unknown: Reading | None) -> None:
         usual = Usual.of(features, labels)
         weights, bias = usual.against(features, unknown.features) if unknown else (0, 0)
         if not len(usual.directions):  # too few images, and not every runtime takes an empty array

@@ -14,6 +14,7 @@ from torch import Tensor, nn
 
 from mocnn.documents import cards
 from mocnn.documents.assets import Asset
+from mocnn.documents.cards import Calibration
 from mocnn.documents.files import Checksum
 from mocnn.documents.preprocessing import Preprocessing
 from mocnn.families.base import FAMILIES
@@ -39,7 +40,7 @@ class Export:
         self._runtime = open_runtime(self.files[cards.ONNX])
 
     def logits(self, inputs: Tensor) -> NDArray[np.float32]:
-        """The network's own, at a temperature of 1."""
+        """The network's own, before any calibration."""
         logits: NDArray[np.float32] = self._runtime.run(None, {"images": inputs.contiguous().numpy()})[0]
         return logits
 
@@ -54,15 +55,25 @@ class Export:
             raise PermanentError("ExportMismatch", f"The ONNX model's logits differ from torch's by {difference:.3g}.")
         return difference
 
-    def add_raw(self, preprocessing: Preprocessing, temperature: float = 1) -> None:
+    def add_raw(
+        self,
+        preprocessing: Preprocessing,
+        calibration: Calibration | None = None,
+        thresholds: list[float] | None = None,
+    ) -> None:
         """Complete an image classifier: calibrate it, and add the raw model with its reference input and output."""
-        if temperature != 1:
-            _divide_logits(self.graph.graph, temperature)
+        if calibration and calibration.temperature != 1:
+            _adjust_logits(self.graph.graph, "Div", "temperature", calibration.temperature)
+        if calibration and calibration.offsets:
+            _adjust_logits(self.graph.graph, "Add", "offsets", calibration.offsets)
+        if thresholds:
+            self.graph.metadata_props.add(key="thresholds", value=json.dumps(thresholds))
         self.graph.metadata_props.add(key="preprocessing", value=preprocessing.model_dump_json(exclude_none=True))
         raw = raw_graph(self.graph, preprocessing).SerializeToString()
         pixels, png = reference_image()
         (probabilities,) = open_runtime(raw).run(None, {"image": pixels})[0]
         reference = {"classes": self._classes, "probabilities": probabilities.tolist()}
+        reference |= {"thresholds": thresholds} if thresholds else {}
         self.files |= {
             cards.ONNX: self.graph.SerializeToString(),
             cards.RAW_ONNX: raw,
@@ -133,9 +144,10 @@ def extend(
     return [onnx.helper.make_value_info(ports[each.name], each.type) for each in piece.output]
 
 
-def _divide_logits(graph: onnx.GraphProto, temperature: float) -> None:
+def _adjust_logits(graph: onnx.GraphProto, operator: str, role: str, constant: ArrayLike) -> None:
+    before = f"logits_before_{role}"
     for node in graph.node:
         for names in (node.input, node.output):
-            names[:] = ["uncalibrated_logits" if name == "logits" else name for name in names]
-    graph.initializer.append(onnx.numpy_helper.from_array(np.array(temperature, np.float32), "logits_temperature"))
-    graph.node.append(onnx.helper.make_node("Div", ["uncalibrated_logits", "logits_temperature"], ["logits"]))
+            names[:] = [before if name == "logits" else name for name in names]
+    graph.initializer.append(onnx.numpy_helper.from_array(np.array(constant, np.float32), f"logits_{role}"))
+    graph.node.append(onnx.helper.make_node(operator, [before, f"logits_{role}"], ["logits"]))

@@ -3,62 +3,76 @@
 import base64
 import heapq
 import io
-from collections.abc import Iterable, Iterator
 from functools import cache
-from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
-from scipy.special import softmax
 
 from mocnn.datasets.listing import file_names
 from mocnn.documents.dataset import Dataset, Split
-from mocnn.documents.pictures import MAX_PICTURES, THUMBNAIL_SIZE, Picture
-from mocnn.images.heatmap import Heat, overlay
+from mocnn.documents.pictures import MAX_PICTURES, THUMBNAIL_SIZE, Picture, Pictures
+from mocnn.images.heatmap import overlay
+from mocnn.problems import Classification
+from mocnn.problems.base import Disagreement
 from mocnn_trainer.context import Context
-from mocnn_trainer.exporters.reader import Reading
+from mocnn_trainer.exporters.reader import Reader, Reading
 from mocnn_trainer.exporters.samples import Samples
 
 
-class Disagreement(NamedTuple):
-    """A class other than an image's label, and the probability that the model gives it."""
+class Gallery:
+    """A gallery pictures one model's disagreements with a dataset. Given a reader, it adds heat maps."""
 
-    probability: float
-    answer: int
-    row: int
-    samples: Samples
-    heat: Heat | None = None
+    def __init__(self, problem: Classification, dataset: Dataset, context: Context, reader: Reader | None = None):
+        self._problem, self._classes, self._reader = problem, dataset.classes, reader
 
+        @cache
+        def names(split: Split) -> list[str] | None:
+            return context.with_retries(file_names, context.store, dataset, split)
 
-def disagreements(reading: Reading) -> Iterator[Disagreement]:
-    samples, probabilities, answers = reading.samples, softmax(reading.logits, axis=1), reading.logits.argmax(axis=1)
-    for index in np.flatnonzero(answers != samples.labels):
-        row, heat = int(samples.rows[index]), None if reading.heat is None else reading.heat[index]
-        yield Disagreement(float(probabilities[index].max()), int(answers[index]), row, samples, heat)
+        self._names = names
 
+    def most_confident(self, tested: Reading) -> Pictures:
+        """The reading is of a whole split."""
+        found = self._problem.disagreements(tested.samples.labels, self._problem.probabilities(tested.logits))
 
-def most_confident(found: Iterable[Disagreement], dataset: Dataset, context: Context) -> list[Picture]:
-    return pictures_of(heapq.nlargest(MAX_PICTURES, found, key=lambda each: each.probability), dataset, context)
+        def pictures(*, has_label: bool, has_answer: bool) -> list[Picture]:
+            some = (
+                each for each in found if (each.label is not None, each.answer is not None) == (has_label, has_answer)
+            )
+            firmest = heapq.nlargest(MAX_PICTURES, some, key=lambda each: each.answer_probability)
+            return self.pictures(firmest, tested.samples)
 
-
-def pictures_of(found: Iterable[Disagreement], dataset: Dataset, context: Context) -> list[Picture]:
-    @cache
-    def names(split: Split) -> list[str] | None:
-        return context.with_retries(file_names, context.store, dataset, split)
-
-    def picture(probability: float, answer: int, row: int, samples: Samples, heat: Heat | None) -> Picture:
-        image = Image.fromarray(samples.pixels[row])
-        image.thumbnail((THUMBNAIL_SIZE, THUMBNAIL_SIZE))
-        return Picture(
-            name=files[row] if (files := names(samples.split)) else None,
-            label=dataset.classes[samples.split_labels[row]],
-            answer=dataset.classes[answer],
-            probability=round(probability, 4),
-            jpeg=_jpeg(image),
-            heatmap=None if heat is None else _jpeg(overlay(image, heat, "stretch")),
+        return Pictures(
+            mistakes=pictures(has_label=True, has_answer=True),
+            misses=pictures(has_label=True, has_answer=False),
+            false_alarms=pictures(has_label=False, has_answer=True),
         )
 
-    return [picture(*each) for each in found]
+    def pictures(self, found: list[Disagreement], samples: Samples) -> list[Picture]:
+        """Each one's `image` is a row of the samples' split."""
+        shown = samples.only(np.array([each.image for each in found], np.int64))
+        heatmaps = self._reader.heatmaps(shown) if self._reader else iter(())
+        pictures = []
+        for each, target in zip(found, shown.labels, strict=True):
+            image = Image.fromarray(samples.pixels[each.image])
+            image.thumbnail((THUMBNAIL_SIZE, THUMBNAIL_SIZE))
+            (subject, probability), maps = each.subject, next(heatmaps, None)
+            pictures.append(
+                Picture(
+                    name=self.file(samples.split, each.image),
+                    label=", ".join(self._classes[label] for label in self._problem.classes_in(target)),
+                    answer=self._classes[subject],
+                    probability=round(probability, 4),
+                    jpeg=_jpeg(image),
+                    heatmap=None
+                    if maps is None
+                    else _jpeg(overlay(image, self._problem.heat(maps, subject), "stretch")),
+                )
+            )
+        return pictures
+
+    def file(self, split: Split, row: int) -> str | None:
+        return files[row] if (files := self._names(split)) else None
 
 
 def _jpeg(image: Image.Image) -> str:

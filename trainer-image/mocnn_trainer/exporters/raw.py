@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from mocnn.documents.preprocessing import Preprocessing
+from mocnn.problems import problem_in
 
 _FILTERED_SIDE, _OVERSAMPLING = 320, 2
 """Filtering a whole camera frame would take far longer than a small network, so rows and columns are first skipped."""
@@ -63,8 +64,8 @@ preprocessing (uint8[height, width, 3] image) => (float[1, 3, {size}, {size}] sq
     square = Div(padded, white)
 }}
 """
-_SOFTMAX = """
-softmax (float[1, {classes}] scores) => (float[1, {classes}] probabilities) {{ probabilities = Softmax(scores) }}
+_ACTIVATION = """
+activation (float[1, {classes}] scores) => (float[1, {classes}] probabilities) {{ probabilities = {operator}(scores) }}
 """
 
 
@@ -72,7 +73,9 @@ def raw_graph(classifier: onnx.ModelProto, preprocessing: Preprocessing) -> onnx
     """From `image`, uint8 H×W×3, to `probabilities`, 1×classes."""
     classes = classifier.graph.output[0].type.tensor_type.shape.dim[1].dim_value
     network = onnx.compose.add_prefix(classifier, "network/")
-    before, after = preprocessing_graph(preprocessing), onnx.parser.parse_graph(_SOFTMAX.format(classes=classes))
+    problem = problem_in({each.key: each.value for each in classifier.metadata_props})
+    before = preprocessing_graph(preprocessing)
+    after = onnx.parser.parse_graph(_ACTIVATION.format(classes=classes, operator=problem.activation))
     graph = onnx.compose.merge_graphs(before, network.graph, [("square", "network/images")])
     network.graph.CopyFrom(onnx.compose.merge_graphs(graph, after, [("network/logits", "scores")], name="raw"))
     network.graph.ClearField("value_info")  # these have a batch of any size

@@ -1,13 +1,13 @@
-"""Runs a classifier so that one pass gives each image's logits, features and heat map."""
+"""Runs a classifier for more than its logits: each image's features, and its heat maps."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 import onnx
 from numpy.typing import NDArray
 
-from mocnn.images.heatmap import Heat, heat_of
 from mocnn.scores.calibration import Logits
 from mocnn.scores.runtime import open_runtime
 from mocnn_trainer.exporters.anatomy import Anatomy
@@ -57,8 +57,6 @@ class Reading(NamedTuple):
     features: NDArray[np.float32]
     """They have no columns if the graph has no known form."""
     is_blank: NDArray[np.bool_]
-    heat: Heat | None
-    """For its answer."""
 
 
 class Reader:
@@ -84,13 +82,18 @@ class Reader:
             graph.output.extend(extend(graph, text, {"maps": head.maps}, **constants))
 
     def read(self, samples: Samples) -> Reading:
-        runtime = open_runtime(self.graph.SerializeToString())  # not kept, as it holds on to a batch's memory
-        names, parts = [each.name for each in runtime.get_outputs()], []
-        for batch in samples.batches():
-            part = dict(zip(names, runtime.run(None, {"images": batch}), strict=True))
-            if "heatmaps" in part:  # those of every class could fill the memory
-                part["heat"] = np.stack(list(map(heat_of, part.pop("heatmaps"), part["logits"].argmax(axis=1))))
-            parts.append(part)
-        found = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        names = [each.name for each in self.graph.graph.output if each.name != "heatmaps"]  # they'd fill the memory
+        found = dict(zip(names, map(np.concatenate, zip(*self._run(names, samples), strict=True)), strict=True))
         features = found.get("features", found["logits"][:, :0])
-        return Reading(samples, found["logits"], features, found["is_blank"], found.get("heat"))
+        return Reading(samples, found["logits"], features, found["is_blank"])
+
+    def heatmaps(self, samples: Samples) -> Iterator[NDArray[np.float32]]:
+        """Of each image, each class's logit by place. There are none if the graph's form doesn't allow them."""
+        if any(each.name == "heatmaps" for each in self.graph.graph.output):
+            for (batch,) in self._run(["heatmaps"], samples):
+                yield from batch
+
+    def _run(self, names: list[str], samples: Samples) -> Iterator[list[NDArray[Any]]]:
+        runtime = open_runtime(self.graph.SerializeToString())  # not kept, as it holds on to a batch's memory
+        for batch in samples.batches():
+            yield runtime.run(names, {"images": batch})

@@ -11,7 +11,7 @@ from PIL import Image
 
 from mocnn.documents.dataset import Dataset, Split
 from mocnn.images.square import to_square
-from mocnn.scores import Labels
+from mocnn.problems import Targets
 from mocnn.scores.calibration import Logits
 from mocnn.scores.runtime import open_runtime
 from mocnn_trainer.context import Context
@@ -26,7 +26,7 @@ class Samples:
 
     split: Split
     pixels: NDArray[np.uint8]
-    split_labels: Labels
+    split_labels: Targets
     rows: Rows
     size: int
     context: Context
@@ -37,7 +37,7 @@ class Samples:
         return cls(split, pixels, labels, np.arange(len(labels)), size, context)
 
     @property
-    def labels(self) -> Labels:
+    def labels(self) -> Targets:
         return self.split_labels[self.rows]
 
     def only(self, rows: Rows) -> Self:

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 
 import numpy as np
-from scipy.special import softmax
 
 from mocnn.documents.cards import Calibration
 from mocnn.documents.exchange import Answer, ConfidenceGaps
+from mocnn.problems import SingleLabel
 from mocnn.scores.accuracy import Labels
 from mocnn.scores.calibration import BINS, Logits, confidence_gaps, temperature_loss
 
@@ -20,7 +20,9 @@ def losses_by_temperature(logits: Logits, truth: Labels, images: int) -> list[fl
 
 
 def gaps_at(logits: Logits, truth: Labels, temperature: float) -> ConfidenceGaps:
-    before, after = (confidence_gaps(softmax(logits / each, axis=1), truth).tolist() for each in (1, temperature))
+    before, after = (
+        confidence_gaps(SingleLabel().probabilities(logits / each), truth).tolist() for each in (1, temperature)
+    )
     return ConfidenceGaps(before=before, after=after)
 
 

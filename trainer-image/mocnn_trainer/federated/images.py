@@ -6,13 +6,13 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from mocnn.api.errors import InputError
 from mocnn.api.federation import LocalTraining
 from mocnn.documents.dataset import SPLITS, Dataset, Split
 from mocnn.documents.exchange import Call, DataSchema, Findings
 from mocnn.documents.preprocessing import Window
+from mocnn.problems import SingleLabel
 from mocnn.store import DirectoryStore, keys
 from mocnn.tasks.site import Participate
 from mocnn_trainer.context import Context
@@ -20,6 +20,7 @@ from mocnn_trainer.datasets.prepare import prepare
 from mocnn_trainer.federated.network import recipe_of
 from mocnn_trainer.federated.shares import deal
 from mocnn_trainer.federated.site import Forward, RawScore
+from mocnn_trainer.losses.single_label import CrossEntropy
 from mocnn_trainer.training.data import Batch, Images
 
 log = logging.getLogger(__name__)
@@ -42,7 +43,7 @@ class SiteImages:
         for note in self._dataset.notes:
             log.warning("note: %s", note)
         self.findings = Findings(skipped=self._dataset.skipped, notes=len(self._dataset.notes))
-        if sum(self._dataset.counts["train"]) < 2 or not sum(self._dataset.counts["validation"]):
+        if self._dataset.size("train") < 2 or not self._dataset.size("validation"):
             need = "A site needs at least three different images of one class, to train and to validate."
             raise InputError("InvalidDataset", need, nameless=need)
         size = self._dataset.image_size
@@ -77,14 +78,14 @@ class SiteImages:
 
     def loss(self, logits: Tensor, labels: Tensor) -> Tensor:
         if not self._corrects_label_skew:
-            return functional.cross_entropy(logits, labels)
+            return CrossEntropy()(logits, labels)
         # Logit adjustment (Menon et al., 2021): the network need not learn which classes are rare at this site.
-        return functional.cross_entropy(logits + self._log_prior, labels, label_smoothing=_LABEL_SMOOTHING)
+        return CrossEntropy(_LABEL_SMOOTHING)(logits + self._log_prior, labels)
 
     def score(self, forward: Forward, split: Split, local: LocalTraining) -> RawScore:
         logits, labels = self.outputs(forward, split, local)
-        accuracy = (logits.argmax(dim=1) == labels).sum().item() / len(labels)
-        return RawScore(functional.cross_entropy(logits, labels).item(), accuracy)
+        accuracy = SingleLabel().score(labels.cpu().numpy(), logits.cpu().numpy())
+        return RawScore(CrossEntropy()(logits, labels).item(), accuracy)
 
     def outputs(self, forward: Forward, split: Split, local: LocalTraining) -> tuple[Tensor, Tensor]:
         images = self._images[split]

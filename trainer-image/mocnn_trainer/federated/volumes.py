@@ -11,7 +11,6 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from monai.inferers.utils import sliding_window_inference
-from monai.losses.dice import DiceCELoss
 from numpy.typing import NDArray
 from torch import Tensor
 
@@ -19,14 +18,15 @@ from mocnn.api.federation import LocalTraining
 from mocnn.datasets.sources.files import open_files
 from mocnn.documents.dataset import Split
 from mocnn.documents.exchange import Call, DataSchema, Findings
+from mocnn.problems.segmentation import Segmentation
 from mocnn.tasks.site import Participate
 from mocnn.volumes.cases import MAX_LABEL, Volume
-from mocnn.volumes.dice import dice_by_class, mean_dice
 from mocnn.volumes.inventory import take_inventory
 from mocnn.volumes.resampling import margins, network_input, resize_labels
 from mocnn_trainer.context import Context
 from mocnn_trainer.federated.shares import deal
 from mocnn_trainer.federated.site import Forward, RawScore
+from mocnn_trainer.losses.segmentation import segmentation_loss
 from mocnn_trainer.training.data import Batch
 
 log = logging.getLogger(__name__)
@@ -51,7 +51,6 @@ class SiteVolumes:
 
     def __init__(self, task: Participate, call: Call, context: Context, device: torch.device) -> None:
         self._task, self._seed, self._context, self._device = task, call.seed, context, device
-        self._criterion = DiceCELoss(to_onehot_y=True, softmax=True)
         with ExitStack() as stack:
             files = open_files(task.dataset, context, stack)
             self._inventory = inventory = take_inventory(files, task.dataset, context, self._keep)
@@ -84,11 +83,10 @@ class SiteVolumes:
             yield voxels, labels
 
     def loss(self, logits: Tensor, labels: Tensor) -> Tensor:
-        loss: Tensor = self._criterion(logits, labels.long())
-        return loss
+        return segmentation_loss(logits, labels)
 
     def score(self, forward: Forward, split: Split, local: LocalTraining) -> RawScore:
-        losses, scores = [], []
+        problem, losses, scores = Segmentation(), [], []
         for volume in self._volumes[split]:
             voxels, labels = torch.tensor(volume.voxels)[None], torch.tensor(volume.labels)[None]
             logits = sliding_window_inference(
@@ -98,8 +96,10 @@ class SiteVolumes:
             slabs = math.ceil(logits.numel() / _SLAB_VALUES)  # the loss makes several copies of what it is given
             parts = zip(logits.chunk(slabs, dim=2), labels.chunk(slabs, dim=2), strict=True)
             losses.append(fmean(self.loss(*part).item() for part in parts))
-            scores.append(dice_by_class(logits.argmax(dim=1).to(torch.uint8).numpy(), volume.labels))
-        return RawScore(fmean(losses), mean_dice(scores), counted=sum(map(bool, scores)))
+            mask, outputs = volume.labels[0], logits[0].numpy()
+            if not problem.is_blank(mask, outputs):
+                scores.append(problem.score(mask, outputs))
+        return RawScore(fmean(losses), fmean(scores or [1]), counted=len(scores))
 
     def _keep(self, digest: str, volume: Volume) -> None:
         np.save(self._file(digest, "voxels"), volume.scan.voxels)

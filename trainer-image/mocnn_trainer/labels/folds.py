@@ -10,6 +10,7 @@ from torch import Tensor
 
 from mocnn.documents.dataset import Dataset
 from mocnn.documents.plan import Shape, Teacher
+from mocnn.problems import problem_of
 from mocnn_trainer.context import Context
 from mocnn_trainer.exporters.samples import Samples
 from mocnn_trainer.families.base import Classifier
@@ -37,14 +38,15 @@ def judge_by_folds(
     folds = [_folds(each, dataset, context) for each in splits]
 
     features, labels = torch.cat(parts), torch.from_numpy(np.concatenate([each.labels for each in splits]))
-    order = shuffled_rows(len(labels), shape.seed)
+    order, problem = shuffled_rows(len(labels), shape.seed), problem_of(shape.metric)
     for fold in range(_FOLDS):
         context.heartbeat()
         head, rows = Head(features.shape[1], len(dataset.classes)), order[np.concatenate(folds)[order] != fold]
         fit_head(head, features, labels[rows[:_MOST_FITTED]], shape.metric, rows[:_MOST_FITTED])
         for samples, part, own in zip(splits, parts, folds, strict=True):
             for some in torch.from_numpy(np.flatnonzero(own == fold)).split(CHUNK):
-                yield from verdicts(samples.only(some.numpy()), head(part[some]).detach().softmax(dim=1))
+                probabilities = problem.probabilities(head(part[some]).detach().numpy())
+                yield from verdicts(problem, samples.only(some.numpy()), probabilities)
 
 
 def _folds(samples: Samples, dataset: Dataset, context: Context) -> np.ndarray:

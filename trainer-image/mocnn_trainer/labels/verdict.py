@@ -2,25 +2,27 @@
 
 from typing import NamedTuple
 
-import numpy as np
-from torch import Tensor
-
 from mocnn.documents.dataset import Split
+from mocnn.problems import Classification, Outputs
+from mocnn.problems.base import Disagreement
 from mocnn_trainer.exporters.samples import Samples
 
 
 class Verdict(NamedTuple):
-    """A verdict is on one image. Verdicts sort by how little the judge believes the label."""
+    """A verdict is on one image."""
 
-    label_probability: float
-    answer_probability: float
-    answer: int
+    belief: float
+    """In its labels."""
     row: int
     split: Split
+    doubts: list[Disagreement]
+    """Their `image` is the row."""
 
 
-def verdicts(samples: Samples, probabilities: Tensor) -> list[Verdict]:
-    found = probabilities.cpu().numpy()
-    of_label, of_answer = found[np.arange(len(found)), samples.labels].tolist(), found.max(axis=1).tolist()
-    columns = of_label, of_answer, found.argmax(axis=1).tolist(), samples.rows.tolist(), [samples.split] * len(found)
-    return list(map(Verdict, *columns))
+def verdicts(problem: Classification, samples: Samples, probabilities: Outputs) -> list[Verdict]:
+    truth, rows = samples.labels, samples.rows.tolist()
+    beliefs = problem.belief(truth, probabilities).tolist()
+    found = [Verdict(belief, row, samples.split, []) for belief, row in zip(beliefs, rows, strict=True)]
+    for each in problem.disagreements(truth, probabilities):
+        found[each.image].doubts.append(each._replace(image=rows[each.image]))
+    return found

@@ -16,6 +16,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from mocnn.documents.pictures import MAX_PICTURES
+from mocnn.problems import Classification, Outputs
 from mocnn_trainer.exporters.samples import Samples
 from mocnn_trainer.labels.verdict import Verdict, verdicts
 
@@ -27,20 +28,22 @@ _SHIFT = 0.08
 """As a share of half the side."""
 
 
-def judge_by_views(model: nn.Module, splits: list[Samples], deadline: float) -> Iterator[Verdict]:
+def judge_by_views(
+    problem: Classification, model: nn.Module, splits: list[Samples], deadline: float
+) -> Iterator[Verdict]:
     """It judges as many images as there is time for."""
     model.eval()
 
     @torch.no_grad()
-    def classify(images: Tensor) -> Tensor:
+    def classify(images: Tensor) -> Outputs:
         logits: Tensor = model(images.contiguous(memory_format=torch.channels_last))
-        return logits.softmax(dim=1)
+        return problem.probabilities(logits.cpu().numpy())
 
     scanned, scan_ends = [], deadline - (1 - _SCAN_TIME_SHARE) * (deadline - time.monotonic())
     for samples in reversed(splits):
         for start in range(0, len(samples.rows), _SCANNED_AT_ONCE):
             some = samples.only(samples.rows[start : start + _SCANNED_AT_ONCE])
-            scanned += verdicts(some, classify(torch.from_numpy(np.concatenate([*some.batches()]))))
+            scanned += verdicts(problem, some, classify(torch.from_numpy(np.concatenate([*some.batches()]))))
             if time.monotonic() > scan_ends:
                 break
 
@@ -48,10 +51,12 @@ def judge_by_views(model: nn.Module, splits: list[Samples], deadline: float) -> 
         {each.split: each for each in splits},
         max(_SHORTEST_LIST, _SHORTLISTED_SHARE * len(scanned)),
     )
-    for rank, verdict in enumerate(sorted(scanned)):
+    for rank, verdict in enumerate(sorted(scanned, key=lambda each: each.belief)):
         if rank < MAX_PICTURES or (rank < shortlisted and time.monotonic() < deadline):
             one = by_split[verdict.split].only(np.array([verdict.row]))
-            yield from verdicts(one, classify(_views(torch.from_numpy(next(one.batches())))).mean(dim=0, keepdim=True))
+            yield from verdicts(
+                problem, one, classify(_views(torch.from_numpy(next(one.batches())))).mean(axis=0, keepdims=True)
+            )
         else:
             yield verdict
 

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from mocnn.api.training import FAST_RATE, Metric
-from mocnn_trainer.recipes.loss import cross_entropy
+from mocnn_trainer.losses import criterion_for
 from mocnn_trainer.training.data import Batch
 from mocnn_trainer.training.device import fastest_precision
 from mocnn_trainer.training.loop import Loop
@@ -25,15 +25,16 @@ def schedule(share_done: float) -> float:
     return float(np.interp(share_done, [0, _WARM_UP, 1], [0.2, 1, 0]))
 
 
-def make_loop(model: torch.nn.Module, labels: torch.Tensor, metric: Metric, rate: float = FAST_RATE) -> Loop:
-    classes = int(labels.max()) + 1
+def make_loop(
+    model: torch.nn.Module, labels: torch.Tensor, classes: int, metric: Metric, rate: float = FAST_RATE
+) -> Loop:
     hidden, others = split_parameters(model, classes)
     optimizers: list[torch.optim.Optimizer] = []
     if hidden:
         optimizers.append(Muon(hidden, _MUON_RATE * rate / FAST_RATE, _MUON_MOMENTUM))
     if others:
         optimizers.append(torch.optim.AdamW(others, rate, fused=True))
-    return Loop(model, optimizers, cross_entropy(labels, classes, metric, _LABEL_SMOOTHING), fastest_precision(model))
+    return Loop(model, optimizers, criterion_for(metric, labels, classes, _LABEL_SMOOTHING), fastest_precision(model))
 
 
 def fit(run: Run) -> Fitted:
@@ -45,5 +46,5 @@ def fit(run: Run) -> Fitted:
             batch_size, augmentation, seed=run.seed, epoch=epoch, start=step, strength=strength, alternate_flips=True
         )
 
-    loop = make_loop(run.model, images.labels, run.plan.shape.metric, rate)
+    loop = make_loop(run.model, images.labels, len(run.dataset.classes), run.plan.shape.metric, rate)
     return run.fit(loop, batches, images.steps(batch_size), schedule)

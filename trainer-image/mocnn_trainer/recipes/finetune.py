@@ -8,7 +8,7 @@ from torch import Tensor
 
 from mocnn.families.pretrained import Variant
 from mocnn_trainer.families.pretrained import Transferred
-from mocnn_trainer.recipes.loss import cross_entropy
+from mocnn_trainer.losses import criterion_for
 from mocnn_trainer.training.data import Images
 from mocnn_trainer.training.device import inference_precision
 from mocnn_trainer.training.loop import Loop
@@ -54,10 +54,10 @@ def fit(run: Run) -> Fitted:
 def _learner(run: Run, network: Transferred, rows: Tensor) -> Learner:
     plan, labels = run.plan, run.images.labels[: len(run.rows)]
     classes, metric = len(run.dataset.classes), run.plan.shape.metric
-    criterion = cross_entropy(labels, classes, metric, _LABEL_SMOOTHING)
+    criterion = criterion_for(metric, labels, classes, _LABEL_SMOOTHING)
 
     def from_labels(logits: Tensor, batch: Tensor) -> Tensor:
-        return cast(Tensor, criterion(logits, labels[batch]))
+        return criterion(logits, labels[batch])
 
     if plan.teacher or not run.continues:
         sample = shuffled_rows(len(labels), plan.shape.seed)[: max(_HEAD_IMAGES, _HEAD_IMAGES_PER_CLASS * classes)]

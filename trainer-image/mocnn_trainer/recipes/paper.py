@@ -5,7 +5,7 @@ from functools import partial
 
 import torch
 
-from mocnn_trainer.recipes.loss import cross_entropy
+from mocnn_trainer.losses import criterion_for
 from mocnn_trainer.training.data import Batch
 from mocnn_trainer.training.device import half_precision
 from mocnn_trainer.training.epochs import Schedule
@@ -35,6 +35,6 @@ def _fit(run: Run, optimizer: Callable[..., torch.optim.Optimizer], schedule: Sc
     def batches(epoch: int, step: int) -> Iterator[Batch]:
         return images.shuffled(batch_size, augmentation, seed=run.seed, epoch=epoch, start=step)
 
-    loss = cross_entropy(images.labels, len(run.dataset.classes), run.plan.shape.metric)
+    loss = criterion_for(run.plan.shape.metric, images.labels, len(run.dataset.classes))
     loop = Loop(run.model, [optimizer(run.model.parameters(), lr=rate)], loss, half_precision(run.device))
     return run.fit(loop, batches, images.steps(batch_size), schedule)

@@ -14,15 +14,18 @@ from torch import nn
 from torch.nn import functional
 
 from mocnn.api.training import FAST_BATCH_SIZE, Augmentation
-from mocnn.documents.dataset import Split
+from mocnn.datasets.strata import strata_of
+from mocnn.documents.dataset import Dataset, Split
 from mocnn.documents.results import AugmentationChoice
+from mocnn.problems import problem_of
+from mocnn.problems.base import Hits
 from mocnn.tasks.augmentation import TryAugmentations
 from mocnn_trainer.context import Context
 from mocnn_trainer.families.parts import normalised
 from mocnn_trainer.recipes.fast import make_loop, schedule
-from mocnn_trainer.training.data import Images, load_labels
+from mocnn_trainer.training.data import Images, load_dataset, load_labels
 from mocnn_trainer.training.device import open_device
-from mocnn_trainer.training.label_keeping import Hits, keeps_labels, standard_errors_gained
+from mocnn_trainer.training.label_keeping import keeps_labels, standard_errors_gained
 from mocnn_trainer.training.loop import Loop
 
 log = logging.getLogger(__name__)
@@ -40,29 +43,31 @@ _MIRROR_LOSS = 1 / 5
 def try_augmentations(task: TryAugmentations, context: Context) -> AugmentationChoice:
     open_device("cpu")
     training, validation = _sample(task, "train", context), _sample(task, "validation", context)
+    dataset = load_dataset(task.dataset_digest, context)
+    problem = problem_of(dataset.metrics[-1])
     seconds = task.seconds / (1 + len(_LADDER)) if task.seconds else math.inf
     accuracies: dict[str, float] = {}
 
     def validate(name: str, loop: Loop, *, mirrored: bool = False) -> Hits:
         batches = (inputs.flip(3) if mirrored else inputs for inputs, _ in validation.in_order(FAST_BATCH_SIZE))
-        hits: Hits = (torch.cat([loop.infer(inputs) for inputs in batches]).argmax(dim=1) == validation.labels).numpy()
-        accuracies[name] = round(float(hits.mean()), 4)
+        hits = problem.hits(validation.labels.numpy(), torch.cat([loop.infer(inputs) for inputs in batches]).numpy())
+        accuracies[name] = round(float(hits.found.mean()), 4)
         log.info("%s: validation accuracy %.4f", name, accuracies[name])
         return hits
 
     chosen: Augmentation = "none"
-    loop = _train(training, chosen, seconds, context)
+    loop = _train(training, dataset, chosen, seconds, context)
     hits = validate(chosen, loop)
     for stronger, needed in _LADDER.items():
-        if standard_errors_gained(hits, np.ones_like(hits)) <= needed:  # not even a perfect score would do
+        if standard_errors_gained(hits.found, np.ones_like(hits.found)) <= needed:  # not even a perfect score would do
             break
-        rival = _train(training, stronger, seconds, context)
+        rival = _train(training, dataset, stronger, seconds, context)
         rival_hits = validate(stronger, rival)
-        if standard_errors_gained(hits, rival_hits) <= needed:
+        if standard_errors_gained(hits.found, rival_hits.found) <= needed:
             break
         chosen, loop, hits = stronger, rival, rival_hits
 
-    if keeps_labels(validation.labels.numpy(), hits, validate("mirrored", loop, mirrored=True), _MIRROR_LOSS):
+    if keeps_labels(hits, validate("mirrored", loop, mirrored=True), _MIRROR_LOSS):
         chosen = _WITH_FLIPS[chosen]
     log.info("chose %s", chosen)
     return AugmentationChoice(augmentation=chosen, accuracies=accuracies)
@@ -72,9 +77,10 @@ def _sample(task: TryAugmentations, split: Split, context: Context) -> Images:
     """As many of each class as of any other, where it has them, shrunk to at most 32 pixels."""
     cpu, rng = torch.device("cpu"), np.random.default_rng(0)
     labels = load_labels(task.dataset_digest, split, context)
-    classes = np.unique(labels)
+    strata = strata_of(labels)
+    classes = np.unique(strata)
     per_class = max(_MIN_PER_CLASS, _IMAGES // len(classes))
-    rows = np.concatenate([rng.permutation(np.flatnonzero(labels == label))[:per_class] for label in classes])
+    rows = np.concatenate([rng.permutation(np.flatnonzero(strata == label))[:per_class] for label in classes])
     images, parts = Images.load(task.dataset_digest, [split], context, cpu, rows), []
     for batch in torch.arange(len(rows)).split(FAST_BATCH_SIZE):
         context.heartbeat()
@@ -84,9 +90,10 @@ def _sample(task: TryAugmentations, split: Split, context: Context) -> Images:
     return Images([torch.cat(parts).numpy()], labels[rows], cpu)
 
 
-def _train(images: Images, augmentation: Augmentation, seconds: float, context: Context) -> Loop:
+def _train(images: Images, dataset: Dataset, augmentation: Augmentation, seconds: float, context: Context) -> Loop:
     """Too short to be worth a checkpoint."""
-    loop = make_loop(_network(images.side, classes=int(images.labels.max()) + 1), images.labels, "balancedAccuracy")
+    classes = len(dataset.classes)
+    loop = make_loop(_network(images.side, classes), images.labels, classes, dataset.metrics[-1])
     steps, began = max(_MIN_STEPS, _EPOCHS * images.steps(FAST_BATCH_SIZE)), time.monotonic()
     epochs = (images.shuffled(FAST_BATCH_SIZE, augmentation, seed=0, epoch=epoch) for epoch in itertools.count())
     for step, (inputs, labels) in enumerate(itertools.chain.from_iterable(epochs)):

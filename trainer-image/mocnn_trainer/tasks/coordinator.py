@@ -80,11 +80,12 @@ def _conclude(task: Coordinate, server: Server, context: Context) -> FederatedCa
     temperature, images = (None, 0) if plan.network.segments else server.calibrate()
     tests, answers = server.test(temperature)
     load(server.model, server.best)
+    calibration = pooled_calibration(temperature, images, answers) if temperature else None
     export = Export(server.model, tuple(terms.shape), terms.classes)
     difference = export.check(torch.rand(2, *terms.shape))  # it has no real image to try
     preprocessing = _preprocessing(plan, terms)
     if isinstance(preprocessing, Preprocessing):
-        export.add_raw(preprocessing, temperature or 1)
+        export.add_raw(preprocessing, calibration)
     export.add_code(plan.network.family, plan.network.asset, context)
     return FederatedCard(
         family=plan.network.family,
@@ -98,7 +99,7 @@ def _conclude(task: Coordinate, server: Server, context: Context) -> FederatedCa
         validation_score=best.score.metric,
         test_score=pooled_test_score(tests),
         per_site=tests,
-        calibration=pooled_calibration(temperature, images, answers) if temperature else None,
+        calibration=calibration,
         notes=task.notes,
         **export.publish(context),
         onnx_difference=difference,

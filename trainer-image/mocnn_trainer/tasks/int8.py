@@ -3,15 +3,13 @@
 import logging
 
 import numpy as np
-from scipy.special import softmax
 
 from mocnn.api.errors import MocnnError
 from mocnn.api.status import Cause
-from mocnn.api.training import Metric
 from mocnn.documents import cards
 from mocnn.documents.int8 import Int8
 from mocnn.exporters.quantisation import quantise
-from mocnn.scores import score
+from mocnn.problems import Classification
 from mocnn_trainer.exporters.samples import Samples
 
 log = logging.getLogger(__name__)
@@ -19,13 +17,20 @@ log = logging.getLogger(__name__)
 _RANGE_IMAGES, _CHOOSING_IMAGES = 64, 256
 
 
-def add_int8(files: dict[str, bytes], metric: Metric, training: Samples, choosing: Samples, test: Samples) -> Int8:
+def add_int8(
+    files: dict[str, bytes], problem: Classification, training: Samples, choosing: Samples, test: Samples
+) -> Int8:
     """Validation images choose the file. The test split then scores it once, and decides nothing."""
     choosing = choosing.drawn(_CHOOSING_IMAGES)
     examples = np.concatenate(list(training.drawn(_RANGE_IMAGES).batches()))
+    expected = problem.probabilities(choosing.logits(files[cards.ONNX]))
+
+    def loss_of(content: bytes) -> float:
+        return problem.expected_loss(expected, problem.probabilities(choosing.logits(content)))
+
     try:
-        quantised = quantise(files[cards.ONNX], examples, lambda content: softmax(choosing.logits(content), axis=1))
-        accuracy = score(test.labels, test.logits(quantised.content).argmax(axis=1), metric)
+        quantised = quantise(files[cards.ONNX], examples, loss_of)
+        accuracy = problem.score(test.labels, test.logits(quantised.content))
     except MocnnError:
         raise
     except Exception as error:  # ONNX Runtime's errors share no other base, and the float model must not be lost

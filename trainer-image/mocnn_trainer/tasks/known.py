@@ -34,7 +34,7 @@ class KnownStep:
         self._task, self._dataset, self._export, self._context = task, dataset, export, context
         self._affordable = int(np.clip(_FLOPS // task.network.flops, _FEWEST, _MOST))
         anatomy = Anatomy(export.graph)
-        is_costly = self._affordable < min(_MOST / 2, sum(dataset.counts["train"]))
+        is_costly = self._affordable < min(_MOST / 2, dataset.size("train"))
         self._stored = self._stored_features() if is_costly and anatomy.head else None
         self._features = anatomy.features if self._stored is None else anatomy.features[-1:]
         self.reader = Reader(anatomy, self._features)

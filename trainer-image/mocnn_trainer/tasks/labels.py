@@ -3,17 +3,18 @@
 import logging
 import time
 
-from mocnn.datasets.listing import file_names
 from mocnn.documents.dataset import SPLITS, Dataset, Split
 from mocnn.documents.files import Checksum, StoredFile
 from mocnn.documents.pictures import MAX_PICTURES
 from mocnn.documents.plan import Teacher
 from mocnn.documents.suspects import MOST_SUSPECTS, LabelCheck, Suspect, Suspects
 from mocnn.families.base import FAMILIES
+from mocnn.problems import problem_of
+from mocnn.problems.base import Disagreement
 from mocnn.store import keys
 from mocnn.tasks.labels import CheckLabels
 from mocnn_trainer.context import Context
-from mocnn_trainer.exporters.pictures import Disagreement, pictures_of
+from mocnn_trainer.exporters.pictures import Gallery
 from mocnn_trainer.exporters.samples import Samples
 from mocnn_trainer.families.base import Classifier
 from mocnn_trainer.labels.verdict import Verdict
@@ -32,9 +33,11 @@ def check(task: CheckLabels, context: Context) -> LabelCheck:
     size = min(FAMILIES[shape.family].input_size(shape.architecture, dataset.image_size), dataset.image_size)
     splits = {split: Samples.load(dataset, split, size, context) for split in SPLITS}
     judged = _judge(task, dataset, list(splits.values()), context)
-    doubted = sorted(each for each in judged if each.answer != splits[each.split].split_labels[each.row])
+    doubted = [(verdict.split, doubt) for verdict in judged for doubt in verdict.doubts]
+    doubted.sort(key=lambda each: each[1].label_probability)
 
-    content = _suspects(doubted[:MOST_SUSPECTS], splits, dataset, context).to_bytes()
+    gallery = Gallery(problem_of(shape.metric), dataset, context)
+    content = _suspects(doubted[:MOST_SUSPECTS], splits, dataset.classes, gallery).to_bytes()
     checksum = Checksum.of(content)
     file = StoredFile(key=keys.suspects(context.attempt.owner), checksum=checksum)
     context.with_retries(context.store.write, file.key, content)
@@ -49,24 +52,27 @@ def _judge(task: CheckLabels, dataset: Dataset, splits: list[Samples], context: 
         return list(judge_by_folds(task.judge, task.shape, dataset, splits, context, deadline))
     model = Classifier.of(task.shape, dataset, context)
     load_weights(model, task.judge.weights, context)
-    return list(judge_by_views(model, splits, deadline))
+    return list(judge_by_views(problem_of(task.shape.metric), model, splits, deadline))
 
 
-def _suspects(doubted: list[Verdict], splits: dict[Split, Samples], dataset: Dataset, context: Context) -> Suspects:
-    names = {split: context.with_retries(file_names, context.store, dataset, split) for split in SPLITS}
+def _suspects(
+    doubted: list[tuple[Split, Disagreement]], splits: dict[Split, Samples], classes: list[str], gallery: Gallery
+) -> Suspects:
+    def name(number: int | None, doubt: Disagreement) -> str:
+        return f"no {classes[doubt.subject[0]]}" if number is None else classes[number]
+
     images = [
         Suspect(
-            file=files[each.row] if (files := names[each.split]) else None,
-            split=each.split,
-            label=dataset.classes[splits[each.split].split_labels[each.row]],
+            file=gallery.file(split, each.image),
+            split=split,
+            label=name(each.label, each),
             label_probability=round(each.label_probability, 4),
-            answer=dataset.classes[each.answer],
+            answer=name(each.answer, each),
             answer_probability=round(each.answer_probability, 4),
         )
-        for each in doubted
+        for split, each in doubted
     ]
-    shown = (
-        Disagreement(each.answer_probability, each.answer, each.row, splits[each.split])
-        for each in doubted[:MAX_PICTURES]
-    )
-    return Suspects(images=images, pictures=pictures_of(shown, dataset, context))
+    pictures = [
+        picture for split, each in doubted[:MAX_PICTURES] for picture in gallery.pictures([each], splits[split])
+    ]
+    return Suspects(images=images, pictures=pictures)

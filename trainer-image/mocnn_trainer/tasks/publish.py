@@ -2,22 +2,19 @@
 
 import logging
 
+import numpy as np
 import torch
-from scipy.special import softmax
 
 from mocnn.datasets.ledger import Role, marks_in, read_ledger
 from mocnn.documents import cards
-from mocnn.documents.cards import Calibration, ModelCard
+from mocnn.documents.cards import ModelCard
 from mocnn.documents.dataset import SPLITS
-from mocnn.documents.pictures import Pictures
 from mocnn.images.seen import pack_splits
-from mocnn.scores import interval, score
-from mocnn.scores.calibration import calibration_error, fit_temperature
-from mocnn.scores.classes import confusion, per_class
+from mocnn.problems import problem_of
 from mocnn.tasks.publish import Publish
 from mocnn_trainer.context import Context
 from mocnn_trainer.exporters.onnx import Export
-from mocnn_trainer.exporters.pictures import disagreements, most_confident
+from mocnn_trainer.exporters.pictures import Gallery
 from mocnn_trainer.exporters.samples import Samples
 from mocnn_trainer.families.base import Classifier
 from mocnn_trainer.tasks.int8 import add_int8
@@ -43,26 +40,28 @@ def publish(task: Publish, context: Context) -> ModelCard:
     held_out = validation.only(held_out_rows(shape, network.held_out, context))
 
     export = Export(model, model.input_shape, dataset.classes)
-    difference, temperature = export.check(torch.from_numpy(next(validation.drawn(8).batches()))), 1.0
+    difference = export.check(torch.from_numpy(next(validation.drawn(8).batches())))
+    logits = np.empty((0, len(dataset.classes)), np.float32)
     if len(held_out.rows):
         logits = held_out.logits(export.files[cards.ONNX]) if kept_logits is None else kept_logits.numpy()
-        temperature = fit_temperature(logits, held_out.labels)
-    export.add_raw(dataset.preprocessing(size), temperature)
+    problem, calibration = problem_of(shape.metric).calibrate(held_out.labels, logits)
+    export.add_raw(dataset.preprocessing(size), calibration, problem.thresholds)
     export.add_code(shape.family, shape.asset, context)
 
     step = KnownStep(task, dataset, export, context)
     tested = step.reader.read(test)
     known = step.add_file(training, validation, held_out, tested)
 
-    logits = tested.logits
-    truth, answers, probabilities = test.labels, logits.argmax(axis=1), softmax(logits, axis=1)
-    accuracy, int8 = score(truth, answers, shape.metric), None
+    truth, logits, int8 = test.labels, tested.logits, None
+    probabilities = problem.probabilities(logits)
+    calibration.error = problem.calibration_error(truth, probabilities)
+    calibration.error_before = problem.calibration_error(truth, problem.probabilities(calibration.undone(logits)))
     choosing = held_out if len(held_out.rows) else validation
     export.files[cards.SAMPLES] = choosing.drawn(min(_MOST_SAMPLES, _SAMPLES_PIXELS // size**2 + 1)).to_bytes()
     if task.int8:
-        int8 = add_int8(export.files, shape.metric, training, choosing, test)
+        int8 = add_int8(export.files, problem, training, choosing, test)
         export.add_raw_int8(dataset.preprocessing(size))
-    export.files[cards.PICTURES] = Pictures(mistakes=most_confident(disagreements(tested), dataset, context)).to_bytes()
+    export.files[cards.PICTURES] = Gallery(problem, dataset, context, step.reader).most_confident(tested).to_bytes()
 
     identities = {split: each for split in SPLITS if (each := load_identities(dataset, split, context)) is not None}
     scenes = identities["test"]["scene"] if identities else None
@@ -79,22 +78,18 @@ def publish(task: Publish, context: Context) -> ModelCard:
         asset=shape.asset,
         teacher=network.teacher,
         classes=dataset.classes,
+        thresholds=problem.thresholds,
         preprocessing=dataset.preprocessing(size),
         flops=network.flops,
         parameters=network.parameters,
         metric=shape.metric,
-        test_accuracy=accuracy,
-        test_interval=interval(truth, answers, shape.metric, scenes),
+        test_accuracy=problem.score(truth, logits),
+        test_interval=problem.interval(truth, logits, scenes),
         test_images=len(truth),
         test_scenes=dataset.scenes["test"] if dataset.scenes else None,
-        per_class=per_class(dataset.classes, truth, answers),
-        confusion=confusion(truth, answers),
-        calibration=Calibration(
-            temperature=temperature,
-            images=len(held_out.rows),
-            error=calibration_error(probabilities, truth),
-            error_before=calibration_error(softmax(logits * temperature, axis=1), truth),
-        ),
+        per_class=problem.per_class(dataset.classes, truth, probabilities),
+        confusion=problem.confusion(truth, logits),
+        calibration=calibration,
         int8=int8,
         known=known,
         training=own,

@@ -18,6 +18,7 @@ from mocnn.datasets.held_out import stratified_rows
 from mocnn.documents.dataset import Dataset, Split
 from mocnn.documents.files import Checksum
 from mocnn.documents.plan import Shape
+from mocnn.problems import Targets
 from mocnn.store import keys
 from mocnn_trainer.context import Context
 from mocnn_trainer.training.augmentation import Draws, augment, draw
@@ -36,7 +37,7 @@ def load_dataset(digest: str, context: Context) -> Dataset:
     raise context.discard(keys.dataset(digest))
 
 
-def load_labels(digest: str, split: Split, context: Context) -> NDArray[np.int64]:
+def load_labels(digest: str, split: Split, context: Context) -> Targets:
     return np.array(_load_array(digest, keys.labels(digest, split), context))
 
 
@@ -72,7 +73,7 @@ class Images:
     def __init__(
         self,
         parts: Sequence[NDArray[np.uint8]],
-        labels: NDArray[np.int64],
+        labels: Targets,
         device: torch.device,
         rows: Rows | None = None,
     ) -> None:
@@ -101,7 +102,8 @@ class Images:
         """The training and validation images, and then the unlabelled ones, whose labels are -1."""
         known = cls.load(dataset.digest, ["train", "validation"], context, torch.device("cpu"))
         more = [_load_array(dataset.digest, keys.unlabelled(dataset.digest), context)] if dataset.unlabelled else []
-        labels = np.concatenate([known.labels.numpy(), np.full(dataset.unlabelled, -1)])
+        unknown = np.full((dataset.unlabelled, *known.labels.shape[1:]), -1, np.int8)
+        labels = np.concatenate([known.labels.numpy(), unknown])
         return cls([*known._parts, *more], labels, device, rows)
 
     def __len__(self) -> int:

@@ -11,7 +11,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from mocnn.scores import score
+from mocnn.documents.cards import metric_name
+from mocnn.problems import problem_of
 from mocnn.tasks.train import Train
 from mocnn_trainer.context import Context
 from mocnn_trainer.families.base import Classifier
@@ -52,7 +53,7 @@ class Run:
         self._began, self.device, shape = time.monotonic(), torch.device(context.device), task.plan.shape
         self.dataset = load_dataset(shape.dataset_digest, context)
         self.model = Classifier.of(shape, self.dataset, context)
-        training, validation = (sum(self.dataset.counts[split]) for split in ("train", "validation"))
+        training, validation = (self.dataset.size(split) for split in ("train", "validation"))
         held_out = held_out_rows(shape, self.plan.held_out, context)
         self.held_out_rows = training + held_out
         self.rows = np.delete(np.arange(training + validation), self.held_out_rows)
@@ -83,9 +84,8 @@ class Run:
 
     def score(self, outputs: Tensor) -> float:
         """A row of outputs begins with the logits."""
-        logits = outputs[:, : len(self.dataset.classes)]
-        truth, answers = self.held_out.labels.cpu().numpy(), logits.argmax(dim=1).cpu().numpy()
-        return round(score(truth, answers, self.plan.shape.metric), 6) if len(truth) else 0
+        truth, logits = self.held_out.labels.cpu().numpy(), outputs[:, : len(self.dataset.classes)].cpu().numpy()
+        return round(problem_of(self.plan.shape.metric).score(truth, logits), 6) if len(truth) else 0
 
     @torch.no_grad()
     def predict(self, infer: Callable[[Tensor], Tensor], before_stopping: Callable[[], None] | None = None) -> Tensor:
@@ -121,7 +121,7 @@ class Run:
         for epoch in () if is_out_of_patience() else epochs.run(total, schedule, max(1, self._deadline - set_up)):
             if has_curve:
                 validate()
-            scored = f", validation accuracy {curve[-1]:.4f}" if curve else ""
+            scored = f", validation {metric_name(self.plan.shape.metric)} {curve[-1]:.4f}" if curve else ""
             log.info("epoch %d of %d: loss %.4f%s", epoch, math.ceil(self.plan.epochs), losses[-1], scored)
             if is_out_of_patience():
                 break

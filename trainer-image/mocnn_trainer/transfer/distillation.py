@@ -11,6 +11,7 @@ from mocnn.documents.plan import Teacher
 from mocnn.families.pretrained import Variant
 from mocnn_trainer.context import Context
 from mocnn_trainer.families.pretrained import Head, load_backbone
+from mocnn_trainer.losses import criterion_for
 from mocnn_trainer.tasks.assets import asset_file
 from mocnn_trainer.training.data import Images
 from mocnn_trainer.training.weights import load_features
@@ -18,6 +19,7 @@ from mocnn_trainer.transfer.features import Extractor, FeatureCache
 from mocnn_trainer.transfer.probes import CHUNK, fit_head
 
 _COMPONENTS = 64
+_TEMPERATURE = 2
 
 
 class DistillationTargets:
@@ -26,6 +28,7 @@ class DistillationTargets:
     def __init__(self, features: Tensor, rows: Tensor, labels: Tensor, classes: int, metric: Metric) -> None:
         """The teacher's head is fitted here, to just the rows that its student has labels for. Those come first."""
         self._features, self._rows = features, rows.to(features.device)
+        self._criterion = criterion_for(metric, labels, classes)
         self._head = Head(features.shape[1], classes).to(features.device)
         fit_head(self._head, features, labels, metric, rows[: len(labels)])
         self._head.requires_grad_(False)
@@ -41,7 +44,11 @@ class DistillationTargets:
     def completed(self, labels: Tensor) -> Tensor:
         """Returns the labels, and then the teacher's answers for the rows that have none."""
         unlabelled = torch.arange(len(labels), len(self._rows), device=labels.device)
-        return torch.cat([labels, *(self.of(batch)[0].argmax(dim=1) for batch in unlabelled.split(CHUNK))])
+        answers = (self._criterion.pseudo_labels(self.of(batch)[0]) for batch in unlabelled.split(CHUNK))
+        return torch.cat([labels, *answers])
+
+    def loss(self, logits: Tensor, taught_logits: Tensor) -> Tensor:
+        return _TEMPERATURE**2 * self._criterion.distilled(logits / _TEMPERATURE, taught_logits / _TEMPERATURE)
 
 
 def teacher_features(teacher: Teacher, dataset: Dataset, context: Context) -> Tensor:

@@ -3,10 +3,10 @@
 import logging
 from collections.abc import Callable
 
-import numpy as np
 import torch
 from torch import Tensor
 
+from mocnn.problems import Classification
 from mocnn_trainer.training.label_keeping import keeps_labels
 from mocnn_trainer.transfer.probes import RidgeProbe
 
@@ -34,12 +34,16 @@ _CHANGES: dict[str, tuple[Change, float]] = {
 """Each with the share of the right answers that it may cost. Turns only pay where photos have no up and down."""
 
 
-def choose_augmentation(probe: RidgeProbe, labels: Tensor, features_after: Callable[[Change], Tensor]) -> str:
+def choose_augmentation(
+    problem: Classification, probe: RidgeProbe, labels: Tensor, features_after: Callable[[Change], Tensor]
+) -> str:
     chosen, truth = "crop", labels.cpu().numpy()
-    plain = probe.answers.cpu().numpy() == truth
+    plain = problem.hits(truth, probe.outputs)
     for kind, (change, allowed_loss) in _CHANGES.items():
-        changed = probe.answers_for(features_after(change)).cpu().numpy() == truth
-        log.info("%s: %.3f, against %.3f unchanged", kind, np.mean(changed), np.mean(plain))
-        if keeps_labels(truth, plain, changed, allowed_loss):
+        if kind == "zoom" and problem.is_local:  # the trial's crop is too mild to show what training's would lose
+            continue
+        changed = problem.hits(truth, probe.outputs_for(features_after(change)))
+        log.info("%s: %.3f, against %.3f unchanged", kind, changed.found.mean(), plain.found.mean())
+        if keeps_labels(plain, changed, allowed_loss):
             chosen += kind.title()
     return chosen

@@ -15,7 +15,6 @@ from mocnn_trainer.transfer.distillation import DistillationTargets
 from mocnn_trainer.transfer.features import Extractor
 from mocnn_trainer.transfer.probes import ridge_weights, standardise
 
-_TEMPERATURE = 2
 _LOGIT_WEIGHT = 0.5
 _FEATURE_WEIGHT = 5
 
@@ -90,8 +89,7 @@ class Student(Learner):
 
     def _loss(self, logits: Tensor, shown: Tensor, batch: Tensor) -> Tensor:
         taught_logits, taught_components = self._targets.of(batch)
-        soft_targets = (taught_logits / _TEMPERATURE).softmax(dim=1)
-        from_logits = _TEMPERATURE**2 * functional.cross_entropy(logits / _TEMPERATURE, soft_targets)
+        from_logits = self._targets.loss(logits, taught_logits)
         from_features = functional.mse_loss(shown, taught_components)
         from_classes = torch.lerp(self._from_labels(logits, batch), from_logits, _LOGIT_WEIGHT)
         return from_classes + _FEATURE_WEIGHT * from_features

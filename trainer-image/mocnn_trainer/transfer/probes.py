@@ -6,11 +6,11 @@ from typing import cast
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from mocnn.api.training import Metric
+from mocnn.problems import Outputs
 from mocnn_trainer.families.pretrained import Head
-from mocnn_trainer.recipes.loss import class_weights
+from mocnn_trainer.losses import criterion_for
 
 # Each penalty is multiplied by the number of features, so that it suits narrow and wide stages alike.
 _RIDGE_PENALTY = 0.5
@@ -26,22 +26,20 @@ def standardise(features: Tensor) -> Tensor:
 
 
 class RidgeProbe:
-    """Ridge regression that labels each image from those of all other scenes. One solve gives every such fit."""
+    """Ridge regression that scores each image from those of all other scenes. One solve gives every such fit."""
 
-    def __init__(self, features: Tensor, labels: Tensor, scenes: Tensor, metric: Metric) -> None:
+    def __init__(self, features: Tensor, labels: Tensor, scenes: Tensor, classes: int, metric: Metric) -> None:
         self._mean, self._deviation = features.mean(dim=0), _floored(features.var(dim=0, correction=0)).sqrt()
-        inputs, targets = standardise(features), functional.one_hot(labels).float()
-        if metric == "balancedAccuracy":
-            targets /= targets.sum(dim=0).clamp(min=1).sqrt()
+        inputs, targets = standardise(features), criterion_for(metric, labels, classes).regression_targets(labels)
         self._solved, self._targets, self._is_one_scene = _ridge_solve(inputs), targets, scenes[:, None] == scenes
         fitted, within_scenes = self._fitted(features)
         self._residuals = torch.linalg.solve(torch.eye(len(inputs)).to(inputs) - within_scenes, targets - fitted)
-        self.answers = (targets - self._residuals).argmax(dim=1)
+        self.outputs: Outputs = (targets - self._residuals).cpu().numpy()
 
-    def answers_for(self, changed: Tensor) -> Tensor:
+    def outputs_for(self, changed: Tensor) -> Outputs:
         """These are the features of the same images, in the same order, after some change to them."""
         fitted, within_scenes = self._fitted(changed)
-        return torch.argmax(fitted - within_scenes @ self._residuals, dim=1)
+        return (fitted - within_scenes @ self._residuals).cpu().numpy()
 
     def _fitted(self, features: Tensor) -> tuple[Tensor, Tensor]:
         """Returns the fit to all images, and the say that each image has in it for those of its own scene."""
@@ -69,15 +67,15 @@ def fit_head(head: Head, features: Tensor, labels: Tensor, metric: Metric, rows:
     head.norm.running_mean, head.norm.running_var = cast(Tensor, mean), _floored(cast(Tensor, variance))
     for parameter in linear.parameters():
         parameter.detach().zero_()
-    weights = class_weights(labels, linear.out_features, metric)
-    total, penalty = weights[labels].sum(), _LOGISTIC_PENALTY * linear.in_features / len(rows)
+    criterion = criterion_for(metric, labels, linear.out_features)
+    total, penalty = criterion.weight(labels), _LOGISTIC_PENALTY * linear.in_features / len(rows)
     optimizer = torch.optim.LBFGS(
         linear.parameters(), max_iter=_LOGISTIC_ITERATIONS, history_size=_HISTORY, line_search_fn="strong_wolfe"
     )
 
     def losses() -> Iterator[Tensor]:
         for chunk, truth in chunks:
-            yield functional.cross_entropy(head(features[chunk]), truth, weights, reduction="sum") / total
+            yield criterion.summed(head(features[chunk]), truth) / total
 
     def objective() -> float:
         optimizer.zero_grad()

@@ -18,7 +18,7 @@ from torch import Tensor
 
 from mocnn.documents.survey import Measurement, Survey
 from mocnn.families.pretrained import Variant
-from mocnn.scores import score
+from mocnn.problems import problem_of
 from mocnn.tasks.survey import SurveyNetworks
 from mocnn_trainer.context import Context
 from mocnn_trainer.training.data import Images, load_dataset, load_identities
@@ -64,11 +64,11 @@ class Prober:
 
     def __init__(self, task: SurveyNetworks, context: Context) -> None:
         self._task, self._context, self._allowed = task, context, task.seconds or _DEFAULT_SECONDS
-        self._began = time.monotonic()
+        self._began, self._problem = time.monotonic(), problem_of(task.metric)
         device = self._device = open_device(context.device)
         self._dataset = load_dataset(task.dataset_digest, context)
         self._images = Images.with_unlabelled(self._dataset, context, device)
-        self._training_images = sum(self._dataset.counts["train"])
+        self._training_images = self._dataset.size("train")
         began, busy = time.monotonic(), time.thread_time()
         with one_thread():  # single images gain nothing from more, and on a busy machine threads wait for each other
             self._backbones = {
@@ -167,10 +167,10 @@ class Prober:
             yield Probe(variant, features, seconds_per_image)
 
     def _ridge(self, features: Tensor) -> RidgeProbe:
-        return RidgeProbe(features, self._labels, self._scenes, self._task.metric)
+        return RidgeProbe(features, self._labels, self._scenes, len(self._dataset.classes), self._task.metric)
 
     def _held_out_score(self, features: Tensor) -> float:
-        return score(self._labels.cpu().numpy(), self._ridge(features).answers.cpu().numpy(), self._task.metric)
+        return self._problem.score(self._labels.cpu().numpy(), self._ridge(features).outputs)
 
     def _choose_augmentation(self, probes: list[Probe]) -> str:
         """By the quickest backbone, at its best depth."""
@@ -181,7 +181,7 @@ class Prober:
         extract = partial(
             backbone.extractor.without_last(variant.dropped_stages).last, self._images, self._sample, side
         )
-        return choose_augmentation(self._ridge(features), self._labels, extract)
+        return choose_augmentation(self._problem, self._ridge(features), self._labels, extract)
 
     def _prepare_teacher(self, probes: list[Probe]) -> Variant | None:
         """Stores the features of the best network for which the other images fit in the time that is left."""

@@ -4,12 +4,9 @@ import logging
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-import numpy as np
-
 from mocnn.exporters.quantisation.balance import balanced
 from mocnn.exporters.quantisation.graph import Graph, Values, has_branches
 from mocnn.exporters.quantisation.integer import in_int8, observe_layers
-from mocnn.scores.calibration import Probabilities
 
 log = logging.getLogger(__name__)
 
@@ -26,13 +23,12 @@ class Quantised(NamedTuple):
     int8_layers: int
 
 
-def quantise(content: bytes, examples: Values, probabilities_of: Callable[[bytes], Probabilities]) -> Quantised:
-    """`examples` set the activations' ranges. `probabilities_of` runs a file on the images that choose."""
-    expected = probabilities_of(content)
+def quantise(content: bytes, examples: Values, loss_of: Callable[[bytes], float]) -> Quantised:
+    """`examples` set the activations' ranges. `loss_of` says how much of the score a file gives up."""
     for trial in trials(content, examples):
         if not trial.int8_layers:
             break
-        lost = expected_loss(expected, probabilities_of(trial.content))
+        lost = loss_of(trial.content)
         log.info("with %d of %d layers in int8, it loses %.2f points", trial.int8_layers, trial.layers, 100 * lost)
         if lost <= MOST_LOST:
             break
@@ -48,9 +44,3 @@ def trials(content: bytes, examples: Values) -> Iterator[Quantised]:
     layers = [each for each in graph.layers if each.op_type in quicker] if not has_branches(graph.nodes) else []
     for count in sorted({round(share * len(layers)) for share in _SHARES_IN_INT8}, reverse=True):
         yield Quantised(in_int8(graph, layers[len(layers) - count :], seen), len(graph.layers), count)
-
-
-def expected_loss(calibrated: Probabilities, other: Probabilities) -> float:
-    """The accuracy that the other's answers give up, if the first probabilities are true. Labels would be noisier."""
-    chances = np.take_along_axis(calibrated, other.argmax(axis=1, keepdims=True), axis=1)
-    return float(calibrated.max(axis=1).mean() - chances.mean())

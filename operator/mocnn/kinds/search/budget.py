@@ -96,7 +96,7 @@ class Budget:
         return max(0, self.seconds(plan, epochs) - ((now - since).total_seconds() if since else 0))
 
     def publishing(self, flops: int, *, int8: bool | None = None) -> float:
-        tested = sum(self._state.dataset.counts["test"]) if self._state.dataset else 0
+        tested = self._state.dataset.size("test") if self._state.dataset else 0
         pace = (
             self._state.dataset and self._costs.survey and self._costs.survey.flops_per_second
         ) or _SCORING_FLOPS_PER_SECOND
@@ -216,7 +216,7 @@ class Budget:
 
     def _images(self, plan: Plan | None) -> float:
         assert self._state.dataset
-        training, validation = (sum(self._state.dataset.counts[split]) for split in ("train", "validation"))
+        training, validation = (self._state.dataset.size(split) for split in ("train", "validation"))
         if not plan:
             return training
         unlabelled: float = self._state.dataset.unlabelled

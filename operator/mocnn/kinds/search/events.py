@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 from mocnn.api.search_status import SearchStatus
 from mocnn.api.status import Cause
+from mocnn.documents.cards import metric_name
+from mocnn.documents.dataset import baseline_name
 from mocnn.engine.kind import Fact, Milestone
 
 
@@ -18,17 +20,18 @@ def search_milestones(status: SearchStatus, previous: SearchStatus) -> Iterator[
     for failure in status.failures:
         if failure not in previous.failures:
             yield Milestone("Warning", "CandidateFailed", f"{failure.id}: {failure}")
+    metric = metric_name(status.dataset.metric or "accuracy") if status.dataset else "accuracy"
     known = {(model.name, model.test_accuracy) for model in previous.models}
     for model in status.models:
         if model.phase == "Ready" and (model.name, model.test_accuracy) not in known:
-            yield Milestone("Normal", "ModelReady", f"Model {model.name} has test accuracy {model.test_accuracy:.4f}.")
+            yield Milestone("Normal", "ModelReady", f"Model {model.name} has test {metric} {model.test_accuracy:.4f}.")
 
 
 def search_facts(status: SearchStatus) -> Iterator[Fact]:
     if status.dataset and status.best_accuracy is not None:
         baseline = round(status.dataset.baseline_accuracy, 4)
         beats = status.best_accuracy > baseline
-        message = f"Always answering the most common class scores {baseline} on the validation split."
+        message = f"{baseline_name(status.dataset.metric or 'accuracy')} scores {baseline} on the validation split."
         yield Fact(
             "BeatsBaseline", beats, Cause(reason="AboveBaseline" if beats else "NotAboveBaseline", message=message)
         )

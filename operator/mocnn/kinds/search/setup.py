@@ -4,7 +4,9 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from mocnn.api.errors import InputError
 from mocnn.api.status import Cause, Phase
+from mocnn.api.training import Metric
 from mocnn.documents.dataset import Dataset
 from mocnn.documents.survey import Survey
 from mocnn.engine.assets import fetch_assets
@@ -37,6 +39,7 @@ def set_up(state: SearchState, supervisor: Supervisor) -> Standing | None:
         return standing
 
     assert state.dataset
+    _check_metric(state.metric, state.dataset)
     survey = None
     if not FAMILIES[space.family].outline(
         space.architecture([low for low, _ in space.bounds]), state.dataset.image_size
@@ -64,13 +67,24 @@ def prepare_again(state: SearchState, supervisor: Supervisor) -> bool:
     return True
 
 
+def _check_metric(metric: Metric, dataset: Dataset) -> None:
+    if metric not in dataset.metrics:
+        labels = "any number of labels" if dataset.multi_label else "one label"
+        raise InputError(
+            "InvalidSpec",
+            f"search.metric is {metric}, but an image of this dataset has {labels}, which takes "
+            f"{' or '.join(dataset.metrics)}. Start a new search that leaves search.metric out.",
+        )
+
+
 def _earlier_survey(state: SearchState, budget: Budget) -> Survey | None:
-    """A retraining goes by it if the space is the same, and so are most of the images."""
+    """A retraining goes by it if the space and the problem are the same, and so are most of the images."""
     assert state.dataset
     origin, changes = state.origin, state.dataset.changes
     if not (origin and origin.survey and changes) or _is_outgrown(origin.survey, state, budget):
         return None
-    return origin.survey if origin.space == state.spec.space and changes.kept >= state.dataset.images / 2 else None
+    is_alike = origin.space == state.spec.space and origin.ancestor.dataset.metrics == state.dataset.metrics
+    return origin.survey if is_alike and changes.kept >= state.dataset.images / 2 else None
 
 
 def _is_outgrown(survey: Survey, state: SearchState, budget: Budget) -> bool:

@@ -33,7 +33,7 @@ class Method(ABC):
 
     def __init__(self, state: SearchState) -> None:
         assert state.dataset
-        self.state, self.spec, self.costs, self.counts = state, state.spec, CostModel(state), state.dataset.counts
+        self.state, self.spec, self.costs, self.dataset = state, state.spec, CostModel(state), state.dataset
 
     @abstractmethod
     def epochs(self, architecture: Architecture) -> int:
@@ -136,9 +136,10 @@ class Method(ABC):
     @cached_property
     def _held_out(self) -> float:
         """The least share that leaves enough images to compare two networks by, and to calibrate one."""
-        counts = self.counts["validation"]
-        shares = (min(1 / 2, _MOST_HELD_OUT / sum(counts)), 1 / 2, 3 / 4)
-        return next((each for each in shares if sum(int(each * count) for count in counts) >= _FEWEST_HELD_OUT), 1)
+        counts, images = self.dataset.counts["validation"], self.dataset.size("validation")
+        shares = (min(1 / 2, _MOST_HELD_OUT / images), 1 / 2, 3 / 4)
+        fewest_labels = _FEWEST_HELD_OUT * max(1, sum(counts) / images)
+        return next((each for each in shares if sum(int(each * count) for count in counts) >= fewest_labels), 1)
 
 
 def _given(settings: Training | FinalTraining) -> dict[str, Any]:

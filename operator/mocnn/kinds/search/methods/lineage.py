@@ -30,7 +30,7 @@ class Lineage:
 
     def __init__(self, state: SearchState, costs: CostModel) -> None:
         assert state.dataset
-        self._state, self._costs, self._images = state, costs, sum(state.dataset.counts["validation"])
+        self._state, self._costs, self._images = state, costs, state.dataset.size("validation")
 
     def parent(self, variant: Variant) -> TrainedNetwork | None:
         larger = (network for other, network in self._best_first if other != variant and other.contains(variant))

@@ -23,7 +23,7 @@ class Scratch(Method):
 
     def epochs(self, architecture: Architecture) -> int:
         """Four times the images get half the epochs, and so twice the steps."""
-        return max(round(_EPOCHS_AT_5000_IMAGES * math.sqrt(5000 / sum(self.counts["train"]))), _MIN_EPOCHS)
+        return max(round(_EPOCHS_AT_5000_IMAGES * math.sqrt(5000 / self.dataset.size("train"))), _MIN_EPOCHS)
 
     def fast_recipe(self, architecture: Architecture, settings: Training | FinalTraining) -> Recipe:
         trial = self.state.augmentation and self.state.augmentation.result

@@ -32,7 +32,7 @@ class Transfer(Method):
 
     def epochs(self, architecture: Architecture) -> int:
         """Four times the images get half the epochs, and so do ten times the weights."""
-        by_images = math.sqrt(_AT_IMAGES / sum(self.counts["train"]))
+        by_images = math.sqrt(_AT_IMAGES / self.dataset.size("train"))
         by_size = (self.costs.best_known(architecture).parameters / _AT_PARAMETERS) ** _SIZE_EXPONENT
         return min(max(round(_EPOCHS * by_images * by_size), _MIN_EPOCHS), _MAX_EPOCHS)
 
