@@ -18,7 +18,6 @@ from mocnn.exporters.samples import Samples
 from mocnn.images import UnusableImageError, is_image, preprocess
 from mocnn.library.predictor import Predictor
 from mocnn.library.truth import check_labels, spec_for, truth_of
-from mocnn.library.views.words import metric_name
 from mocnn.problems import Classification, Targets
 
 _MOST_IMAGES = 256
@@ -57,7 +56,7 @@ def export(model: Path, name: str, images: str | None, force: bool) -> None:
 
 def _report(file: str, logits: Logits, expected: Logits, samples: Samples, problem: Classification) -> None:
     answers, original = (problem.answers(problem.probabilities(each)) for each in (logits, expected))
-    changes, loss, metric = _share_changed(answers, original, problem), 0.0, metric_name(problem.metric)
+    changes, loss, metric = _share_changed(answers, original, problem), 0.0, cards.metric_name(problem.metric)
     say(f"Checked {file} in its own runtime, on {len(answers)} {samples.description}.")
     say(f"It answers {1 - changes:.1%} as {cards.ONNX} does, with logits within {np.abs(logits - expected).max():.2g}.")
     if samples.labels is not None:

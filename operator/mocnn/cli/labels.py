@@ -18,7 +18,10 @@ from mocnn.store import Store
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON list.")
 @with_state
 def labels(store: Store, state: State, as_json: bool) -> None:
-    """List the labels that may be wrong, the likeliest first, as CSV."""
+    """List the labels that may be wrong, the likeliest first, as CSV.
+
+    Where an image has several labels, a row doubts one class. Its label or its answer is then `no` and that class.
+    """
     rows = [each.model_dump() for each in suspects_of(state, store).images]
     if as_json:
         click.echo(json.dumps(rows, indent=2))

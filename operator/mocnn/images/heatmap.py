@@ -14,16 +14,7 @@ _OPACITY = 0.5
 
 def heat_of(heatmaps: NDArray[np.float32], answer: int) -> Heat:
     """How far each place favours the answer over the average class. `heatmaps` holds each class's logit by place."""
-    return _scaled(heatmaps[answer] - heatmaps.mean(axis=0))
-
-
-def own_heat_of(heatmaps: NDArray[np.float32], answer: int) -> Heat:
-    """How far each place favours the answer over the average place, for classes that don't compete."""
-    return _scaled(heatmaps[answer] - heatmaps[answer].mean())
-
-
-def _scaled(evidence: NDArray[np.float32]) -> Heat:
-    evidence = evidence.clip(min=0)
+    evidence = (heatmaps[answer] - heatmaps.mean(axis=0)).clip(min=0)
     heat: Heat = np.round(255 * evidence / (evidence.max() or 1)).astype(np.uint8)
     return heat
 

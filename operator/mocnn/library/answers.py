@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from mocnn.api.errors import InputError
 from mocnn.documents import cards
-from mocnn.images.heatmap import Heat, heat_of, own_heat_of
+from mocnn.images.heatmap import Heat
 from mocnn.library.predictor import Predictor
 from mocnn.problems import Outputs
 
@@ -69,8 +69,7 @@ class Answerer:
             self._judge = Predictor(fuller)
         self.classes, self.preprocessing = self._predictor.classes, self._predictor.preprocessing
         self.problem = self._predictor.problem
-        is_multi_label = self._predictor.is_multi_label
-        self._answer, self._heat = (MultiLabelAnswer, own_heat_of) if is_multi_label else (Answer, heat_of)
+        self._answer = MultiLabelAnswer if self._predictor.is_multi_label else Answer
         if (self._judge.classes, self._judge.preprocessing) != (self.classes, self.preprocessing):
             raise InputError("InvalidModel", f"{fuller} is of another model than {model}. Fetch the model again.")
 
@@ -100,7 +99,7 @@ class Answerer:
             classes=[self.classes[index] for index in answered],
             top=[(self.classes[index], probabilities.item(index)) for index in ranked],
             known=bool(found["known"]) if "known" in found else None,
-            heats=[self._heat(found["heatmaps"], index) for index in answered] if with_heat else [],
+            heats=[self.problem.heat(found["heatmaps"], index) for index in answered] if with_heat else [],
             _names=self.classes,
             _probabilities=probabilities,
         )

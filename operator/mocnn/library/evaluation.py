@@ -4,6 +4,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Self
 
+from pydantic import field_serializer
+
 from mocnn.api.base import Model
 from mocnn.api.errors import InputError
 from mocnn.datasets.collection import Collection
@@ -34,6 +36,10 @@ class Evaluation(Model):
     """The most confident first."""
     skipped: list[str]
     notes: list[str]
+
+    @field_serializer("per_class")
+    def _without_thresholds(self, scores: list[ClassScore]) -> list[dict[str, Any]]:
+        return [each.model_dump(exclude={"threshold", "average_precision"}) for each in scores]
 
     @classmethod
     def of(cls, predictor: Predictor, scored: Scored) -> Self:

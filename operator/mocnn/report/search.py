@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import NamedTuple
 
-from pydantic.alias_generators import to_snake
-
 from mocnn.api.network import Architecture
 from mocnn.api.search import SearchSpec
+from mocnn.documents.cards import metric_name
 from mocnn.documents.dataset import baseline_name
 from mocnn.families.base import FAMILIES
 from mocnn.kinds.search.front import exact_front, scored
@@ -31,7 +30,7 @@ class Activity(NamedTuple):
 
 
 def page(state: SearchState) -> Page:
-    metric = to_snake(state.metric).replace("_", " ")
+    metric = metric_name(state.metric)
     front, model_names = exact_front(state), _model_names(state)
     results = [candidate for candidate in state.candidates if candidate.result]
     convergence, effects = convergence_of(state), _effects(state)

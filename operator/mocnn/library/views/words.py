@@ -5,17 +5,17 @@ import math
 from mocnn.api.flops import format_flops
 from mocnn.api.network import Architecture
 from mocnn.api.training import Metric
+from mocnn.documents import cards
 from mocnn.documents.dataset import Dataset
 from mocnn.families.pretrained import Pretrained, Variant
 from mocnn.problems import MultiLabel
 from mocnn.scores.accuracy import wilson
 
 _WIDE_INTERVAL = 0.02
-_METRICS = {"balancedAccuracy": "balanced accuracy", "dice": "Dice", MultiLabel.metric: "mean average precision"}
 
 
 def metric_name(metric: str) -> str:
-    return _METRICS.get(metric, metric)
+    return "Dice" if metric == "dice" else cards.metric_name(metric)
 
 
 def short_name(metric: Metric) -> str:
