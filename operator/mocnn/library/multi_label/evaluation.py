@@ -3,6 +3,8 @@
 from typing import Self
 
 from mocnn.api.base import Model
+from mocnn.api.text import printable
+from mocnn.datasets.collection import some
 from mocnn.documents.cards import ClassScore
 from mocnn.library.multi_label.mistakes import Mistake, mistake_table, mistakes_in
 from mocnn.library.predictor import Predictor
@@ -42,8 +44,10 @@ class MultiLabelEvaluation(Model):
     def summary(self) -> list[str]:
         """Returns the main figures, a line for each."""
         figures = {"Mean average precision": (self.mean_average_precision, self.interval)}
-        exact = f"Images with no miss and no false alarm: {1 - len(self.mistakes) / self.images:.1%}"
-        return [*summary_of(self, figures, MultiLabel.metric), exact]
+        lines = summary_of(self, figures, MultiLabel.metric)
+        if absent := [printable(each.name) for each in self.per_class if not each.images]:
+            lines.append(f"The mean leaves out the classes that no image has: {some(absent)}.")
+        return [*lines, f"Images with no miss and no false alarm: {1 - len(self.mistakes) / self.images:.1%}"]
 
     def class_table(self) -> Table:
         rows = [

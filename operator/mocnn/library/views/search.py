@@ -14,7 +14,7 @@ from mocnn.kinds.search.summary import summarise_search
 from mocnn.library.console import say
 from mocnn.library.views import View
 from mocnn.library.views.front import format_front
-from mocnn.library.views.words import counted, metric_field, network_name, percent, rounded, short_name
+from mocnn.library.views.words import counted, metric_field, network_name, rounded, scored
 
 _HEADLINES = {Phase.SEARCHING: "Searching", Phase.TRAINING_MODELS: "Finishing the models"}
 
@@ -96,10 +96,9 @@ def _describe(dataset: Dataset) -> None:
 
 def _outcome(candidate: Candidate, state: SearchState) -> str:
     images = state.dataset.size("validation") if state.dataset else 0
-    unit = f" {short_name(state.metric)}".removesuffix(" accuracy")
     if result := candidate.result:
-        score = f"{percent(result.accuracy, images)}{unit} on {counted(images, 'image')}"
+        score = f"{scored(result.accuracy, images, state.metric)} on {counted(images, 'image')}"
         return f"{score}, {rounded(result.flops)} FLOPs, in {result.train_seconds:.0f} s"
     if candidate.short and not candidate.failure:
-        return f"given up, as a short trial scored {percent(candidate.short.accuracy, images)}{unit}"
+        return f"given up, as a short trial scored {scored(candidate.short.accuracy, images, state.metric)}"
     return f"{candidate.id} failed: {candidate.failure}"

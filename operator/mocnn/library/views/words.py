@@ -34,6 +34,11 @@ def percent(share: float, images: int) -> str:
     return f"{share if share == 1 else min(share, 1 - 0.01 / 10**digits):.{digits}%}"
 
 
+def scored(share: float, images: int, metric: Metric) -> str:
+    """A bare percentage is taken for an accuracy, so any other score is named."""
+    return f"{percent(share, images)} {short_name(metric)}".removesuffix(" accuracy")
+
+
 def span(low: float, high: float) -> str:
     """An interval, rounded outwards."""
     digits = int(high - low < _WIDE_INTERVAL)
@@ -57,9 +62,8 @@ def validation_interval(accuracy: float, dataset: Dataset, metric: Metric) -> tu
     """
     counts = [count for count in dataset.counts["validation"] if count]
     draws = sum(counts) if metric == "accuracy" else len(counts) ** 2 / sum(1 / count for count in counts)
-    return wilson(
-        accuracy, draws * (dataset.scenes["validation"] / dataset.size("validation") if dataset.scenes else 1)
-    )
+    independent = dataset.scenes["validation"] / dataset.size("validation") if dataset.scenes else 1
+    return wilson(accuracy, draws * independent)
 
 
 def network_name(family: str, architecture: Architecture) -> str:
