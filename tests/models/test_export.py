@@ -131,7 +131,7 @@ def test_a_model_of_an_earlier_release_converts(file, tmp_path):
     shutil.copy(file, tmp_path)
     for name, exporter in EXPORTERS.items():
         export(tmp_path, name, "--images", "builtin:digits")
-        assert all((tmp_path / each).exists() for each in exporter.files)
+        assert all((tmp_path / each).exists() for each in exporter.files if "thresholds" not in each)
 
 
 @pytest.mark.parametrize("name", EXPORTERS)

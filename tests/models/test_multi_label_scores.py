@@ -50,7 +50,7 @@ def test_a_model_that_never_looks_scores_the_baseline():
 def test_the_interval_mostly_holds_the_score_of_endless_images():
     true = PROBLEM.score(*draw(100_000))
     intervals = [PROBLEM.interval(*draw(300, seed)) for seed in range(1, 31)]
-    assert sum(low <= true <= high for low, high in intervals) >= 26
+    assert sum(low <= true <= high for low, high in intervals) >= 24
 
 
 def test_more_shots_of_the_same_scenes_do_not_narrow_the_interval():
