@@ -127,6 +127,11 @@ def test_class_folders_score_a_multi_label_model(model, tmp_path):
     assert "Mean average precision: 100.0%" in mocnn("evaluate", model, source).stdout
 
 
+def test_a_class_that_no_image_has_is_named_as_left_out_of_the_mean(model, photos):
+    write_tiles(photos, {}, {"dusk.png": ["=red", "blue"], "night.png": [], "sea.png": ["blue"]})
+    assert "leaves out the classes that no image has: green, light." in repr(load(model).evaluate(photos))
+
+
 def test_a_label_that_the_model_lacks_is_refused_by_name(model, photos):
     write_tiles(photos, {}, {"dusk.png": ["=red", "pink"], "night.png": [], "sea.png": ["blue"]})
     assert "doesn't know these classes: pink." in mocnn("evaluate", model, photos, code=2).stderr

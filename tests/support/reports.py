@@ -75,6 +75,36 @@ def search_of(classes, **changes):
     return world.store, state
 
 
+def multi_label_search_of(classes):
+    """Returns its store and its state. Each class is worse than the one before, but no test image has the first."""
+    sizes = {"train": 400, "validation": 100, "test": 120}
+    counts = {split: [size // 2] * len(classes) for split, size in sizes.items()}
+    changes = {"classes": classes, "counts": counts, "sizes": sizes, "scenes": sizes, "multi_label": True}
+    world = World(dataset=DATASET.model_copy(update=changes), models=[{"name": "best"}])
+    world.finish()
+    state = world.state
+    model, scores = state.ready_models()["best"], {"images": 60, "recall": 0.75, "precision": 0.9, "threshold": 0.35}
+    card = model.card
+    card.confusion, card.test_images, card.files = [], sizes["test"], [*card.files, PICTURES]
+    card.thresholds = [scores["threshold"]] * len(classes)
+    card.per_class = [ClassScore(name=classes[0], images=0, threshold=0.35)] + [
+        ClassScore(name=name, average_precision=0.9 - index / 1000, **scores) for index, name in enumerate(classes[1:])
+    ]
+
+    def pictures(label, probability):
+        shown = {"label": label, "answer": classes[1], "probability": probability}
+        return [
+            Picture(name=f"IMG_{index:04}.jpg", jpeg=thumbnail(index), heatmap=thumbnail(-1), **shown)
+            for index in range(MAX_PICTURES)
+        ]
+
+    misses = pictures(", ".join(classes[1:3]), 0.02)
+    world.store.save(model.file(PICTURES), Pictures(mistakes=[], misses=misses, false_alarms=pictures("", 0.97)))
+    state.label_check.result.file = StoredFile(key=keys.suspects(state.uid), checksum=Checksum())
+    world.store.save(keys.suspects(state.uid), Suspects(images=[], pictures=misses))
+    return world.store, state
+
+
 def federation_of(rounds, reward):
     """Its second round scores best, with weights of 0.25 and 0.75. `reward` takes a round's learning rate."""
     world, chance = Federation(rounds=rounds + 1), random.Random(0)
