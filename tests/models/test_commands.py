@@ -9,7 +9,7 @@ import pytest
 from sklearn.metrics import balanced_accuracy_score
 
 from mocnn.cli import main
-from mocnn.cli.predict import _as_text
+from mocnn.cli.spreadsheet import as_text
 from tests.support.models import CLASSES, MISLABELLED_TEST, mocnn, photo
 from tests.support.pictures import write_folder, write_zip
 from tests.support.specs import ROOT
@@ -104,7 +104,7 @@ def test_predict_counts_the_files_that_have_no_image_extension(trained, tmp_path
 
 def test_only_names_that_a_spreadsheet_would_change_are_marked():
     changed, kept = ["=A1", "+1", "-x", " @x", "007", "1e5", "3-4", "1.50", "1" * 16], ["cat", "7", "12.png", "a=b"]
-    assert list(map(_as_text, changed + kept)) == [f"'{name}" for name in changed] + kept
+    assert list(map(as_text, changed + kept)) == [f"'{name}" for name in changed] + kept
 
 
 def test_help_gives_every_summary_whole():
