@@ -54,7 +54,7 @@ class Tagger:
         self.images = self.squares.transpose(0, 3, 1, 2) / np.float32(255)
 
     def file(self, name):
-        return self.store.read(keys.model_file(self.publishing.result_key, self.card.weights_digest, name))
+        return self.store.read(keys.model_file(keys.card(self.publishing.key), self.card.weights_digest, name))
 
     def logits(self, name=cards.ONNX):
         return open_runtime(self.file(name)).run(None, {"images": self.images})[0]

@@ -1,6 +1,7 @@
 """Pretrained networks on images with several labels."""
 
 import pytest
+import torch
 
 from mocnn.api.space import Space
 from mocnn.api.training import kinds_of
@@ -11,6 +12,8 @@ from mocnn.store import DirectoryStore
 from mocnn.store.weights import store_weights
 from mocnn.tasks.labels import CheckLabels
 from mocnn.tasks.survey import SurveyNetworks
+from mocnn_trainer.families.pretrained import Head
+from mocnn_trainer.transfer.probes import fit_head
 from tests.support.backbones import RESNET, random_weights
 from tests.support.pictures import write_folder
 from tests.support.tasks import perform, prepare_source, train_task
@@ -45,6 +48,12 @@ def gain(tiles, task):
 
 def test_a_frozen_head_learns(tiles):
     assert gain(tiles, task_for(tiles, FROZEN)) > 0.15
+
+
+def test_a_class_that_the_heads_sample_lacks_stays_within_reach():
+    features, head = torch.randn(1024, 64, generator=torch.manual_seed(0)), Head(64, 3)
+    fit_head(head, features, (features[:, :3] > torch.tensor([0, 1, 9])).byte(), METRIC)
+    assert head.linear.bias[2] > -9
 
 
 def test_a_pruned_student_learns_from_a_teacher_and_unlabelled_images(tiles):

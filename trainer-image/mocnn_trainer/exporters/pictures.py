@@ -3,7 +3,9 @@
 import base64
 import heapq
 import io
+from collections.abc import Iterable
 from functools import cache
+from operator import attrgetter
 
 import numpy as np
 from PIL import Image
@@ -12,7 +14,7 @@ from mocnn.datasets.listing import file_names
 from mocnn.documents.dataset import Dataset, Split
 from mocnn.documents.pictures import MAX_PICTURES, THUMBNAIL_SIZE, Picture, Pictures
 from mocnn.images.heatmap import overlay
-from mocnn.problems import Classification
+from mocnn.problems import Classification, Outputs
 from mocnn.problems.base import Disagreement
 from mocnn_trainer.context import Context
 from mocnn_trainer.exporters.reader import Reader, Reading
@@ -22,57 +24,49 @@ from mocnn_trainer.exporters.samples import Samples
 class Gallery:
     """A gallery pictures one model's disagreements with a dataset. Given a reader, it adds heat maps."""
 
-    def __init__(self, problem: Classification, dataset: Dataset, context: Context, reader: Reader | None = None):
+    def __init__(
+        self, problem: Classification, dataset: Dataset, context: Context, reader: Reader | None = None
+    ) -> None:
         self._problem, self._classes, self._reader = problem, dataset.classes, reader
-
-        @cache
-        def names(split: Split) -> list[str] | None:
-            return context.with_retries(file_names, context.store, dataset, split)
-
-        self._names = names
+        self._names = cache(lambda split: context.with_retries(file_names, context.store, dataset, split))
 
     def most_confident(self, tested: Reading) -> Pictures:
         """The reading is of a whole split."""
         found = self._problem.disagreements(tested.samples.labels, self._problem.probabilities(tested.logits))
 
-        def pictures(*, has_label: bool, has_answer: bool) -> list[Picture]:
-            some = (
-                each for each in found if (each.label is not None, each.answer is not None) == (has_label, has_answer)
+        def firmest(some: Iterable[Disagreement]) -> list[Picture]:
+            return self.pictures(
+                heapq.nlargest(MAX_PICTURES, some, key=attrgetter("answer_probability")), tested.samples
             )
-            firmest = heapq.nlargest(MAX_PICTURES, some, key=lambda each: each.answer_probability)
-            return self.pictures(firmest, tested.samples)
 
         return Pictures(
-            mistakes=pictures(has_label=True, has_answer=True),
-            misses=pictures(has_label=True, has_answer=False),
-            false_alarms=pictures(has_label=False, has_answer=True),
+            mistakes=firmest(each for each in found if None not in (each.label, each.answer)),
+            misses=firmest(each for each in found if each.answer is None),
+            false_alarms=firmest(each for each in found if each.label is None),
         )
 
     def pictures(self, found: list[Disagreement], samples: Samples) -> list[Picture]:
         """Each one's `image` is a row of the samples' split."""
         shown = samples.only(np.array([each.image for each in found], np.int64))
-        heatmaps = self._reader.heatmaps(shown) if self._reader else iter(())
-        pictures = []
-        for each, target in zip(found, shown.labels, strict=True):
-            image = Image.fromarray(samples.pixels[each.image])
-            image.thumbnail((THUMBNAIL_SIZE, THUMBNAIL_SIZE))
-            (subject, probability), maps = each.subject, next(heatmaps, None)
-            pictures.append(
-                Picture(
-                    name=self.file(samples.split, each.image),
-                    label=", ".join(self._classes[label] for label in self._problem.classes_in(target)),
-                    answer=self._classes[subject],
-                    probability=round(probability, 4),
-                    jpeg=_jpeg(image),
-                    heatmap=None
-                    if maps is None
-                    else _jpeg(overlay(image, self._problem.heat(maps, subject), "stretch")),
-                )
-            )
-        return pictures
+        heatmaps = self._reader.heatmaps(shown) if self._reader and found else iter(())
+        return [self._picture(each, samples, next(heatmaps, None)) for each in found]
 
     def file(self, split: Split, row: int) -> str | None:
         return files[row] if (files := self._names(split)) else None
+
+    def _picture(self, found: Disagreement, samples: Samples, heatmaps: Outputs | None) -> Picture:
+        (subject, probability), image = found.subject, Image.fromarray(samples.pixels[found.image])
+        image.thumbnail((THUMBNAIL_SIZE, THUMBNAIL_SIZE))
+        labels = self._problem.classes_in(samples.split_labels[found.image])
+        heat = None if heatmaps is None else self._problem.heat(heatmaps, subject)
+        return Picture(
+            name=self.file(samples.split, found.image),
+            label=", ".join(self._classes[each] for each in labels),
+            answer=self._classes[subject],
+            probability=round(probability, 4),
+            jpeg=_jpeg(image),
+            heatmap=None if heat is None else _jpeg(overlay(image, heat, "stretch")),
+        )
 
 
 def _jpeg(image: Image.Image) -> str:

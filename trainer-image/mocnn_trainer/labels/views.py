@@ -54,9 +54,8 @@ def judge_by_views(
     for rank, verdict in enumerate(sorted(scanned, key=lambda each: each.belief)):
         if rank < MAX_PICTURES or (rank < shortlisted and time.monotonic() < deadline):
             one = by_split[verdict.split].only(np.array([verdict.row]))
-            yield from verdicts(
-                problem, one, classify(_views(torch.from_numpy(next(one.batches())))).mean(axis=0, keepdims=True)
-            )
+            views = _views(torch.from_numpy(next(one.batches())))
+            yield from verdicts(problem, one, classify(views).mean(axis=0, keepdims=True))
         else:
             yield verdict
 

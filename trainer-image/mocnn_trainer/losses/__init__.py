@@ -10,7 +10,7 @@ from mocnn_trainer.losses.single_label import CrossEntropy
 
 
 def criterion_for(metric: Metric, labels: Tensor, classes: int, smoothing: float = 0) -> Criterion:
-    """Returns the loss that serves a classifier's metric, when it trains on these labels."""
+    """Returns the loss that serves a metric, for training on these labels. Only a softmax is smoothed."""
     if metric == MultiLabel.metric:
-        return BinaryCrossEntropy()
+        return BinaryCrossEntropy(len(labels))
     return CrossEntropy.of(labels, classes, smoothing, is_balanced=metric == "balancedAccuracy")

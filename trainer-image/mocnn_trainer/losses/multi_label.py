@@ -9,11 +9,16 @@ from mocnn_trainer.losses.base import Criterion
 class BinaryCrossEntropy(Criterion):
     """It is summed over the classes, which gives it a softmax's scale beside a penalty or a teacher's features."""
 
+    def __init__(self, images: int) -> None:
+        # Each class gets half an image's worth, or the bias of one that a sample lacks would sink without end.
+        self._least_target = 1 / (2 * images + 2)
+
     def __call__(self, logits: Tensor, labels: Tensor) -> Tensor:
         return self.summed(logits, labels) / len(labels)
 
     def summed(self, logits: Tensor, labels: Tensor) -> Tensor:
-        return functional.binary_cross_entropy_with_logits(logits, labels.to(logits.dtype), reduction="sum")
+        targets = labels.to(logits.dtype).clamp(min=self._least_target)
+        return functional.binary_cross_entropy_with_logits(logits, targets, reduction="sum")
 
     def weight(self, labels: Tensor) -> int:
         return len(labels)
