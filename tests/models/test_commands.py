@@ -22,7 +22,7 @@ def test_evaluate_gives_the_cards_figures_without_torch(trained):
     found, card = json.loads(subprocess.check_output(command)), trained.card
     assert found["accuracy"] == card.test_accuracy
     assert found["images"] == 251
-    assert found["perClass"] == [each.model_dump() for each in card.per_class]
+    assert found["perClass"] == [each.plain() for each in card.per_class]
     assert found["interval"] == pytest.approx(card.test_interval)
     truth, answers, counts = zip(*card.confusion, strict=True)
     assert found["balancedAccuracy"] == pytest.approx(balanced_accuracy_score(truth, answers, sample_weight=counts))
