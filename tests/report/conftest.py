@@ -4,8 +4,8 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from mocnn.report import render
-from mocnn.store import DirectoryStore
 from tests.support.servers import program
+from tests.support.world import MemoryStore
 
 SCREENS = {
     "desktop": {"viewport": {"width": 1280, "height": 800}},
@@ -25,7 +25,7 @@ def show(tmp_path_factory):
         def show(state, screen="desktop", **options):
             previous.close()
             file = tmp_path_factory.mktemp("report") / "report.html"
-            options.setdefault("pictures_from", DirectoryStore(file.parent))
+            options.setdefault("pictures_from", MemoryStore())
             file.write_text(render(state, **options), encoding="utf-8")
             permissions = ["clipboard-read", "clipboard-write"]
             page = previous.enter_context(browser.new_page(offline=True, permissions=permissions, **SCREENS[screen]))
