@@ -54,8 +54,11 @@ def judge_by_views(
     for rank, verdict in enumerate(sorted(scanned, key=lambda each: each.belief)):
         if rank < MAX_PICTURES or (rank < shortlisted and time.monotonic() < deadline):
             one = by_split[verdict.split].only(np.array([verdict.row]))
-            views = _views(torch.from_numpy(next(one.batches())))
-            yield from verdicts(problem, one, classify(views).mean(axis=0, keepdims=True))
+            image = torch.from_numpy(next(one.batches()))
+            probabilities = classify(_views(image)).mean(axis=0, keepdims=True)
+            if problem.is_local:  # a view can blur a small thing away, which would cast doubt on its right label
+                probabilities = (probabilities + classify(image)) / 2
+            yield from verdicts(problem, one, probabilities)
         else:
             yield verdict
 
