@@ -14,13 +14,13 @@ from mocnn.tasks.labels import CheckLabels
 from mocnn.tasks.survey import SurveyNetworks
 from mocnn_trainer.families.pretrained import Head
 from mocnn_trainer.transfer.probes import fit_head
-from tests.support.backbones import RESNET, random_weights
+from tests.support.backbones import EFFICIENTNET, random_weights
 from tests.support.pictures import write_folder
 from tests.support.tasks import perform, prepare_source, train_task
 from tests.support.tiles import tiled, write_tiles
 
 METRIC = "meanAveragePrecision"
-FROZEN = Variant(backbone=RESNET, dropped_stages=2, resolution=32, fine_tune=False)
+FROZEN = Variant(backbone=EFFICIENTNET, dropped_stages=3, resolution=32, fine_tune=False)
 
 
 @pytest.fixture(scope="module")
@@ -28,10 +28,10 @@ def tiles(tmp_path_factory):
     """A store, a dataset in it with some unlabelled images, and a backbone's random weights."""
     root = tmp_path_factory.mktemp("tiles")
     store, unlabelled = DirectoryStore(root / "store"), write_folder(root / "more", tiled(60, seed=1)[0])
-    (root / RESNET).write_bytes(random_weights(RESNET))
+    (root / EFFICIENTNET).write_bytes(random_weights(EFFICIENTNET))
     source = write_tiles(root / "source", *tiled(500))
     dataset = prepare_source(source, store, largest_size=32, fit="stretch", unlabelled=str(unlabelled))
-    return store, dataset, store_weights(RESNET, root / RESNET, store)
+    return store, dataset, store_weights(EFFICIENTNET, root / EFFICIENTNET, store)
 
 
 def task_for(tiles, variant, **changes):
@@ -65,8 +65,10 @@ def test_a_pruned_student_learns_from_a_teacher_and_unlabelled_images(tiles):
 @pytest.fixture(scope="module")
 def survey(tiles):
     store, dataset, asset = tiles
-    space = Space.model_validate({"family": "pretrained", "backbones": [RESNET], "resolution": {"min": 32, "max": 32}})
-    task = SurveyNetworks(dataset_digest=dataset.digest, space=space, assets={RESNET: asset}, metric=METRIC)
+    space = Space.model_validate(
+        {"family": "pretrained", "backbones": [EFFICIENTNET], "resolution": {"min": 32, "max": 32}}
+    )
+    task = SurveyNetworks(dataset_digest=dataset.digest, space=space, assets={EFFICIENTNET: asset}, metric=METRIC)
     return perform(task, store)
 
 
