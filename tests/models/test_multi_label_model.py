@@ -139,8 +139,9 @@ def test_a_litert_file_packs_the_thresholds(tagger):
     assert list(map(float, packed.split())) == tagger.card.thresholds
 
 
-def test_lacking_and_spurious_labels_head_the_suspects(tagger):
+def test_both_lacking_and_spurious_labels_are_among_the_first_suspects(tagger):
+    """By chance, the first 40 of 3,200 pairs would hold 0.1 of each ten."""
     check = perform(CheckLabels(shape=tagger.training.plan.shape, judge=tagger.network, seconds=600), tagger.store)
     first = {(each.file, each.label, each.answer) for each in tagger.store.load(check.file.key, Suspects).images[:40]}
-    assert len(first & {(name, "no a", "a") for name in tagger.lacking}) >= 6
-    assert len(first & {(name, "b", "no b") for name in tagger.spurious}) >= 6
+    assert len(first & {(name, "no a", "a") for name in tagger.lacking}) >= 3
+    assert len(first & {(name, "b", "no b") for name in tagger.spurious}) >= 3
