@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from pydantic.alias_generators import to_snake
 
@@ -12,11 +12,17 @@ from mocnn.api.network import Architecture
 from mocnn.api.training import Metric
 from mocnn.documents.assets import Asset
 from mocnn.documents.base import Stored
-from mocnn.documents.dataset import baseline_score
+from mocnn.documents.dataset import baseline_name, baseline_score
 from mocnn.documents.files import Checksum
 from mocnn.documents.int8 import Int8
 from mocnn.documents.preprocessing import Preprocessing, VolumePreprocessing
 from mocnn.documents.results import Fraction, TrainingSummary
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+    Logits = NDArray[np.float32]
 
 CARD = "card.json"
 WEIGHTS = "model.safetensors"
@@ -45,12 +51,21 @@ class Calibration(Model):
 
     temperature: float
     """The network's logits are divided by it, in every exported file."""
+    offsets: list[float] | None = None
+    """A multi-label model then adds one to each class's logit."""
     images: int
     """How many images it was fitted on, none of which the model trained on. With 0, it is not calibrated."""
     error: Fraction | None = None
-    """The expected calibration error on the test split: the mean gap between confidence and accuracy."""
+    """The expected calibration error on the test split: the mean gap between confidence and accuracy. For a
+    multi-label model it is the gap between probability and frequency, for each label."""
     error_before: Fraction | None = None
-    """The same, at a temperature of 1."""
+    """The same, of the network's own logits."""
+
+    def applied(self, logits: "Logits") -> "Logits":
+        return logits / self.temperature + (self.offsets or 0)
+
+    def undone(self, logits: "Logits") -> "Logits":
+        return (logits - (self.offsets or 0)) * self.temperature
 
 
 class Known(Model):
@@ -78,6 +93,8 @@ class Card(Stored):
     teacher: Asset | None = None
     """The pretrained weights of the network that it was distilled from."""
     classes: list[str]
+    thresholds: list[float] | None = None
+    """Only a multi-label model has them. It answers each class whose probability is at least its threshold."""
     preprocessing: Preprocessing | VolumePreprocessing
     flops: int
     parameters: int
@@ -100,7 +117,7 @@ class Card(Stored):
 
     def figures(self) -> dict[str, str]:
         """What it scored, in words, for the README of a fetched model."""
-        found = {} if self.score is None else {f"Test {_metric_name(self.metric)}": f"{self.score:.1%}"}
+        found = {} if self.score is None else {f"Test {metric_name(self.metric)}": f"{self.score:.1%}"}
         if self.calibration and self.calibration.error is not None:
             caveat = "" if self.calibration.images else " (not calibrated: no images were held out)"
             found["Calibration error"] = f"{self.calibration.error:.1%}{caveat}"
@@ -128,6 +145,9 @@ class ClassScore(Model):
     images: int
     recall: Fraction | None = None
     precision: Fraction | None = None
+    threshold: Fraction | None = None
+    average_precision: Fraction | None = None
+    """Only a multi-label model has these two. Its recall and precision are those at the threshold."""
 
 
 class ModelCard(Card):
@@ -137,6 +157,7 @@ class ModelCard(Card):
     preprocessing: Preprocessing
     metric: Metric
     test_accuracy: Fraction
+    """The metric on the test split, whichever it is."""
     test_interval: tuple[Fraction, Fraction]
     """95% confidence."""
     test_images: int
@@ -144,7 +165,7 @@ class ModelCard(Card):
     """The interval counts these, as shots of one scene tend to be right or wrong together."""
     per_class: list[ClassScore]
     confusion: list[tuple[int, int, int]]
-    """(true class, predicted class, images) for each pair that occurred."""
+    """(true class, predicted class, images) for each pair that occurred. A multi-label model has none."""
     training: TrainingSummary
     grew_from: list[TrainingSummary] | None = None
     """The earlier trainings whose weights it continued or was cut from, oldest first."""
@@ -160,7 +181,7 @@ class ModelCard(Card):
 
     @property
     def baseline(self) -> float:
-        return baseline_score((each.images for each in self.per_class), self.metric)
+        return baseline_score((each.images for each in self.per_class), self.metric, self.test_images)
 
     @property
     def recalls(self) -> list[ClassScore]:
@@ -176,11 +197,11 @@ class ModelCard(Card):
 
     def figures(self) -> dict[str, str]:
         low, high = self.test_interval
-        test = f"Test {_metric_name(self.metric)}"
+        test = f"Test {metric_name(self.metric)}"
         found = super().figures()
         scenes = f" of {self.test_scenes:,} scenes" if self.test_scenes not in (None, self.test_images) else ""
         found[test] += f" on {self.test_images:,} images{scenes} (95% interval: {low:.1%} to {high:.1%})"
-        found["Always answering the most common class"] = f"{self.baseline:.1%}"
+        found[baseline_name(self.metric)] = f"{self.baseline:.1%}"
         if self.known:
             found["Test images that it calls known"] = f"{self.known.test_passed:.1%}"
         return found | (self.int8.figures(test) if self.int8 else {})
@@ -201,5 +222,5 @@ class FetchedCard(Card, extra="ignore"):
             raise InputError("InvalidModel", f"{folder} has no {CARD} from `mocnn fetch`.") from None
 
 
-def _metric_name(metric: str) -> str:
+def metric_name(metric: str) -> str:
     return to_snake(metric).replace("_", " ")
