@@ -98,7 +98,7 @@ spec:
                         imageSize:
                           description: The side of the square that images are fitted to. In a pretrained search it is by default
                             their usual long side, up to the largest resolution. Otherwise it is their own if all share one
-                            up to 64, or else 64.
+                            up to 64, or else 64. In a federation, the model decides it.
                           maximum: 512
                           minimum: 4
                           type: integer
@@ -189,7 +189,7 @@ spec:
                           type: array
                         groupByFolder:
                           description: Whether the images in each subfolder stay on one side of each split. By default they
-                            do in a class that has three subfolders or more.
+                            do in a class that has five subfolders or more.
                           type: boolean
                       required:
                       - source
@@ -392,7 +392,7 @@ spec:
                       imageSize:
                         description: The side of the square that images are fitted to. In a pretrained search it is by default
                           their usual long side, up to the largest resolution. Otherwise it is their own if all share one
-                          up to 64, or else 64.
+                          up to 64, or else 64. In a federation, the model decides it.
                         maximum: 512
                         minimum: 4
                         type: integer
@@ -482,7 +482,7 @@ spec:
                         type: array
                       groupByFolder:
                         description: Whether the images in each subfolder stay on one side of each split. By default they
-                          do in a class that has three subfolders or more.
+                          do in a class that has five subfolders or more.
                         type: boolean
                     required:
                     - source

@@ -102,7 +102,7 @@ spec:
                   imageSize:
                     description: The side of the square that images are fitted to. In a pretrained search it is by default
                       their usual long side, up to the largest resolution. Otherwise it is their own if all share one up to
-                      64, or else 64.
+                      64, or else 64. In a federation, the model decides it.
                     maximum: 512
                     minimum: 4
                     type: integer
@@ -191,7 +191,7 @@ spec:
                     type: array
                   groupByFolder:
                     description: Whether the images in each subfolder stay on one side of each split. By default they do in
-                      a class that has three subfolders or more.
+                      a class that has five subfolders or more.
                     type: boolean
                   unlabelled:
                     description: 'For pretrained: a source of more images, with no labels. The teacher labels them for the
@@ -524,10 +524,12 @@ spec:
                     type: string
                   metric:
                     description: What every reported accuracy means. balancedAccuracy averages over classes, and weights the
-                      loss to match. It is the default if one class has ten times the training images of another.
+                      loss to match. It is the default if one class has ten times the training images of another. A multi-label
+                      dataset takes only meanAveragePrecision.
                     enum:
                     - accuracy
                     - balancedAccuracy
+                    - meanAveragePrecision
                     type: string
                   population:
                     description: Particles in the swarm. By default 8 for pretrained, and otherwise 20.
@@ -731,8 +733,9 @@ spec:
                     type: number
                     minimum: 0
                   augmentation:
-                    description: crop shifts images by up to an eighth of their side, flip mirrors half of them, and erase
-                      greys out a square. By default none for paper. For fast, a short trial chooses what keeps the labels.
+                    description: crop takes a random part of each image for pretrained, and otherwise shifts it by up to an
+                      eighth of its side. flip mirrors half of them, and erase greys out a square. By default none for paper,
+                      and for fast whatever is found to keep the labels.
                     enum:
                     - none
                     - flip
@@ -1331,9 +1334,11 @@ spec:
                     enum:
                     - accuracy
                     - balancedAccuracy
+                    - meanAveragePrecision
                     type: string
                   baselineAccuracy:
-                    description: The validation accuracy of always answering the most common class.
+                    description: The validation accuracy of always answering the most common class. For meanAveragePrecision,
+                      it is the classes' mean prevalence.
                     type: number
                 required:
                 - classes
@@ -1702,7 +1707,7 @@ spec:
                         imageSize:
                           description: The side of the square that images are fitted to. In a pretrained search it is by default
                             their usual long side, up to the largest resolution. Otherwise it is their own if all share one
-                            up to 64, or else 64.
+                            up to 64, or else 64. In a federation, the model decides it.
                           maximum: 512
                           minimum: 4
                           type: integer
@@ -1793,7 +1798,7 @@ spec:
                           type: array
                         groupByFolder:
                           description: Whether the images in each subfolder stay on one side of each split. By default they
-                            do in a class that has three subfolders or more.
+                            do in a class that has five subfolders or more.
                           type: boolean
                       required:
                       - source
@@ -1996,7 +2001,7 @@ spec:
                       imageSize:
                         description: The side of the square that images are fitted to. In a pretrained search it is by default
                           their usual long side, up to the largest resolution. Otherwise it is their own if all share one
-                          up to 64, or else 64.
+                          up to 64, or else 64. In a federation, the model decides it.
                         maximum: 512
                         minimum: 4
                         type: integer
@@ -2086,7 +2091,7 @@ spec:
                         type: array
                       groupByFolder:
                         description: Whether the images in each subfolder stay on one side of each split. By default they
-                          do in a class that has three subfolders or more.
+                          do in a class that has five subfolders or more.
                         type: boolean
                     required:
                     - source
