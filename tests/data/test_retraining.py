@@ -8,8 +8,11 @@ import pytest
 from PIL import Image
 
 from mocnn.api.errors import InputError
+from mocnn.datasets.collection import Collection, Sample
 from mocnn.datasets.held_out import stratified_rows
 from mocnn.datasets.listing import read_listing
+from mocnn.datasets.related.relate import Relations
+from mocnn.datasets.resplit import resplit
 from mocnn.documents.origin import Ancestor
 from mocnn.store import DirectoryStore, keys
 from tests.support.tasks import prepare_source
@@ -159,3 +162,20 @@ def test_it_is_refused_if_every_test_image_was_trained_on(months):
     months.photos = months.photos.parent / "new"
     with pytest.raises(InputError, match="No test image is left"):
         months.prepare(was_named=True)
+
+
+def resplit_of(earlier, groups, units):
+    """Returns the splits of these images. Three unrelated ones keep every split filled."""
+    earlier, groups, units = [*earlier, "train", "validation", "test"], [*groups, 7, 8, 9], [*units, 7, 8, 9]
+    collection = Collection([Sample(f"{row}.png", "cat") for row in range(len(earlier))], bytes)
+    hashes, relations = [bytes([row]) for row in range(len(earlier))], Relations({}, *np.array([units, groups, units]))
+    splits = resplit(collection, hashes, {"test": 0.1, "validation": 0.2}, relations, earlier)
+    return [splits[row] for row in range(len(earlier) - 3)]
+
+
+def test_a_new_copy_of_a_test_image_does_not_train_though_their_scene_now_holds_a_training_image():
+    assert resplit_of(["train", "test", None], groups=[0, 1, 1], units=[0, 0, 0]) == ["train", "test", "test"]
+
+
+def test_a_validation_image_that_joins_a_test_images_group_is_held_out_with_it():
+    assert resplit_of(["validation", "test"], groups=[0, 0], units=[0, 0]) == ["test", "test"]

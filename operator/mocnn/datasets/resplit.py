@@ -19,8 +19,7 @@ def resplit(
     """Known images stay where they were. New ones follow their relatives, and the rest are split as usual."""
     samples, given = collection.samples, {sample.split for sample in collection.samples}
     carved = {split: fraction for split, fraction in fractions.items() if split not in given}
-    seen = {relations.groups[row] for row, split in enumerate(earlier) if split == "train"}
-    earlier = ["train" if group in seen else split for group, split in zip(relations.groups, earlier, strict=True)]
+    earlier = _by_group(earlier, relations.groups.tolist())
     known_classes = classes_of(sample for sample, split in zip(samples, earlier, strict=True) if split == "train")
 
     splits: dict[int, Split] = {}
@@ -49,6 +48,16 @@ def resplit(
     splits.update(zip(afresh, assigned, strict=True))
     _check(collection, splits)
     return splits
+
+
+def _by_group(earlier: Sequence[Split | None], groups: Sequence[int]) -> list[Split | None]:
+    """Copies and groups share one past, new members too: train if any was trained on, or else the latest split."""
+    pasts: dict[int, Split] = {}
+    for group, split in zip(groups, earlier, strict=True):
+        if split:
+            both = {split, pasts.get(group, split)}
+            pasts[group] = "train" if "train" in both else latest(both)
+    return [pasts.get(group) for group in groups]
 
 
 def _default(
