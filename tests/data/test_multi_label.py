@@ -6,6 +6,7 @@ import json
 from functools import partial
 
 import numpy as np
+import pyarrow.parquet
 import pytest
 from pydantic import ValidationError
 
@@ -57,6 +58,14 @@ def numbers(labels):
     return [CLASSES.index(label) for label in labels]
 
 
+def hugging_face():
+    features = {"labels": {"_type": "Sequence", "feature": {"_type": "ClassLabel", "names": CLASSES}}}
+    columns = {"image": list(TRUTH), "labels": list(map(numbers, TRUTH.values()))}
+    rows = pyarrow.table(columns, metadata={"huggingface": json.dumps({"info": {"features": features}})})
+    pyarrow.parquet.write_table(rows, content := io.BytesIO())
+    return PHOTOS | {"train.parquet": content.getvalue()}
+
+
 PLAIN = {
     "0 and 1": one_hot(1, 0),
     "floats": one_hot(1.0, 0.0),
@@ -70,6 +79,8 @@ PLAIN = {
     "semicolons": cells("; ".join),
     "JSON lists": cells(json.dumps),
     "pandas' lists": cells(str),
+    "Python's tuples": cells(lambda labels: str(tuple(labels))),
+    "Hugging Face's Parquet": hugging_face(),
     "NumPy's lists": cells(lambda labels: str(np.array(labels))),
     "Label Studio's CSV": cells(lambda labels: json.dumps(choices(labels)).strip('"'), "choice"),
     "Label Studio's short JSON": as_json([{"image": name, "choice": choices(each)} for name, each in TRUTH.items()]),
@@ -81,6 +92,7 @@ DOUBTFUL = {
     "commas": cells(", ".join),
     "a row for each label": table(["ImageId", "ClassId"], [(n, e) for n, each in TRUTH.items() for e in each or [""]]),
     "yes and no": one_hot("Yes", "No"),
+    "crosses": one_hot("x", ""),
     "marks beside other columns": one_hot(1, 0, farm="north"),
 }
 
@@ -179,9 +191,44 @@ def test_an_unsure_mark_is_named_and_not_taken_for_no(prepare):
         prepare(files, multi_label=True)
 
 
-def test_a_cell_of_marks_is_not_read_as_the_classes_0_and_1(prepare):
+@pytest.mark.parametrize("classes", [CLASSES, CLASSES[:2]])
+def test_a_cell_of_marks_is_not_read_as_the_classes_0_and_1(prepare, classes):
     with pytest.raises(InputError, match=r"line 2: .* marks classes without naming them"):
-        prepare(cells(lambda labels: [int(each in labels) for each in CLASSES]), multi_label=True)
+        prepare(cells(lambda labels: [int(each in labels) for each in classes]), multi_label=True)
+
+
+def test_a_class_whose_column_marks_no_image_is_named(prepare):
+    assert "1 classes have a column but no image, and were left out: blight." in prepare(one_hot(1, 0, blight=0)).notes
+
+
+def test_a_test_split_that_is_yet_to_be_labelled_is_not_taken_for_images_with_no_class(prepare):
+    rows = [(name, "|".join(each), "train") for name, each in TRUTH.items()]
+    with pytest.raises(InputError, match="No test image has a class"):
+        prepare(table(["image", "labels", "split"], [*rows[:48], *((name, "", "test") for name, *_ in rows[48:])]))
+
+
+def test_an_empty_list_among_lists_of_one_is_an_image_with_no_class(prepare):
+    assert prepare(cells(lambda labels: json.dumps(labels[:1]))).classes == CLASSES
+
+
+def test_excluding_a_class_does_not_turn_its_combinations_into_classes(prepare):
+    files = cells(lambda labels: ";".join(labels) or "healthy")
+    assert prepare(files, exclude_labels=["scab"]).classes == ["healthy", "mildew", "rust"]
+
+
+def test_names_that_share_a_word_are_not_cut_at_their_spaces_unasked(prepare, readings):
+    files = cells(lambda labels: f"leaf {labels[0]}" if labels else "")
+    _, (_, whole) = readings(files)
+    assert prepare(files, **whole).classes == [f"leaf {each}" for each in CLASSES]
+
+
+def test_the_table_of_all_findings_is_asked_about_before_a_list_of_files_or_a_smaller_table(readings):
+    rows = [(name, "|".join(each) or "No Finding", "MF"[n // 30]) for n, (name, each) in enumerate(TRUTH.items())]
+    files = table(["Image Index", "Finding Labels", "Patient Gender"], rows, "Data_Entry_2017.csv")
+    boxes = [(name, CLASSES[n % 3], n, n % 2) for n, name in enumerate([*TRUTH][:12])]
+    files |= table(["Image Index", "Finding Label", "Bbox [x", "y"], boxes, "BBox_List_2017.csv")
+    files["test_list.txt"] = "\n".join([*TRUTH][48:]).encode()
+    assert readings(files)[1][0] == {"labelColumn": "Finding Labels", "multiLabel": True}
 
 
 def test_images_that_roboflow_marks_as_unlabeled_are_left_out(prepare):

@@ -35,6 +35,8 @@ def check_remaining(classes: list[str], samples: Sequence[Sample], collection: C
     if lost := [name for name in classes if not training[name]]:
         causes = [*collection.notes, *([f"Skipped: {some(collection.skipped)}."] if collection.skipped else [])]
         raise invalid(f"These classes have no usable image left to train on: {some(lost)}. {' '.join(causes)}")
+    if blank := sorted({each.split for each in samples} - {each.split for each in samples if each.label}):
+        raise invalid(f"No {blank[0]} image has a class. If they are yet to be labelled, remove their rows.")
     held_out = classes_of(sample for sample in samples if sample.split != "train")
     if rare := [name for name in classes if name not in held_out and training[name] < len(SPLITS)]:
         raise too_small(rare, len(SPLITS))

@@ -11,7 +11,8 @@ from mocnn.datasets.collection import invalid
 SEPARATORS = "|;, "
 """The least likely to be part of a class's name comes first."""
 
-_LIST = re.compile(r"""\[(.*)\]|\{\s*["']choices["']\s*:\s*\[(.*)\]\s*\}""")  # the second is Label Studio's
+# A list, Label Studio's choices, or a tuple of names.
+_LIST = re.compile(r"""\[(.*)\]|\{\s*["']choices["']\s*:\s*\[(.*)\]\s*\}|\((["'].*)?\)""")
 _ITEM = re.compile(r"""\s*(?:"((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'|([^\s,"'\[\]{}][^,"\[\]{}]*))\s*,?""")
 _VECTOR = re.compile(r"[01](\.0)?")
 
@@ -19,13 +20,13 @@ _VECTOR = re.compile(r"[01](\.0)?")
 def labels_in(cell: str, separator: str | None) -> list[str]:
     """A list may be written as JSON, Python or NumPy write one. Any other cell is split at the separator, if any."""
     if listed := _LIST.fullmatch(cell):
-        parts = _items((listed[1] or listed[2] or "").strip())
+        parts = _items((listed[1] or listed[2] or listed[3] or "").strip())
     else:
         parts = None if cell.startswith(("[", "{")) else cell.split(separator) if separator else [cell]
     if parts is None:
         raise invalid(f'{cell[:200]} is no plain list of classes. Write it like ["cat", "dog"].')
     labels = [label for part in parts if (label := part.strip())]
-    if len(labels) > 2 and all(map(_VECTOR.fullmatch, labels)):
+    if len(labels) > len({*labels}) and all(map(_VECTOR.fullmatch, labels)):
         raise invalid(f"{cell[:200]} marks classes without naming them. List their names, or give each a column.")
     return labels
 

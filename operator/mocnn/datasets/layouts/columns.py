@@ -45,7 +45,7 @@ _FEWEST_GROUPS = 3
 _MOST_SPLIT_SPELLINGS = 6
 _MOST_STRAY_SHARE = 0.1
 _MARK_WORDS = {"true": True, "false": False, "": False}
-_ANSWERS = {"yes": True, "no": False}
+_ANSWERS = {"yes": True, "x": True, "no": False}
 _MARK_NUMBERS: dict[float, bool] = {1: True, 0: False}
 _DECIMAL_COMMA = re.compile(r",00?$")
 _SIGNS = {"-1", "1", "+1", "-1.0", "1.0"}  # as in CelebA. Beside a 0, a -1 would mean "unsure"
@@ -242,7 +242,7 @@ def _mark(cell: str) -> bool | None:
 
 
 def _answer(cell: str) -> bool | None:
-    """As a mark, but yes and no count too."""
+    """It takes yes, no and a spreadsheet's x for marks too."""
     return _ANSWERS.get(cell.casefold(), _mark(cell))
 
 

@@ -113,12 +113,17 @@ def _layout(contents: Contents, tables: list[ImageTable]) -> Layout:
     listed = {path for each in chosen for path in each.images}
     rest = [each for each in tables if not (each.images and each.images <= listed)]
     chosen += [each for each in rest if each.is_labelled and each not in chosen]
-    for each in sorted(rest, key=lambda each: (each.split != "train", each.path not in meant)):
+    for each in sorted(rest, key=lambda each: _claim_to_labels(each, meant), reverse=True):
         if not each.is_labelled and (not chosen or each.split in ("train", "validation")):
             raise which_label(each.table, each.columns, contents.given)
     layout = Layout(table=pattern_for(sorted(each.path for each in chosen), contents.paths))
     _check_splits_are_named(chosen, layout)
     return layout
+
+
+def _claim_to_labels(source: ImageTable, meant: set[str]) -> tuple[bool, bool, bool, int]:
+    """A refusal asks about the table that most likely has the labels. A bare list of files has no column to choose."""
+    return len(source.table.header) > 1, source.split == "train", source.path in meant, len(source.images)
 
 
 def _describes_classes(source: ImageTable) -> bool:

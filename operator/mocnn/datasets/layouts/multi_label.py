@@ -12,7 +12,7 @@ from mocnn.datasets.layouts.contents import Contents
 from mocnn.datasets.layouts.image_table import ImageTable
 from mocnn.datasets.layouts.read import tables_of
 
-_SEVERAL_NAMES = re.compile(r"""[\[{].*["'],? ?["']""")  # as Label Studio writes two choices, and pandas any list
+_SEVERAL_NAMES = re.compile(r"""[\[{(].*["'],? ?["']""")  # as Label Studio writes two choices, and pandas any list
 
 
 def several_labels(contents: Contents, layout: Layout) -> Layout:
@@ -22,13 +22,10 @@ def several_labels(contents: Contents, layout: Layout) -> Layout:
     if layout.label_separator:
         return Layout(multi_label=True)
     tables = tables_of(contents, layout)[0]
-    cells = {cell for each in tables for cell in _cells(each)} - {"", *(layout.exclude_labels or ())}
+    cells = _without_excluded({cell for each in tables for cell in _cells(each)} - {""}, layout.exclude_labels or [])
     if not (layout.multi_label or any(map(_marks_several, tables)) or _hold_several(cells, contents.given)):
         return Layout()
-    separator = find_separator(cells)
-    # With a row for each label, a comma or a space is most likely part of a name.
-    is_in_names = separator and any(map(_repeats_images, tables)) and not combinations(cells, separator)
-    return Layout(multi_label=True, label_separator=None if is_in_names and separator != "|" else separator)
+    return Layout(multi_label=True, label_separator=_separator(cells, tables))
 
 
 def check_tags(collection: Collection, *, whole: bool) -> None:
@@ -51,6 +48,26 @@ def _cells(source: ImageTable) -> set[str]:
     return {source.columns.cell(source.table, cell) for cell in source.table.values[source.columns.labels[0]]}
 
 
+def _without_excluded(cells: set[str], excluded: list[str]) -> set[str]:
+    """One that is part of another cell stays, as it may show that cell to be a combination."""
+    kept = cells - {*excluded}
+    return kept | {name for name in cells - kept if any(name in cell for cell in kept)}
+
+
+def _separator(cells: set[str], tables: list[ImageTable]) -> str | None:
+    separator = find_separator(cells)
+    if not separator or separator == "|" or combinations(cells, separator):
+        return separator
+    if any(map(_repeats_images, tables)):  # with a row for each label, it is most likely part of a name
+        return None
+    if separator == " " and not look_combined(cells):
+        raise AmbiguityError(
+            f"It is unclear whether the spaces in labels such as {max(sorted(cells), key=len)[:200]!r} part classes.",
+            {"Each word is a class": {"labelSeparator": " "}, "They are part of the names": {"labelSeparator": "|"}},
+        )
+    return separator
+
+
 def _marks_several(source: ImageTable) -> bool:
     """Beside a column such as `target`, the other marks may be mere facts. Reading then asks."""
     is_one_hot = len(source.columns.labels) > 1 and not has_label_name(source.table)
@@ -59,7 +76,7 @@ def _marks_several(source: ImageTable) -> bool:
 
 def _hold_several(cells: set[str], given: Layout) -> bool:
     """A column that the user named holds whole classes, unless it holds lists."""
-    if any(map(_SEVERAL_NAMES.match, cells)):
+    if any(map(_SEVERAL_NAMES.match, cells)) or ("[]" in cells and all(map(is_list, cells))):
         return True
     for separator in () if given.label_column else SEPARATORS:
         combined = combinations(cells, separator)

@@ -11,7 +11,7 @@ from mocnn.datasets.layouts.columns import ANY_NUMBER, GROUP_NAMES, which_label
 from mocnn.datasets.layouts.companions import sidecars
 from mocnn.datasets.layouts.contents import Contents
 from mocnn.datasets.layouts.image_table import ImageTable
-from mocnn.datasets.layouts.names import common_folder, file_name, folder_of, plain, table_splits
+from mocnn.datasets.layouts.names import common_folder, file_name, folder_of, is_unlabelled, plain, table_splits
 from mocnn.datasets.layouts.prefixes import NAME_BEFORE_NUMBER
 from mocnn.datasets.layouts.table import Row
 from mocnn.images import is_image
@@ -33,6 +33,7 @@ def read(contents: Contents, layout: Layout) -> Collection:
     if sides:
         _add_sides(contents, sides, samples, collection)
     collection.samples = list(samples.values())
+    _note_unmarked(collection, tables)
 
     # An image beside class folders has most likely been mislaid. One anywhere else is just unlabelled.
     parents = _parents(contents, layout.class_folder) if layout.class_folder else {}
@@ -208,6 +209,13 @@ def _merge(samples: dict[str, Sample], sample: Sample, crossing: list[str]) -> N
         crossing.append(sample.path)
     if before != sample:
         samples[sample.path] = before.merged(sample)
+
+
+def _note_unmarked(collection: Collection, tables: list[ImageTable]) -> None:
+    one_hot = (each for each in tables if len(each.columns.labels) > 1)
+    names = {each.table.header[column] for each in one_hot for column in each.columns.labels}
+    unmarked = sorted(name for name in names - classes_of(collection.samples) if not is_unlabelled(name))
+    collection.note("{} classes have a column but no image, and were left out", unmarked)
 
 
 def _note_tables(collection: Collection, tables: list[ImageTable], layout: Layout) -> None:

@@ -106,12 +106,13 @@ def read_parquet(path: str, files: Files[Any]) -> Table:
         header = file.schema_arrow.names
         described = json.loads((file.schema_arrow.metadata or {}).get(b"huggingface", "{}"))
         features = described.get("info", {}).get("features", {})
-        names = {name: each["names"] for name, each in features.items() if isinstance(each, dict) and "names" in each}
+        names = {name: listed for name, each in features.items() if (listed := _class_names(each))}
         for batch in file.iter_batches(_PARQUET_BATCH):
             for record in batch.to_pylist():
                 for column, (name, value) in enumerate(record.items()):
-                    if name in names and isinstance(value, int):
-                        record[name] = None if value == _NO_LABEL else names[name][value]
+                    numbers = value if isinstance(value, list) else [value]
+                    if name in names and all(isinstance(each, int) for each in numbers):
+                        record[name] = [names[name][each] for each in numbers if each != _NO_LABEL]
                     elif isinstance(value, dict) and "bytes" in value and not value["bytes"]:
                         record[name] = value.get("path")
                     elif isinstance(value, bytes) or (isinstance(value, dict) and "bytes" in value):
@@ -123,6 +124,13 @@ def read_parquet(path: str, files: Files[Any]) -> Table:
             raise
         raise invalid(f"{path} is not a whole Parquet file: {error}") from None
     return Table(path, header, lambda: iter(rows), image_column=image_column)
+
+
+def _class_names(feature: object) -> list[str] | None:
+    """Returns those of a Hugging Face feature that is a class, or a list of classes."""
+    if not isinstance(feature, dict):
+        return None
+    return feature.get("names") or _class_names(feature.get("feature"))
 
 
 def _embed(place: str, image: bytes | dict[str, Any], files: Files[Any]) -> str:
