@@ -25,12 +25,12 @@ def test_a_time_limit_without_its_unit_is_refused_by_its_option(shell):
     assert "with its unit" in shell.said
 
 
-def test_start_from_reaches_the_manifest_as_a_whole_path(shell):
+def test_a_search_that_cannot_be_started_from_does_not_stay_in_the_manifest(shell):
     write_folder(shell.folder / "photos", class_files("ab"))
     shutil.copytree(ROOT / "tests/formats/2/store", shell.folder / "last month")
     shell.mocnn("run", "photos", "--output", "out", "--time-limit", "1s", "--start-from", "last month", code=2)
-    spec = yaml.safe_load((shell.folder / "out/search.yaml").read_text())["spec"]
-    assert spec["startFrom"] == str(shell.folder / "last month")
+    assert "is of the family densenet" in shell.said
+    assert "startFrom" not in (shell.folder / "out/search.yaml").read_text()
 
 
 def test_caps_that_are_given_as_options_become_the_one_model(shell):
@@ -39,6 +39,20 @@ def test_caps_that_are_given_as_options_become_the_one_model(shell):
     shell.mocnn("run", "photos", "--output", "out", "--time-limit", "10s", *caps, code=2)
     models = yaml.safe_load((shell.folder / "out/search.yaml").read_text())["spec"]["models"]
     assert models == [{"name": "best", "maxLatency": "2ms", "maxBytes": "300K", "int8": True}]
+
+
+def test_an_option_that_the_dataset_refuses_does_not_stay_in_the_manifest(shell):
+    write_folder(shell.folder / "photos", class_files("ab"))
+    shell.mocnn("run", "photos", "--output", "out", "--label-column", "breed", code=2)
+    dataset = yaml.safe_load((shell.folder / "out/search.yaml").read_text())["spec"]["dataset"]
+    assert dataset == {"source": str(shell.folder / "photos")}
+
+
+def test_a_refused_option_gives_way_to_the_setting_that_it_replaced(shell):
+    write_folder(shell.folder / "photos", class_files("ab"))
+    shell.mocnn("run", "photos", "--output", "out", "--time-limit", "10s", "--class-folder", "1", code=2)
+    shell.mocnn("run", "photos", "--output", "out", "--time-limit", "15m", "--class-folder", "3", code=2)
+    assert yaml.safe_load((shell.folder / "out/search.yaml").read_text())["spec"]["dataset"]["classFolder"] == 1
 
 
 def test_a_cap_that_cannot_be_read_is_refused_by_its_option(shell):

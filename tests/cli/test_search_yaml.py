@@ -1,5 +1,7 @@
 """The search.yaml of an output folder, which both the user and the options edit."""
 
+from pathlib import Path
+
 import pytest
 
 from mocnn.api.errors import InputError
@@ -114,6 +116,12 @@ def test_a_name_that_the_user_chose_outlasts_a_move_of_the_folder(output):
 def test_the_same_folder_written_in_another_way_is_left_so(output):
     output.replace(str(output.folder / "flowers"), "../flowers")
     assert output.run().spec.dataset.source == "../flowers"
+
+
+def test_start_from_is_written_as_a_whole_path(output, monkeypatch):
+    monkeypatch.chdir(output.folder)
+    (output.folder / "last month/resources").mkdir(parents=True)
+    assert output.run(start_from=Path("last month")).spec.start_from == str(output.folder / "last month")
 
 
 def test_a_setting_that_an_earlier_option_left_is_pointed_out(output):

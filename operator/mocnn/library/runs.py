@@ -2,6 +2,7 @@
 
 import html
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -22,11 +23,14 @@ from mocnn.library.views import view_of
 from mocnn.library.views.front import format_front
 from mocnn.library.views.models import describe_model
 from mocnn.local import run as local
-from mocnn.local.folder_manifest import Options, manifest_for
+from mocnn.local.folder_manifest import MANIFEST, Options, manifest_for
 from mocnn.local.liveness import STOPPED, as_it_stands
 from mocnn.local.output import output_folder, stored_run
 from mocnn.store import DirectoryStore
 from mocnn.store.models import read_whole
+
+_REFUSALS = {"InvalidDataset", "InvalidSpec", "NoResults", "SearchNotFound", "SourceNotFound"}
+"""A wrong option about the dataset, or a wrong search to start from, ends a run for one of these reasons."""
 
 
 class Front(list[FrontMember]):
@@ -131,8 +135,36 @@ def open(output: PathLike) -> Run:
 
 def carry_out(source: Path, output: Path, options: Options) -> local.Run:
     """Shows its progress, and returns the run however it ended."""
-    with Progress() as progress:
-        return local.run(manifest_for(source, output, options, say), output, progress, options.spec)
+    typed = _manifest_in(output)
+    manifest, reason = manifest_for(source, output, options, say), None
+    written = _manifest_in(output)
+    try:
+        with Progress() as progress:
+            done = local.run(manifest, output, progress, options.spec)
+        reason = done.state.cause and done.state.cause.reason
+    except InputError as error:
+        reason = error.reason
+        raise
+    finally:
+        if reason in _REFUSALS and typed != written == _manifest_in(output):  # the user may have edited it meanwhile
+            _take_back(source, output, options, typed)
+    return done
+
+
+def _manifest_in(output: Path) -> bytes | None:
+    return (output / MANIFEST).read_bytes() if (output / MANIFEST).is_file() else None
+
+
+def _take_back(source: Path, output: Path, options: Options, typed: bytes | None) -> None:
+    """A wrong option that stayed in the manifest would also fail the command that no longer gives it."""
+    if not (options.dataset or options.start_from):
+        return
+    if typed is None:
+        (output / MANIFEST).unlink()
+    else:
+        DirectoryStore(output).write(MANIFEST, typed)
+    manifest_for(source, output, replace(options, dataset={}, start_from=None), lambda _: None)
+    say(f"The run was refused, so its options about the data were not kept in {output / MANIFEST}.")
 
 
 def raise_failure(state: State) -> None:
