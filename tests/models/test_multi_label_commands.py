@@ -143,6 +143,18 @@ def test_images_that_all_lack_a_class_get_no_score(model, photos):
     assert "None of the images to score has a class" in refusal
 
 
+def test_shots_of_one_scene_count_once_though_only_one_shows_a_common_class(model, tmp_path):
+    pixels = np.random.default_rng(0).integers(0, 250, (42, 8, 8, 3), np.uint8)
+    shots = [*pixels, *(pixels[:12] + 1)]
+    files = {f"{index:02}.png": encode(Image.fromarray(each)) for index, each in enumerate(shots)}
+
+    def scenes(second_shots):
+        labels = dict(zip(files, [["blue"]] * 12 + [["=red"]] * 30 + [second_shots] * 12, strict=True))
+        return printed("evaluate", model, write_tiles(tmp_path / str(len(second_shots)), files, labels))["scenes"]
+
+    assert scenes(["blue", "=red"]) == scenes(["blue"])
+
+
 def test_a_single_label_model_refuses_several_labels(tmp_path, survey):
     single = model_at(tmp_path / "single", thresholds=None)
     assert "gives each image one class" in mocnn("evaluate", single, survey[0], code=2).stderr

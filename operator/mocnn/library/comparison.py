@@ -105,8 +105,8 @@ def compare(old: Path, new: Path, source: str, layout: dict[str, Any]) -> AnyCom
     ):
         check_form(first, collection.samples)
         _keep_classes(collection, set(first.classes) & set(second.classes), with_images=not first.is_multi_label)
-        if unaware := [str(model) for model, each in zip((old, new), splits, strict=True) if not each]:
-            collection.notes.append(f"{unaware[0]} doesn't know its images. Give none that it was trained on.")
+        for unaware in (model for model, each in zip((old, new), splits, strict=True) if not each):
+            collection.notes.append(f"{unaware} doesn't know its images. Give none that it was trained on.")
         scored = answers_to(predictors, collection, lambda each: mark_of(each) not in seen, workspace)
     return (MultiLabelComparison if first.is_multi_label else Comparison).of(predictors, scored)
 

@@ -16,6 +16,7 @@ from mocnn.datasets.related.graph import components, sharing
 from mocnn.datasets.related.relate import scenes_among
 from mocnn.datasets.related.thumbnails import THUMBNAIL_SIZE, Thumbnail, Thumbnails
 from mocnn.datasets.scratch import scratch_squares
+from mocnn.datasets.strata import by_rarest_label
 from mocnn.datasets.workspace import Workspace
 from mocnn.documents.cards import SPLITS_FILE
 from mocnn.documents.dataset import Split
@@ -123,5 +124,5 @@ def answers_to(
         if not scored:
             cause = collection.notes[-1] if others else f"None could be read: {some(collection.skipped, 3)}."
             raise InputError("InvalidDataset", f"There is no image to score. {cause}")
-        pairs = [*sharing(hashes), *scenes_among(scored, hashes, thumbnails, workspace)]
+        pairs = [*sharing(hashes), *scenes_among(by_rarest_label(scored), hashes, thumbnails, workspace)]
     return Scored(collection, scored, components(len(scored), pairs), [each[: len(scored)] for each in probabilities])

@@ -19,7 +19,10 @@ def spec_for(predictor: Predictor, source: str, layout: dict[str, Any], scratch:
 
 def check_form(predictor: Predictor, samples: list[Sample]) -> None:
     if not predictor.is_multi_label and (others := [each.path for each in samples if len(each.labels) != 1]):
-        raise invalid(f"The model gives each image one class, and these have several or none: {some(others, 3)}.")
+        raise invalid(
+            f"The model gives each image one class, and these have several or none: {some(others, 3)}. If each cell "
+            "of the table is one class, give --no-multi-label."
+        )
 
 
 def check_labels(predictor: Predictor, samples: list[Sample]) -> None:
