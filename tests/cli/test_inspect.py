@@ -67,9 +67,10 @@ def test_a_wrong_setting_is_explained(tmp_path, options, message):
     assert message in mocnn("inspect", write_folder(tmp_path, class_files(count=3)), *options, code=2).stderr
 
 
-def test_listed_names_stay_text_in_a_spreadsheet(tmp_path):
-    printed = mocnn("inspect", write_folder(tmp_path, class_files(["=1+1", "dog"], 3)), "--files").stdout
-    rows = [row for row in csv.DictReader(io.StringIO(printed)) if row["label"] == "'=1+1"]
+@pytest.mark.parametrize("name", ["=1+1", "007"])
+def test_listed_names_stay_text_in_a_spreadsheet(tmp_path, name):
+    printed = mocnn("inspect", write_folder(tmp_path, class_files([name, "dog"], 3)), "--files").stdout
+    rows = [row for row in csv.DictReader(io.StringIO(printed)) if row["label"] == f"'{name}"]
     assert sorted(row["split"] for row in rows) == ["test", "train", "validation"]
 
 

@@ -17,6 +17,7 @@ from mocnn.api.dataset import DatasetSpec, Layout
 from mocnn.api.errors import InputError
 from mocnn.api.text import printable
 from mocnn.cli.console import print_table, stdout
+from mocnn.cli.spreadsheet import as_text
 from mocnn.cli.target import with_state
 from mocnn.datasets.collection import as_yaml
 from mocnn.datasets.listing import Listed, read_listing
@@ -44,7 +45,6 @@ _LAYOUT_OPTIONS = (
     click.option("--group-by-folder", type=bool, help="Whether each subfolder's images stay together."),
 )
 _SKIPPED_SHOWN = 20
-_FORMULA_SIGNS = ("=", "+", "-", "@")
 
 
 def with_layout(command: Callable[..., None]) -> Callable[..., None]:
@@ -176,7 +176,4 @@ def _print_files(listing: list[Listed], as_json: bool) -> None:
         return
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(Listed._fields)
-    # The apostrophe keeps a spreadsheet from running a name as a formula.
-    writer.writerows(
-        [f"'{cell}" if cell.startswith(_FORMULA_SIGNS) else cell for cell in map(printable, each)] for each in listing
-    )
+    writer.writerows(map(as_text, each) for each in listing)
