@@ -58,6 +58,10 @@ def test_the_outcome_names_its_metric(done):
     assert {each["metric"] for each in parts} == {"meanAveragePrecision"}
 
 
+def test_the_outcome_names_the_file_to_ship(done):
+    assert done.outcome["models"][0]["fileToShip"].endswith(re.search("The file to ship is (.*)", done.said)[1])
+
+
 def test_the_front_names_its_metric_in_every_form(done):
     assert "mAP is mean average precision" in repr(open_run(done.output).front)
     rows = csv.DictReader(io.StringIO(mocnn("front", done.output, "--csv").stdout))

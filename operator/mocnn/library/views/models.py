@@ -51,6 +51,7 @@ def model_outcome(name: str, model: ReadyModel, folder: Path) -> dict[str, Any]:
         "latencyMs": timing and timing.milliseconds,
         "int8": int8 and int8.plain() | ({"latencyMs": timing.int8_milliseconds} if timing else {}),
         "onnx": str(folder / model.file(ONNX)),
+        "fileToShip": str(folder / model.file(file_to_ship(card))),
     }
     return {key: value for key, value in described.items() if value is not None}
 
