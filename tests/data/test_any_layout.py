@@ -12,7 +12,7 @@ from mocnn.api.dataset import DatasetSpec
 from mocnn.api.errors import InputError
 from mocnn.datasets.classes import list_classes
 from mocnn.datasets.layouts.layout import collect
-from mocnn.datasets.sources.files import Entry, Files
+from mocnn.datasets.sources.files import Files, SourceEntry
 
 
 class Photo(NamedTuple):
@@ -129,7 +129,7 @@ def sources(draw):
 
 def read(files, layout):
     """Reading a layout decodes no image, so the files can be empty."""
-    entries = (Entry(path, len(content), path) for path, content in files.items())
+    entries = (SourceEntry(path, len(content), path) for path, content in files.items())
     spec = DatasetSpec.model_validate({"source": "."} | layout)
     collection = collect(Files(entries, files.__getitem__, spool=None), spec, whole=True)
     list_classes(collection.samples, whole=True)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from mocnn.cli.console import print_table, say, stdout
-from mocnn.cli.inspect import with_layout
+from mocnn.cli.layout_options import with_layout
 from mocnn.library.tables import points
 
 if TYPE_CHECKING:

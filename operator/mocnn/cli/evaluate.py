@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from mocnn.cli.console import print_table, say, stdout
-from mocnn.cli.inspect import with_layout
+from mocnn.cli.layout_options import with_layout
 from mocnn.documents.dataset import SPLITS, Split
 from mocnn.library.predictor import segments_volumes
 

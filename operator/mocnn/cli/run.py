@@ -15,7 +15,7 @@ from mocnn.api.status import Phase
 from mocnn.api.text import printable
 from mocnn.cli.console import say, stderr, stdout
 from mocnn.cli.hangup import interrupt_on_hangup
-from mocnn.cli.inspect import with_layout
+from mocnn.cli.layout_options import with_layout
 from mocnn.library.runs import carry_out, describe_models, raise_failure
 from mocnn.library.views import view_of
 from mocnn.library.views.models import file_to_ship, model_outcome

@@ -14,7 +14,7 @@ from mocnn.api.dataset import DatasetSpec
 from mocnn.api.errors import InputError, MocnnError
 from mocnn.api.trainer import Trainer
 from mocnn.cli.console import say
-from mocnn.cli.inspect import with_layout
+from mocnn.cli.layout_options import with_layout
 from mocnn.cli.target import Place, with_place
 from mocnn.local.site import take_part
 from mocnn.local.source import resolve_code

@@ -51,7 +51,7 @@ def _row(state: State) -> tuple[str, ...]:
 @with_place
 def prune(folder: Path | None, named: tuple[str, ...], yes: bool, place: Place) -> None:
     """Free the space of checkpoints, prepared arrays and weights that no search needs."""
-    with place.survey(folder, named) as (store, exists):
+    with place.for_pruning(folder, named) as (store, exists):
         entries = prunable(store, named, exists, warn=say)
         sizes: dict[str, int] = defaultdict(int)
         for entry in entries:

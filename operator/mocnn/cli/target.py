@@ -46,7 +46,7 @@ class Place:
                 yield store
 
     @contextmanager
-    def survey(self, folder: Path | None, named: Collection[str]) -> Iterator[tuple[Store, Exists]]:
+    def for_pruning(self, folder: Path | None, named: Collection[str]) -> Iterator[tuple[Store, Exists]]:
         """A store, and a way to tell whether anything may still act on one of its resources."""
         if folder:
             with exclusively(local := output_folder(folder)):

@@ -18,7 +18,7 @@ from rich.progress import DownloadColumn, Progress, TransferSpeedColumn
 from mocnn.api.dataset import DatasetSpec
 from mocnn.api.errors import InputError
 from mocnn.cli.console import say, stderr
-from mocnn.cli.inspect import with_layout
+from mocnn.cli.layout_options import with_layout
 from mocnn.cli.target import Place, with_place
 from mocnn.datasets.classes import list_classes
 from mocnn.datasets.collection import some

@@ -20,7 +20,7 @@ from mocnn.api.errors import InputError
 from mocnn.datasets.collection import Collection, Sample, invalid, some
 from mocnn.datasets.related.thumbnails import Thumbnail, Thumbnails
 from mocnn.datasets.scratch import Squares
-from mocnn.datasets.window import Span, span_of
+from mocnn.datasets.window import PixelSpan, span_of
 from mocnn.datasets.workspace import Workspace
 from mocnn.documents.preprocessing import Fit
 from mocnn.images import UnusableImageError, size_of
@@ -48,7 +48,7 @@ class Decoded:
     thumbnails: Thumbnails
     hashes: list[bytes] = field(default_factory=list)
     """Of the upright pixels, at their own size and depth."""
-    spans: dict[int, Span] = field(default_factory=dict)
+    spans: dict[int, PixelSpan] = field(default_factory=dict)
     """Of the images of more than 8 bits."""
     needs_more_bits: bool = False
     """Whether any of those has values that 8 bits can't hold."""
@@ -58,7 +58,7 @@ class _Reading(NamedTuple):
     square: bytes
     thumbnail: Thumbnail
     hash: bytes
-    span: Span | None
+    span: PixelSpan | None
     needs_more_bits: bool
     has_more_pages: bool
     size: tuple[int, int]
@@ -113,7 +113,7 @@ def _read(content: bytes, size: int, fit: Fit) -> _Reading:
     return _Reading(square, thumbnail, pixel_hash, span, picture.needs_more_bits, picture.has_more_pages, image.size)
 
 
-def identify(picture: Picture) -> tuple[Span | None, bytes, Thumbnail]:
+def identify(picture: Picture) -> tuple[PixelSpan | None, bytes, Thumbnail]:
     """The same pixels give the same hash and thumbnail, whether saved as grey, RGB, a palette or 16 bits."""
     span = span_of(picture.pixels, picture.white) if isinstance(picture.pixels, np.ndarray) else None
     image = picture.rgb(span.own_window if span and picture.needs_more_bits else None)

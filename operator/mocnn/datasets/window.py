@@ -13,7 +13,7 @@ _OUTLIERS = 0.1  # percent at each end: dead and hot pixels
 _VALUES_SAMPLED = 65_536
 
 
-class Span(NamedTuple):
+class PixelSpan(NamedTuple):
     """The values in one image."""
 
     least: float
@@ -33,16 +33,16 @@ class Span(NamedTuple):
         return choose_window([self], needed=not self.is_in_range)
 
 
-def span_of(values: NDArray[np.float32], white: float) -> Span:
+def span_of(values: NDArray[np.float32], white: float) -> PixelSpan:
     finite = values[np.isfinite(values)]
     if not finite.size:
-        return Span(0, 0, 0, 0, white)
+        return PixelSpan(0, 0, 0, 0, white)
     sample = finite[:: max(1, finite.size // _VALUES_SAMPLED)]
     low, high = np.percentile(sample, [_OUTLIERS, 100 - _OUTLIERS], method="nearest").tolist()
-    return Span(float(finite.min()), low, high, float(finite.max()), white)
+    return PixelSpan(float(finite.min()), low, high, float(finite.max()), white)
 
 
-def choose_window(training: Sequence[Span], *, needed: bool) -> Window | None:
+def choose_window(training: Sequence[PixelSpan], *, needed: bool) -> Window | None:
     """None if the images' own range will do. It is `needed` when some values lie outside that range."""
     least, most = min(span.least for span in training), max(span.most for span in training)
     low = float(np.percentile([span.low for span in training], 1, method="lower"))

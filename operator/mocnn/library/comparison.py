@@ -14,13 +14,15 @@ from mocnn.datasets.workspace import temporary_workspace
 from mocnn.images.seen import mark_of
 from mocnn.library.multi_label.comparison import MultiLabelComparison
 from mocnn.library.predictor import Predictor
-from mocnn.library.scoring import LabelledAnswer, Scored, answers_to, known_splits, labelled_answers
-from mocnn.library.tables import Table, percent, points
+from mocnn.library.scoring import LabelledAnswer, ScoredImages, answers_to, known_splits, labelled_answers
+from mocnn.library.tables import TextTable, percent, points
 from mocnn.library.truth import check_form, spec_for
 from mocnn.scores.accuracy import gain_interval
 
 
-class ClassChange(Model):
+class RecallChange(Model):
+    """A recall change holds both models' recall of one class."""
+
     name: str
     images: int
     old_recall: float
@@ -40,7 +42,7 @@ class Comparison(Model):
     new_accuracy: float
     difference: float
     interval: tuple[float, float]
-    per_class: list[ClassChange]
+    per_class: list[RecallChange]
     """The one that fell most comes first."""
     became_wrong: list[LabelledAnswer]
     """The new model's answers, the most confident first."""
@@ -49,7 +51,7 @@ class Comparison(Model):
     notes: list[str]
 
     @classmethod
-    def of(cls, predictors: list[Predictor], scored: Scored) -> Self:
+    def of(cls, predictors: list[Predictor], scored: ScoredImages) -> Self:
         before, after = (
             labelled_answers(predictor, scored.samples, probabilities)
             for predictor, probabilities in zip(predictors, scored.probabilities, strict=True)
@@ -58,7 +60,7 @@ class Comparison(Model):
         images = Counter(each.label for each in after)
         old, new = (Counter(each.label for each in answers if each.answer == each.label) for answers in (before, after))
         changes = [
-            ClassChange(name=name, images=count, old_recall=old[name] / count, new_recall=new[name] / count)
+            RecallChange(name=name, images=count, old_recall=old[name] / count, new_recall=new[name] / count)
             for name, count in sorted(images.items())
         ]
         became_wrong = (after[at] for at in np.flatnonzero(was_right & ~is_right))
@@ -77,16 +79,16 @@ class Comparison(Model):
         old, new = percent(self.old_accuracy), percent(self.new_accuracy)
         return f"On {self.images:,} images, the old model scores {old}, and the new one {new}."
 
-    def class_table(self) -> Table:
+    def class_table(self) -> TextTable:
         rows = [
             (each.name, each.images, percent(each.old_recall), percent(each.new_recall), points(each.gain))
             for each in self.per_class
         ]
-        return Table(["class", "images", "old recall", "new recall", "points"], rows)
+        return TextTable(["class", "images", "old recall", "new recall", "points"], rows)
 
-    def mistake_table(self) -> Table:
+    def mistake_table(self) -> TextTable:
         rows = [(each.image, each.label, each.answer, percent(each.probability)) for each in self.became_wrong]
-        return Table(["image", "label", "new answer", "probability"], rows)
+        return TextTable(["image", "label", "new answer", "probability"], rows)
 
 
 AnyComparison = Comparison | MultiLabelComparison

@@ -16,8 +16,8 @@ from mocnn.documents.dataset import Split
 from mocnn.images.seen import mark_of
 from mocnn.library.multi_label.evaluation import MultiLabelEvaluation
 from mocnn.library.predictor import Predictor
-from mocnn.library.scoring import LabelledAnswer, Scored, answers_to, known_splits, labelled_answers
-from mocnn.library.tables import Table, described, percent, summary_of
+from mocnn.library.scoring import LabelledAnswer, ScoredImages, answers_to, known_splits, labelled_answers
+from mocnn.library.tables import TextTable, described, percent, summary_of
 from mocnn.library.truth import check_labels, spec_for, truth_of
 from mocnn.problems import SingleLabel
 
@@ -42,7 +42,7 @@ class Evaluation(Model):
         return [each.model_dump(exclude={"threshold", "average_precision"}) for each in scores]
 
     @classmethod
-    def of(cls, predictor: Predictor, scored: Scored) -> Self:
+    def of(cls, predictor: Predictor, scored: ScoredImages) -> Self:
         plain, balanced, (probabilities,) = SingleLabel(), SingleLabel("balancedAccuracy"), scored.probabilities
         truth = truth_of(scored.samples, predictor.classes, plain)
         answers = labelled_answers(predictor, scored.samples, probabilities)
@@ -66,13 +66,13 @@ class Evaluation(Model):
         }
         return summary_of(self, figures, "accuracy")
 
-    def class_table(self) -> Table:
+    def class_table(self) -> TextTable:
         rows = [(each.name, each.images, percent(each.recall), percent(each.precision)) for each in self.per_class]
-        return Table(["class", "images", "recall", "precision"], rows)
+        return TextTable(["class", "images", "recall", "precision"], rows)
 
-    def mistake_table(self) -> Table:
+    def mistake_table(self) -> TextTable:
         rows = [(each.image, each.label, each.answer, percent(each.probability)) for each in self.mistakes]
-        return Table(["image", "label", "answer", "probability"], rows)
+        return TextTable(["image", "label", "answer", "probability"], rows)
 
     def __repr__(self) -> str:
         return described(self)

@@ -38,7 +38,7 @@ class LabelledAnswer(Model):
     probability: float
 
 
-class Scored(NamedTuple):
+class ScoredImages(NamedTuple):
     """The images of a collection that were scored, with the scene of each, and what each predictor made of them."""
 
     collection: Collection
@@ -86,7 +86,7 @@ def known_splits(model: Path) -> dict[int, Split]:
 
 def answers_to(
     predictors: Sequence[Predictor], collection: Collection, is_wanted: Callable[[bytes], bool], workspace: Workspace
-) -> Scored:
+) -> ScoredImages:
     def score(sample: Sample) -> _Image | str | None:
         """Returns None if the image is not wanted, and what is wrong if it is unusable."""
         try:
@@ -125,4 +125,6 @@ def answers_to(
             cause = collection.notes[-1] if others else f"None could be read: {some(collection.skipped, 3)}."
             raise InputError("InvalidDataset", f"There is no image to score. {cause}")
         pairs = [*sharing(hashes), *scenes_among(by_rarest_label(scored), hashes, thumbnails, workspace)]
-    return Scored(collection, scored, components(len(scored), pairs), [each[: len(scored)] for each in probabilities])
+    return ScoredImages(
+        collection, scored, components(len(scored), pairs), [each[: len(scored)] for each in probabilities]
+    )

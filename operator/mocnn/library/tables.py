@@ -8,7 +8,7 @@ from mocnn.documents.cards import ClassScore
 from mocnn.documents.dataset import baseline_name, baseline_score
 
 
-class Table(NamedTuple):
+class TextTable(NamedTuple):
     """A table holds cells that are ready to print."""
 
     header: list[str]

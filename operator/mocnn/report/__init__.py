@@ -14,9 +14,9 @@ from mocnn.documents.pictures import Picture, Pictures
 from mocnn.engine import State, summarise
 from mocnn.engine.kind import KINDS
 from mocnn.kinds.search.labels import suspects_of
-from mocnn.report.discretion import without_file_names
 from mocnn.report.formats import FILTERS
 from mocnn.report.page import Page
+from mocnn.report.privacy import without_file_names
 from mocnn.report.style import PALETTE
 from mocnn.store import Store
 

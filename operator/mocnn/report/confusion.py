@@ -36,7 +36,7 @@ class Pair(NamedTuple):
     cell: Cell
 
 
-class Row(NamedTuple):
+class MatrixRow(NamedTuple):
     """One class in the matrix."""
 
     name: str
@@ -49,7 +49,7 @@ class Confusion(NamedTuple):
     """The worst pairs, and the matrix of all classes or of those in the worst pairs."""
 
     pairs: list[Pair]
-    rows: list[Row]
+    rows: list[MatrixRow]
 
 
 def confusion_of(card: ModelCard) -> Confusion:
@@ -66,9 +66,11 @@ def confusion_of(card: ModelCard) -> Confusion:
     in_pairs = sorted({index for pair in worst for index in pair})
     shown = range(len(card.classes)) if len(card.classes) <= _MAX_WHOLE_MATRIX else in_pairs
 
-    def row(truth: int) -> Row:
+    def row(truth: int) -> MatrixRow:
         cells = [cell(truth, answer) for answer in shown]
-        return Row(card.classes[truth], cells, Cell(sizes[truth] - sum(each.images for each in cells), sizes[truth]))
+        return MatrixRow(
+            card.classes[truth], cells, Cell(sizes[truth] - sum(each.images for each in cells), sizes[truth])
+        )
 
     pairs = [Pair(card.classes[truth], card.classes[answer], cell(truth, answer)) for truth, answer in worst]
     return Confusion(pairs, [row(truth) for truth in shown])

@@ -166,8 +166,8 @@ def effects_plot(effects: Effects) -> go.Figure:
     return bars(gains, {"title": "Points gained"})
 
 
-def latency_plot(profile: LatencySurvey) -> go.Figure:
-    measured, predicted = [each.milliseconds for each in profile.timed], [each.predicted for each in profile.timed]
+def latency_plot(survey: LatencySurvey) -> go.Figure:
+    measured, predicted = [each.milliseconds for each in survey.timed], [each.predicted for each in survey.timed]
     ends = [min(measured), max(measured)]
     traces = [
         go.Scatter(name="An exact prediction", x=ends, y=ends, mode="lines", line_color=GREY, hoverinfo="skip"),

@@ -61,12 +61,12 @@ class Contents:
     @property
     def tables(self) -> list[ImageTable]:
         """Those texts that name images."""
-        return [each for each in self._survey.values() if isinstance(each, ImageTable)]
+        return [each for each in self._opened.values() if isinstance(each, ImageTable)]
 
     @property
     def faults(self) -> dict[str, InputError]:
         """What is wrong with each text that looks like a table and can't be read."""
-        faults = self._survey.items()
+        faults = self._opened.items()
         return {path: each for path, each in faults if isinstance(each, InputError) and looks_like_table(path)}
 
     def matching(self, pattern: str | None, layout: Layout) -> list[ImageTable]:
@@ -88,7 +88,7 @@ class Contents:
         )
 
     @cached_property
-    def _survey(self) -> dict[str, ImageTable | InputError | None]:
+    def _opened(self) -> dict[str, ImageTable | InputError | None]:
         found: dict[str, ImageTable | InputError | None] = {}
         for path in self.texts:
             try:

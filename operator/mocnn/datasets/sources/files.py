@@ -38,7 +38,7 @@ _ZIP_ENCRYPTED = 1
 Handle = TypeVar("Handle")
 
 
-class Entry(NamedTuple, Generic[Handle]):
+class SourceEntry(NamedTuple, Generic[Handle]):
     """A file, or a folder if its path ends in a slash."""
 
     path: str
@@ -50,7 +50,7 @@ class Entry(NamedTuple, Generic[Handle]):
 class Files(Generic[Handle]):
     """The files of a source. `read` takes an entry's handle."""
 
-    def __init__(self, entries: Iterable[Entry[Handle]], read: Callable[[Handle], bytes], spool: Spool) -> None:
+    def __init__(self, entries: Iterable[SourceEntry[Handle]], read: Callable[[Handle], bytes], spool: Spool) -> None:
         self.archive_name: str | None = None
         self.dead_links: list[str] = []
         self._read, self._spool = read, spool
@@ -121,28 +121,28 @@ def _read_file(path: str) -> bytes:
         return file.readall()
 
 
-def _folder_entries(root: str, workspace: Workspace) -> Iterator[Entry[str]]:
+def _folder_entries(root: str, workspace: Workspace) -> Iterator[SourceEntry[str]]:
     for name in walk(Path(root)):
         workspace.heartbeat()
         try:
             status = os.stat(f"{root}/{name}")  # noqa: PTH116
         except OSError:
-            yield Entry(name, 0, name, is_dead_link=True)
+            yield SourceEntry(name, 0, name, is_dead_link=True)
             continue
         if name.endswith("/"):
-            yield Entry(name, 0, name)
+            yield SourceEntry(name, 0, name)
         elif stat.S_ISREG(status.st_mode):  # reading a pipe would never end
-            yield Entry(name, status.st_size, name)
+            yield SourceEntry(name, status.st_size, name)
 
 
 def _s3(spec: DatasetSpec, spool: Spool, workspace: Workspace, stack: ExitStack) -> Files[Any]:
     source = spec.source
     store, key = S3Store.holding(source, S3Settings.read(os.environ, SOURCE_ENV_PREFIX if spec.secret_name else ""))
 
-    def entries() -> Iterator[Entry[str]]:
+    def entries() -> Iterator[SourceEntry[str]]:
         for entry in store.entries(key):
             workspace.heartbeat()
-            yield Entry(entry.key.removeprefix(key), entry.size, entry.key)
+            yield SourceEntry(entry.key.removeprefix(key), entry.size, entry.key)
 
     try:
         files = Files(entries(), lambda name: workspace.with_retries(store.read, name) or b"", spool)
@@ -179,10 +179,10 @@ def _zip(path: Path, spool: Spool, stack: ExitStack) -> Files[zipfile.ZipInfo]:
         with archive.open(member) as file:
             return file.read(member.file_size)  # no further, whatever it really inflates to
 
-    def entries() -> Iterator[Entry[zipfile.ZipInfo]]:
+    def entries() -> Iterator[SourceEntry[zipfile.ZipInfo]]:
         for member in archive.infolist():
             unix_mode = member.external_attr >> 16
-            yield Entry(member.filename, member.file_size, member, stat.S_ISLNK(unix_mode))
+            yield SourceEntry(member.filename, member.file_size, member, stat.S_ISLNK(unix_mode))
 
     return Files(entries(), read, spool)
 
@@ -191,13 +191,13 @@ def _tar(path: Path, spool: Spool, workspace: Workspace) -> Files[Place]:
     """A compressed tar reads only forward, so its contents are copied into the spool."""
     places: dict[str, Place] = {}
 
-    def entries(archive: tarfile.TarFile) -> Iterator[Entry[Place]]:
+    def entries(archive: tarfile.TarFile) -> Iterator[SourceEntry[Place]]:
         while member := archive.next():
             workspace.heartbeat()
             archive.members.clear()  # type: ignore[attr-defined]  # or every header stays in memory
             place = places.get(member.linkname, (0, 0)) if member.islnk() else (spool.end, member.size)
             places[member.name] = place
-            yield Entry(f"{member.name}/" if member.isdir() else member.name, member.size, place, member.issym())
+            yield SourceEntry(f"{member.name}/" if member.isdir() else member.name, member.size, place, member.issym())
             if member.isfile() and member.size <= MAX_FILE_BYTES and (content := archive.extractfile(member)):
                 spool.append(content.read())
         if archive.fileobj.tell() < archive.offset + tarfile.BLOCKSIZE:

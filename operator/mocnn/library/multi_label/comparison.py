@@ -5,8 +5,8 @@ from typing import Self
 from mocnn.api.base import Model
 from mocnn.library.multi_label.mistakes import Mistake, mistake_table, mistakes_in
 from mocnn.library.predictor import Predictor
-from mocnn.library.scoring import Scored
-from mocnn.library.tables import Table, percent, points
+from mocnn.library.scoring import ScoredImages
+from mocnn.library.tables import TextTable, percent, points
 from mocnn.library.truth import truth_of
 from mocnn.problems import MultiLabel, Outputs
 
@@ -46,7 +46,7 @@ class MultiLabelComparison(Model):
     notes: list[str]
 
     @classmethod
-    def of(cls, predictors: list[Predictor], scored: Scored) -> Self:
+    def of(cls, predictors: list[Predictor], scored: ScoredImages) -> Self:
         classes = [name for name in predictors[1].classes if name in predictors[0].classes]
         (old, before), (new, after) = (
             _narrowed(*each, classes) for each in zip(predictors, scored.probabilities, strict=True)
@@ -86,7 +86,7 @@ class MultiLabelComparison(Model):
         old, new = percent(self.old_mean_average_precision), percent(self.new_mean_average_precision)
         return f"On {self.images:,} images, the old model's mean average precision is {old}, and the new one's {new}."
 
-    def class_table(self) -> Table:
+    def class_table(self) -> TextTable:
         rows = [
             (
                 each.name,
@@ -98,9 +98,9 @@ class MultiLabelComparison(Model):
             )
             for each in self.per_class
         ]
-        return Table(["class", "images", "average precision", "points", "recall", "precision"], rows)
+        return TextTable(["class", "images", "average precision", "points", "recall", "precision"], rows)
 
-    def mistake_table(self) -> Table:
+    def mistake_table(self) -> TextTable:
         return mistake_table(self.became_wrong)
 
 

@@ -8,8 +8,8 @@ from mocnn.datasets.collection import some
 from mocnn.documents.cards import ClassScore
 from mocnn.library.multi_label.mistakes import Mistake, mistake_table, mistakes_in
 from mocnn.library.predictor import Predictor
-from mocnn.library.scoring import Scored
-from mocnn.library.tables import Table, described, percent, summary_of
+from mocnn.library.scoring import ScoredImages
+from mocnn.library.tables import TextTable, described, percent, summary_of
 from mocnn.library.truth import truth_of
 from mocnn.problems import MultiLabel
 
@@ -29,7 +29,7 @@ class MultiLabelEvaluation(Model):
     notes: list[str]
 
     @classmethod
-    def of(cls, predictor: Predictor, scored: Scored) -> Self:
+    def of(cls, predictor: Predictor, scored: ScoredImages) -> Self:
         classes, problem, (probabilities,) = predictor.classes, predictor.problem, scored.probabilities
         truth = truth_of(scored.samples, classes, problem)
         mistakes = mistakes_in(scored.samples, classes, truth, problem.answers(probabilities), probabilities)
@@ -49,7 +49,7 @@ class MultiLabelEvaluation(Model):
             lines.append(f"The mean leaves out the classes that no image has: {some(absent)}.")
         return [*lines, f"Images with no miss and no false alarm: {1 - len(self.mistakes) / self.images:.1%}"]
 
-    def class_table(self) -> Table:
+    def class_table(self) -> TextTable:
         rows = [
             (
                 each.name,
@@ -58,9 +58,9 @@ class MultiLabelEvaluation(Model):
             )
             for each in self.per_class
         ]
-        return Table(["class", "images", "average precision", "recall", "precision", "threshold"], rows)
+        return TextTable(["class", "images", "average precision", "recall", "precision", "threshold"], rows)
 
-    def mistake_table(self) -> Table:
+    def mistake_table(self) -> TextTable:
         return mistake_table(self.mistakes)
 
     def __repr__(self) -> str:

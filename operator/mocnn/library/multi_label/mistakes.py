@@ -7,7 +7,7 @@ import numpy as np
 from mocnn.api.base import Model
 from mocnn.api.text import printable
 from mocnn.datasets.collection import Sample
-from mocnn.library.tables import Table, percent
+from mocnn.library.tables import TextTable, percent
 from mocnn.problems import Outputs, Targets
 
 
@@ -46,9 +46,9 @@ def mistakes_in(
     return dict(sorted(found.items(), key=lambda entry: -entry[1].confidence))
 
 
-def mistake_table(mistakes: Iterable[Mistake]) -> Table:
+def mistake_table(mistakes: Iterable[Mistake]) -> TextTable:
     rows = [(each.image, ", ".join(each.labels), _listed(each.misses), _listed(each.false_alarms)) for each in mistakes]
-    return Table(["image", "labels", "missed", "false alarms"], rows)
+    return TextTable(["image", "labels", "missed", "false alarms"], rows)
 
 
 def _listed(probabilities: dict[str, float]) -> str:
