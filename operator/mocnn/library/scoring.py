@@ -16,6 +16,7 @@ from mocnn.datasets.related.graph import components, sharing
 from mocnn.datasets.related.relate import scenes_among
 from mocnn.datasets.related.thumbnails import THUMBNAIL_SIZE, Thumbnail, Thumbnails
 from mocnn.datasets.scratch import scratch_squares
+from mocnn.datasets.strata import by_rarest_label
 from mocnn.datasets.workspace import Workspace
 from mocnn.documents.cards import SPLITS_FILE
 from mocnn.documents.dataset import Split
@@ -37,7 +38,7 @@ class LabelledAnswer(Model):
     probability: float
 
 
-class Scored(NamedTuple):
+class ScoredImages(NamedTuple):
     """The images of a collection that were scored, with the scene of each, and what each predictor made of them."""
 
     collection: Collection
@@ -85,7 +86,7 @@ def known_splits(model: Path) -> dict[int, Split]:
 
 def answers_to(
     predictors: Sequence[Predictor], collection: Collection, is_wanted: Callable[[bytes], bool], workspace: Workspace
-) -> Scored:
+) -> ScoredImages:
     def score(sample: Sample) -> _Image | str | None:
         """Returns None if the image is not wanted, and what is wrong if it is unusable."""
         try:
@@ -123,5 +124,7 @@ def answers_to(
         if not scored:
             cause = collection.notes[-1] if others else f"None could be read: {some(collection.skipped, 3)}."
             raise InputError("InvalidDataset", f"There is no image to score. {cause}")
-        pairs = [*sharing(hashes), *scenes_among(scored, hashes, thumbnails, workspace)]
-    return Scored(collection, scored, components(len(scored), pairs), [each[: len(scored)] for each in probabilities])
+        pairs = [*sharing(hashes), *scenes_among(by_rarest_label(scored), hashes, thumbnails, workspace)]
+    return ScoredImages(
+        collection, scored, components(len(scored), pairs), [each[: len(scored)] for each in probabilities]
+    )
