@@ -258,7 +258,7 @@ def test_a_retraining_with_a_new_label_holds_out_nothing_that_was_trained_on(pre
     before = prepare(cells(json.dumps, truth=dict(list(TRUTH.items())[:42])))
     labels, known = (np.load(store.root / key(before.digest, "validation")) for key in (keys.labels, keys.identities))
     files = {split: [name for name, its in where(before).items() if its == split] for split in SPLITS}
-    trained = {*files["train"], *np.delete(files["validation"], stratified_rows(labels, 0.5, 3, known["scene"]))}
+    trained = {*files["train"], *np.delete(files["validation"], stratified_rows(labels, 0.5, 3, known["unit"]))}
 
     truth = {name: [*each, "blight"] if n % 2 else each for n, (name, each) in enumerate(TRUTH.items())}
     first = Ancestor(name="leaves", dataset=before, held_out=0.5, seed=3, was_named=False)

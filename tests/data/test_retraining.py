@@ -47,7 +47,7 @@ class Months:
         labels, identities = (
             np.load(self.store.root / key(self.dataset.digest, "validation")) for key in (keys.labels, keys.identities)
         )
-        held_out = stratified_rows(labels, 0.5, 3, identities["scene"])
+        held_out = stratified_rows(labels, 0.5, 3, identities["unit"])
         return {*self.files("train"), *np.delete(self.files("validation"), held_out)}
 
     @property
@@ -84,6 +84,24 @@ def test_the_test_images_stay_so_that_two_models_can_be_compared(months):
     add(months.photos / "cat", 40, first=100)
     months.prepare()
     assert tested < set(months.files("test"))
+
+
+def test_a_dataset_of_groups_keeps_validation_images_when_only_a_file_is_removed(tmp_path):
+    months = Months(tmp_path)
+    for name in ("cat", "dog"):
+        for number in range(15):
+            add(months.photos / name / f"{name}-{number}", 8)
+    months.prepare()
+    (months.photos / months.files("train")[0]).unlink()
+    months.prepare()
+    assert months.files("validation")
+    assert not months.held_out & months.trained_on
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_something_is_held_out_though_each_class_is_one_group(seed):
+    labels = np.repeat([0, 1], 120)
+    assert len(stratified_rows(labels, 0.5, seed, units=labels))
 
 
 def test_most_new_images_are_trained_on(months):

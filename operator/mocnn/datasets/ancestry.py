@@ -78,8 +78,8 @@ def ancestries(ancestors: Iterable[Ancestor], today: Ledger, store: Store, works
 
 def _trained_on(ledger: Ledger, ancestor: Ancestor) -> np.ndarray:
     is_seen, validation = ledger["role"] != Role.TEST, np.flatnonzero(ledger["role"] == Role.VALIDATION)
-    strata, scenes = ledger["stratum"][validation], ledger["scene"][validation]
-    is_seen[validation[stratified_rows(strata, ancestor.held_out, ancestor.seed, scenes)]] = False
+    strata, units = ledger["stratum"][validation], ledger["unit"][validation]
+    is_seen[validation[stratified_rows(strata, ancestor.held_out, ancestor.seed, units)]] = False
     return np.isin(ledger["mark"], ledger["mark"][is_seen])
 
 

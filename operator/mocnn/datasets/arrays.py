@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from mocnn.datasets.collection import Collection, Sample
+from mocnn.datasets.related.relate import Relations
 from mocnn.datasets.scratch import Squares
 from mocnn.datasets.workspace import Workspace
 from mocnn.documents.dataset import SPLITS, Dataset, Split
@@ -29,19 +30,19 @@ class Arrangement:
 
     samples: Sequence[Sample]
     hashes: Sequence[bytes]
-    scenes: NDArray[np.int64]
+    relations: Relations
     rows: dict[Split, list[int]]
     multi_label: bool
 
     @classmethod
     def of(
-        cls, collection: Collection, hashes: Sequence[bytes], scenes: NDArray[np.int64], splits: dict[int, Split]
+        cls, collection: Collection, hashes: Sequence[bytes], relations: Relations, splits: dict[int, Split]
     ) -> "Arrangement":
         samples = collection.samples
         rows: dict[Split, list[int]] = {split: [] for split in SPLITS}
         for row in sorted(splits, key=lambda row: hashes[row] + samples[row].label.encode()):
             rows[splits[row]].append(row)
-        return cls(samples, hashes, scenes, rows, collection.multi_label)
+        return cls(samples, hashes, relations, rows, collection.multi_label)
 
     def labels(self, split: Split, classes: list[str]) -> NDArray[np.integer]:
         """Each image's class by its number or, if it may have several, a row of 0 and 1."""
@@ -76,12 +77,14 @@ def store_arrays(
 ) -> Dataset:
     rows, multi_label = arrangement.rows, arrangement.multi_label
     labels = {split: arrangement.labels(split, classes) for split in SPLITS}
+    identities = {split: _identities(arrangement, rows[split]) for split in SPLITS}
 
     content = hashlib.sha256("\0".join(classes).encode())
     for split in SPLITS:
         content.update(f"\0{split}\0{len(rows[split])}\0".encode())
         content.update(b"".join(arrangement.hashes[row] for row in rows[split]))
         content.update(labels[split].tobytes())
+    content.update(identities["validation"]["unit"].tobytes())  # they decide which images a pick trains on
     content.update(f"\0{squares.size}\0{fit}\0{window}".encode())
     content.update(b"".join(unlabelled.hashes[row] for row in unlabelled.rows) if unlabelled else b"")
     content.update(b"\0multi-label" if multi_label else b"")
@@ -98,7 +101,7 @@ def store_arrays(
         upload(keys.images(digest, split))
         np.save(file, labels[split])
         upload(keys.labels(digest, split))
-        np.save(file, _identities(arrangement, rows[split]))
+        np.save(file, identities[split])
         upload(keys.identities(digest, split))
     if unlabelled and unlabelled.rows:
         _write_images(file, unlabelled.squares, unlabelled.rows, workspace)
@@ -121,15 +124,22 @@ def store_arrays(
         mean=mean,
         std=std,
         checksums=checksums,
-        scenes={split: len(np.unique(arrangement.scenes[rows[split]])) for split in SPLITS},
+        scenes={split: len(np.unique(identities[split]["scene"])) for split in SPLITS},
     )
 
 
 def _identities(arrangement: Arrangement, rows: list[int]) -> NDArray[np.void]:
-    """A scene is numbered by its first row, so that the same images give the same file."""
-    _, firsts, scenes = np.unique(arrangement.scenes[rows], return_index=True, return_inverse=True)
-    marks = [mark_of(arrangement.hashes[row]) for row in rows]
-    return np.array(list(zip(marks, firsts[scenes].tolist(), strict=True)), [("mark", "<u8"), ("scene", "<i8")])
+    identities = np.empty(len(rows), [("mark", "<u8"), ("scene", "<i8"), ("unit", "<i8")])
+    identities["mark"] = [mark_of(arrangement.hashes[row]) for row in rows]
+    identities["scene"] = _by_first_row(arrangement.relations.scenes[rows])
+    identities["unit"] = _by_first_row(arrangement.relations.units[rows])
+    return identities
+
+
+def _by_first_row(numbers: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Numbers each set by its first row, so that the same images give the same file."""
+    _, firsts, places = np.unique(numbers, return_index=True, return_inverse=True)
+    return firsts[places]
 
 
 def _write_images(

@@ -10,18 +10,20 @@ from mocnn.datasets.strata import strata_of
 Rows = NDArray[np.int64]
 
 
-def stratified_rows(labels: NDArray[np.integer], share: float, seed: int, scenes: Rows | None = None) -> Rows:
+def stratified_rows(labels: NDArray[np.integer], share: float, seed: int, units: Rows | None = None) -> Rows:
     """That share of each class, rounded down and drawn at random, in order. A larger share holds a smaller.
 
-    A scene goes where one of its images, drawn at random, would go. An image with several labels goes by its rarest.
+    A unit of related images goes where one of them, drawn at random, would go. An image with several labels goes by
+    its rarest. Any share above 0 holds a unit at least.
     """
     labels = strata_of(labels)
-    scenes = np.arange(len(labels)) if scenes is None else scenes
-    rng, deciders, is_taken = np.random.default_rng(seed), np.random.default_rng([seed, 1]), {}
+    units = np.arange(len(labels)) if units is None else units
+    rng, deciders, least_share = np.random.default_rng(seed), np.random.default_rng([seed, 1]), {}
     for label in np.unique(labels):
         rows = rng.permutation(np.flatnonzero(labels == label))
         before = 0
-        for scene, size in Counter(scenes[rows].tolist()).items():
-            is_taken[scene] = before + deciders.integers(size) < int(share * len(rows))
+        for unit, size in Counter(units[rows].tolist()).items():
+            least_share[unit] = (before + deciders.integers(size) + 1) / len(rows)
             before += size
-    return np.flatnonzero([is_taken[scene] for scene in scenes.tolist()])
+    share = share and max(share, min(least_share.values(), default=0))
+    return np.flatnonzero([least_share[unit] <= share for unit in units.tolist()])

@@ -29,8 +29,8 @@ class Role(IntEnum):
 
 
 def entries(hashes: Sequence[bytes], samples: Sequence[Sample], signatures: NDArray[np.float32]) -> Ledger:
-    """Their roles, strata and scenes are yet to be filled in."""
-    fields = [("mark", "<u8"), ("name", "<u8"), ("labels", "<u4"), ("role", "u1"), ("stratum", "<i4"), ("scene", "<i8")]
+    """Their roles, strata and units are yet to be filled in."""
+    fields = [("mark", "<u8"), ("name", "<u8"), ("labels", "<u4"), ("role", "u1"), ("stratum", "<i4"), ("unit", "<i8")]
     found = np.zeros(len(hashes), [*fields, ("signature", "<f2", signatures.shape[1:])])
     found["mark"], found["signature"] = list(map(mark_of, hashes)), signatures
     found["name"] = [mark_of(hashlib.sha256(ascii(sample.path).encode()).digest()) for sample in samples]

@@ -74,7 +74,7 @@ def prepare_collection(
             splits = resplit(collection, decoded.hashes, spec.fractions, relations, ancestry.earlier_splits)
         else:
             splits = _split(collection, decoded.hashes, spec, relations, tested, whole=whole)
-        arrangement = Arrangement.of(collection, decoded.hashes, relations.scenes, splits)
+        arrangement = Arrangement.of(collection, decoded.hashes, relations, splits)
         ledger = [_in_split(known, arrangement, classes, split) for split in SPLITS]
         window = window or _window(decoded, arrangement)
         if window:
@@ -134,7 +134,7 @@ def _entries(collection: Collection, decoded: Decoded, rows: Sequence[int], firs
 def _in_split(known: Ledger, arrangement: Arrangement, classes: list[str], split: Split) -> Ledger:
     rows = arrangement.rows[split]
     part: Ledger = known[rows]
-    part["role"], part["scene"] = SPLITS.index(split), arrangement.scenes[rows]
+    part["role"], part["unit"] = SPLITS.index(split), arrangement.relations.units[rows]
     part["stratum"] = strata_of(arrangement.labels(split, classes))
     return part
 

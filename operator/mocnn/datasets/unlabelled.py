@@ -45,7 +45,9 @@ def choose_unlabelled(
     own, theirs, trained = (
         looks_of(thumbnails, np.array(rows)) for rows in (range(first, len(every_hash)), held_out, training)
     )
-    is_related = in_scenes_of(own, theirs, trained, scene_size=first / len(np.unique(labelled.scenes))) & ~is_known
+    is_related = (
+        in_scenes_of(own, theirs, trained, scene_size=first / len(np.unique(labelled.relations.scenes))) & ~is_known
+    )
 
     def paths(rows: Any) -> list[str]:
         return [unlabelled.samples[row].path for row in rows]

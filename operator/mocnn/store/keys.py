@@ -90,7 +90,7 @@ def labels(dataset_digest: str, split: Split) -> str:
 
 
 def identities(dataset_digest: str, split: Split) -> str:
-    """Each row's mark, which tells its image from any other, and its scene."""
+    """Each row's mark, which tells its image from any other, its scene, and its unit of related images."""
     return f"{DATASETS}/{dataset_digest}/{split}-identities.npy"
 
 

@@ -63,8 +63,8 @@ def _load_array(digest: str, key: str, context: Context) -> NDArray[Any]:
 def held_out_rows(shape: Shape, share: float, context: Context) -> Rows:
     """These are rows of the validation split."""
     identities = load_identities(load_dataset(shape.dataset_digest, context), "validation", context)
-    scenes = None if identities is None else identities["scene"]
-    return stratified_rows(load_labels(shape.dataset_digest, "validation", context), share, shape.seed, scenes)
+    units = None if identities is None else identities["unit"]
+    return stratified_rows(load_labels(shape.dataset_digest, "validation", context), share, shape.seed, units)
 
 
 class Images:
