@@ -53,6 +53,25 @@ def test_the_interval_mostly_holds_the_score_of_endless_images():
     assert sum(low <= true <= high for low, high in intervals) >= 24
 
 
+def test_the_interval_mostly_holds_the_score_of_many_rare_classes():
+    centres = np.linspace(-4, -8, 20)
+    true = PROBLEM.score(*draw(40_000, 0, centres))
+    intervals = [PROBLEM.interval(*draw(300, seed, centres)) for seed in range(1, 21)]
+    assert sum(low <= true <= high for low, high in intervals) >= 17
+
+
+def test_a_perfect_score_on_ten_images_is_not_certain():
+    truth = np.eye(2, dtype=np.uint8)[np.arange(10) % 2]
+    assert PROBLEM.interval(truth, truth.astype(np.float32))[0] < 0.8
+
+
+def test_one_image_does_not_show_that_a_model_is_better():
+    truth, logits = draw(300)
+    better = logits.copy()
+    better[np.where(truth[:, 3], logits[:, 3], np.inf).argmin(), 3] = 20
+    assert PROBLEM.gain_interval(truth, logits, better, np.arange(300))[0] < 0
+
+
 def test_more_shots_of_the_same_scenes_do_not_narrow_the_interval():
     (truth, logits), scenes = draw(200), np.repeat(np.arange(200), 4)
     assert PROBLEM.interval(truth[scenes], logits[scenes], scenes) == pytest.approx(PROBLEM.interval(truth, logits))

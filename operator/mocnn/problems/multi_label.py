@@ -8,8 +8,8 @@ import numpy as np
 from mocnn.documents.cards import Calibration, ClassScore
 from mocnn.images.heatmap import Heat, heat_of
 from mocnn.problems.base import Classification, Disagreement, Hits, Outputs, Targets
-from mocnn.scores import Labels
-from mocnn.scores.precision import Ranking, bootstrap_interval
+from mocnn.scores import Labels, precision
+from mocnn.scores.precision import Ranking
 from mocnn.scores.thresholds import fit_thresholds
 
 _DRAWS = 32
@@ -51,14 +51,10 @@ class MultiLabel(Classification):
         return min(1.0, round(Ranking(truth, outputs).mean(), 10))
 
     def interval(self, truth: Targets, outputs: Outputs, scenes: Labels | None = None) -> tuple[float, float]:
-        low, high = bootstrap_interval(
-            Ranking(truth, outputs).mean, np.arange(len(truth)) if scenes is None else scenes
-        )
-        return max(0.0, low), min(1.0, high)
+        return precision.interval(truth, outputs, np.arange(len(truth)) if scenes is None else scenes)
 
     def gain_interval(self, truth: Targets, before: Outputs, after: Outputs, scenes: Labels) -> tuple[float, float]:
-        old, new = Ranking(truth, before), Ranking(truth, after)
-        return bootstrap_interval(lambda weights: new.mean(weights) - old.mean(weights), scenes)
+        return precision.gain_interval(truth, before, after, scenes)
 
     def expected_loss(self, calibrated: Outputs, other: Outputs) -> float:
         rng = np.random.default_rng(0)

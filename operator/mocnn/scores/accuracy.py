@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from mocnn.api.training import Metric
 
 Labels = NDArray[np.int64]
-_Z = NormalDist().inv_cdf(0.975)
+Z = NormalDist().inv_cdf(0.975)
+"""A 95% interval reaches this many standard errors each way."""
 
 
 def score(truth: Labels, answers: Labels, metric: Metric) -> float:
@@ -25,8 +26,8 @@ def interval(truth: Labels, answers: Labels, metric: Metric, scenes: Labels | No
 
 def wilson(share: float, count: float) -> tuple[float, float]:
     """The 95% interval of a share of this many independent draws."""
-    centre = (share * count + _Z**2 / 2) / (count + _Z**2)
-    reach = _Z * math.sqrt(share * (1 - share) * count + _Z**2 / 4) / (count + _Z**2)
+    centre = (share * count + Z**2 / 2) / (count + Z**2)
+    reach = Z * math.sqrt(share * (1 - share) * count + Z**2 / 4) / (count + Z**2)
     return max(0.0, centre - reach), min(1.0, centre + reach)
 
 
@@ -36,7 +37,7 @@ def gain_interval(was_right: NDArray[np.bool_], is_right: NDArray[np.bool_], sce
     gain, by_scene = changes.mean(), np.bincount(scenes, changes - changes.mean())
     # Half a scene that changed each way keeps it from closing up when none did (Agresti and Min, 2005).
     usual_size = len(changes) / len(np.unique(scenes))
-    reach = _Z * math.sqrt((by_scene**2).sum() + usual_size**2) / len(changes)
+    reach = Z * math.sqrt((by_scene**2).sum() + usual_size**2) / len(changes)
     return max(-1.0, float(gain - reach)), min(1.0, float(gain + reach))
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from mocnn.scores.accuracy import Labels
+from mocnn.scores.accuracy import Labels, Z
 
 Weights = NDArray[np.float64]
 """How much each image counts."""
@@ -38,9 +38,38 @@ class Ranking:
         return float(np.nanmean(self.average_precisions(weights))) if len(self._classes) else 0.0
 
 
-def bootstrap_interval(statistic: Callable[[Weights], float], scenes: Labels) -> tuple[float, float]:
-    """The 95% interval of a Bayesian bootstrap over scenes (Rubin, 1981), in which no rare class ever drops out."""
+def interval(truth: NDArray[np.uint8], outputs: NDArray[np.float32], scenes: Labels) -> tuple[float, float]:
+    """Returns the 95% interval of the mean average precision."""
+    ranking, steps = Ranking(truth, outputs), _steps(truth, scenes)
+    low, high = _bootstrap(ranking.mean, scenes, steps)
+    # An image counts in its own precision, which flatters a class that few have.
+    return max(0.0, low - (1 - ranking.mean()) * float(steps.sum())), min(1.0, high)
+
+
+def gain_interval(
+    truth: NDArray[np.uint8], before: NDArray[np.float32], after: NDArray[np.float32], scenes: Labels
+) -> tuple[float, float]:
+    """Returns the 95% interval of a change in mean average precision on the same images."""
+    old, new = Ranking(truth, before), Ranking(truth, after)
+    low, high = _bootstrap(lambda weights: new.mean(weights) - old.mean(weights), scenes, _steps(truth, scenes))
+    return max(-1.0, low), min(1.0, high)
+
+
+def _steps(truth: NDArray[np.uint8], scenes: Labels) -> NDArray[np.float64]:
+    """Returns, for each class that some image has, how far one more scene of it could move the mean."""
+    counts = np.array([len(np.unique(scenes[column > 0])) for column in truth.T if column.any()], float)
+    return 1 / (counts + 1) / len(counts)
+
+
+def _bootstrap(
+    statistic: Callable[[Weights], float], scenes: Labels, steps: NDArray[np.float64]
+) -> tuple[float, float]:
+    """It is a Bayesian bootstrap over scenes (Rubin, 1981), in which no rare class ever drops out.
+
+    Weights can't show a mistake that no image made, so it is widened by a step in each class.
+    """
     rng, (distinct, scene_of) = np.random.default_rng(0), np.unique(scenes, return_inverse=True)
     resampled = [statistic(rng.exponential(size=len(distinct))[scene_of]) for _ in range(_RESAMPLES)]
-    (low, high), estimate = np.quantile(resampled, [0.025, 0.975]).tolist(), statistic(np.ones(len(scenes)))
-    return min(low, estimate), max(high, estimate)
+    estimate = statistic(np.ones(len(scenes)))
+    below, above = np.hypot(np.quantile(resampled, [0.025, 0.975]) - estimate, Z * np.linalg.norm(steps)).tolist()
+    return estimate - below, estimate + above
