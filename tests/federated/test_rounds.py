@@ -16,6 +16,7 @@ from mocnn_trainer.federated.shares import deal
 from mocnn_trainer.training.checkpoint import pack_checkpoint
 from tests.support.federation import simulate
 from tests.support.pictures import class_files, digits, encode, write_folder
+from tests.support.tiles import tiled, write_tiles
 
 FEDAVG = {"agent": "none"}
 
@@ -260,3 +261,9 @@ def test_sites_with_dim_sixteen_bit_images_share_one_window(tmp_path):
     with simulate(recording(calls), sites=sites_with(tmp_path, north=dim(4), south=dim(16))) as server:
         north, south = (reply.answer.terms.window for reply in calls["join"].values())
     assert north[1] < south[1] == server.terms.window[1]
+
+
+def test_simulated_sites_refuse_a_table_of_several_labels(tmp_path):
+    dataset = {"source": str(write_tiles(tmp_path, *tiled(60)))}
+    with pytest.raises(InputError, match="a federation gives each image one class"):
+        simulate(simulation={"dataset": dataset, "sites": 2}).__enter__()

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from mocnn.api.errors import InputError
 from mocnn.api.federation import LocalTraining
+from mocnn.datasets.layouts.layout import NOT_FOR_FEDERATIONS
 from mocnn.documents.dataset import SPLITS, Dataset, Split
 from mocnn.documents.exchange import Call, DataSchema, Findings
 from mocnn.documents.preprocessing import Window
@@ -38,6 +39,8 @@ class SiteImages:
         self._corrects_label_skew = recipe_of(call.network).corrects_label_skew
         self._arrays = DirectoryStore(context.scratch / "arrays")
         self._dataset = self._prepare(call.network.image_size or task.dataset.image_size)
+        if self._dataset.multi_label:  # a simulation's dataset is read as a search's is
+            raise InputError("InvalidDataset", NOT_FOR_FEDERATIONS)
         for name in self._dataset.skipped_files:
             log.warning("skipped %s", name)
         for note in self._dataset.notes:
