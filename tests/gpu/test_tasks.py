@@ -20,6 +20,7 @@ from tests.support.federation import simulate
 from tests.support.pictures import write_folder
 from tests.support.tasks import context_for, interrupted, perform, prepare_source, train_task
 
+MEAN_PRECISION = "meanAveragePrecision"
 BLOCKS = {
     "densenet": {"growthRate": 8},
     "resnet": {"width": 8},
@@ -133,3 +134,31 @@ def test_sites_train_a_segmentation(gpu, tmp_path):
     sites = [{"name": "north", "dataset": {"source": str(write_cases(tmp_path / "north", count=3))}}]
     with simulate(device=gpu, sites=sites, model={"family": "unet"}, tuning={"agent": "none"}) as server:
         assert server.play_round().reward > 0
+
+
+@pytest.fixture
+def tagged(stocked, tmp_path):
+    """The same store and assets, with a multi-label dataset that has unlabelled images."""
+    pytest.importorskip("sklearn")
+    from tests.support.tiles import tiled, write_tiles
+
+    store, _, assets = stocked
+    source, more = write_tiles(tmp_path / "tiles", *tiled(300)), write_folder(tmp_path / "more", tiled(30, seed=1)[0])
+    return store, prepare_source(source, store, largest_size=32, fit="stretch", unlabelled=str(more)), assets
+
+
+def test_several_labels_are_learnt_from_scratch(tagged, gpu):
+    network = perform(train_task(tagged[1], "fast", 3, batch_size=16, metric=MEAN_PRECISION), tagged[0], gpu)
+    assert network.losses[-1] < network.losses[0]
+
+
+def test_a_teacher_of_several_labels_teaches_a_pruned_network(tagged, gpu):
+    store, dataset, assets = tagged
+    parent = perform(transferred(tagged, dropped=3, metric=MEAN_PRECISION), store, gpu)
+    teacher = Teacher(architecture=parent.architecture, asset=assets[EFFICIENTNET], weights=parent.weights)
+    child = transferred(tagged, dropped=3, width=0.5, parent=parent, teacher=teacher, metric=MEAN_PRECISION)
+    assert perform(child, store, gpu).accuracy > dataset.baseline(MEAN_PRECISION) + 0.1
+
+
+def test_the_survey_finds_a_teacher_of_several_labels(tagged, gpu):
+    assert perform(survey_task(tagged).model_copy(update={"metric": MEAN_PRECISION}), tagged[0], gpu).teacher
