@@ -88,3 +88,12 @@ def test_blank_frames_are_refused_unless_they_are_usual(own_blanks, is_refused):
     world = World(0)
     strangeness = world.judge(blank=own_blanks).strangeness(world.reading(50, blank=50))
     assert (np.median(strangeness) > 1) == is_refused
+
+
+def test_images_stay_known_if_many_have_a_rare_set_of_labels():
+    world = World(0)
+    features, classes = world.draw(600)
+    labels = np.eye(4, 12, dtype=np.uint8)[classes]
+    labels[classes == 0, 4:] = world.rng.integers(0, 2, (150, 8))
+    judge = Judge(features, labels, world.reading(200), None)
+    assert np.mean(judge.strangeness(world.reading(200)) <= 1) > 0.85

@@ -40,14 +40,16 @@ class Usual(NamedTuple):
         mean, deviation = features.mean(axis=0), features.std(axis=0)
         scale = deviation + deviation.mean() / 10 + _TINY  # or a channel that is nearly dead would outweigh all
         standard = (features - mean) / scale
-        groups, centres = np.unique(labels, axis=0, return_inverse=True)[1].ravel(), []
-        for group, images in enumerate(np.bincount(groups)):
-            centres.append(standard[groups == group].mean(axis=0) * (images >= _IMAGES_AVERAGED))
-        offsets = standard - np.stack(centres)[groups]
+        groups = np.unique(labels, axis=0, return_inverse=True)[1].ravel()
+        centres = np.zeros((groups.max() + 1, len(mean)), standard.dtype)
+        for group in np.flatnonzero(np.bincount(groups) >= _IMAGES_AVERAGED):
+            centres[group] = standard[groups == group].mean(axis=0)
+        offsets = standard - centres[groups]
 
         count = min(_MOST_DIRECTIONS, len(features) // _IMAGES_AVERAGED, features.shape[1] // 2)
         _, lengths, directions = randomized_svd(offsets, max(1, count), random_state=0)
-        variances, total = lengths[:count] ** 2 / len(features), offsets.var(axis=0).sum()
+        # Both are taken about zero, as rare classes have no centres of their own and so shift the offsets' mean.
+        variances, total = lengths[:count] ** 2 / len(features), np.square(offsets).mean(axis=0).sum()
         elsewhere = (total - variances.sum()) / (len(mean) - count) + _RIDGE * total / len(mean) + _TINY
         directions, shortening = directions[:count], 1 - np.sqrt(elsewhere / np.maximum(variances, elsewhere))
         distinct = np.unique(centres, axis=0)
