@@ -17,7 +17,7 @@ from mocnn_trainer.context import Context
 from mocnn_trainer.exporters.pictures import Gallery
 from mocnn_trainer.exporters.samples import Samples
 from mocnn_trainer.families.base import Classifier
-from mocnn_trainer.labels.verdict import Verdict
+from mocnn_trainer.labels.verdict import Verdict, doubts_in
 from mocnn_trainer.labels.views import judge_by_views
 from mocnn_trainer.training.data import load_dataset
 from mocnn_trainer.training.device import open_device
@@ -33,8 +33,7 @@ def check(task: CheckLabels, context: Context) -> LabelCheck:
     size = min(FAMILIES[shape.family].input_size(shape.architecture, dataset.image_size), dataset.image_size)
     splits = {split: Samples.load(dataset, split, size, context) for split in SPLITS}
     judged = _judge(task, dataset, list(splits.values()), context)
-    doubted = [(verdict.split, doubt) for verdict in judged for doubt in verdict.doubts]
-    doubted.sort(key=lambda each: each[1].label_probability)
+    doubted = doubts_in(judged)
 
     gallery = Gallery(problem_of(shape.metric), dataset, context)
     content = _suspects(doubted[:MOST_SUSPECTS], splits, dataset.classes, gallery).to_bytes()
