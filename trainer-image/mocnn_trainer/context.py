@@ -33,7 +33,7 @@ class PermanentError(MocnnError):
 
 @dataclass
 class Context:
-    """What the trainer hands to a task's entry point."""
+    """A context is what the trainer hands to a task's entry point."""
 
     attempt: Attempt
     store: Store
@@ -55,7 +55,7 @@ class Context:
         return self.attempt.checkpoint_key
 
     def prefetch(self, wanted: Iterable[str]) -> None:
-        """Begin downloading and hashing, so that they go on while torch is imported."""
+        """Begins downloading and hashing, so that they go on while torch is imported."""
         pool = ThreadPoolExecutor(_DOWNLOADS_AT_ONCE)
         self._downloads = {key: pool.submit(self.with_retries, self.store.fetch, key, self.scratch) for key in wanted}
         self._checksums = {key: pool.submit(_checksum_of, download) for key, download in self._downloads.items()}
@@ -99,7 +99,7 @@ class Context:
             self._next_heartbeat = time.monotonic() + _HEARTBEAT_SECONDS
 
     def with_retries(self, call: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-        """Wait out a bucket's outage, rather than lose work that is done."""
+        """Waits out a bucket's outage, rather than lose work that is done."""
         is_remote = isinstance(self.store, S3Store) or self.uses_bucket
         return through_outages(self.stopping)(call, *args, **kwargs) if is_remote else call(*args, **kwargs)
 

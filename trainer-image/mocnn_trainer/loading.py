@@ -15,7 +15,7 @@ from mocnn_trainer.families.base import Blueprint, Classifier
 
 
 class FetchedModel(nn.Module):
-    """Takes and returns what the folder's model.onnx does."""
+    """It takes and returns what the folder's model.onnx does."""
 
     offsets: Tensor
 
@@ -32,7 +32,7 @@ class FetchedModel(nn.Module):
 
 
 def load_model(folder: str | Path, *, trust_code: bool = False) -> FetchedModel:
-    """The model in a folder from `mocnn fetch`, on the CPU and in evaluation mode. Nothing is downloaded.
+    """Returns the model in a folder from `mocnn fetch`, on the CPU and in evaluation mode. Nothing is downloaded.
 
     A custom model is built by running its own code, so it needs `trust_code=True`.
     """

@@ -17,7 +17,7 @@ _CROWDED = 0.25
 
 
 class ThreadGovernor:
-    """Gives up threads that have to queue for a core, and tries them again later.
+    """It gives up threads that have to queue for a core, and tries them again later.
 
     Every operation waits for its slowest thread, so a single one without a core can slow a training 70-fold.
     """
@@ -57,7 +57,7 @@ class ThreadGovernor:
 
 
 def queued_seconds() -> float:
-    """How long this process's threads have been ready to run with no core to run on. Only Linux says."""
+    """Returns how long this process's threads have been ready to run with no core to run on. Only Linux says."""
     nanoseconds = 0
     for statistics in Path("/proc/self/task").glob("*/schedstat"):
         with suppress(OSError):  # the thread has ended

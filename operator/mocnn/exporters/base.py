@@ -26,7 +26,7 @@ _TOLERANCE = 1e-3
 
 @dataclass(frozen=True)
 class Network:
-    """A classifier in ONNX, with some images and its answers to them."""
+    """A network is a classifier in ONNX, with some images and its answers to them."""
 
     onnx: bytes
     classes: list[str]
@@ -50,7 +50,7 @@ class Network:
 
     @property
     def lists(self) -> dict[str, bytes]:
-        """Text files with a line for each output: the classes' names, and a multi-label model's thresholds."""
+        """Returns text files with a line for each output: the classes' names, and a multi-label model's thresholds."""
         names = [" ".join(name.splitlines()) for name in self.classes]
         thresholds = problem_in(self._runtime.get_modelmeta().custom_metadata_map).thresholds
         columns = {"labels.txt": names, "thresholds.txt": list(map(str, thresholds or ()))}
@@ -58,7 +58,7 @@ class Network:
 
 
 class Loaded(Protocol):
-    """A file that is open in its own runtime."""
+    """It is a file that is open in its own runtime."""
 
     side: int
 
@@ -90,7 +90,7 @@ class Exporter(ABC):
     def load(self, file: Path, threads: int) -> Loaded: ...
 
     def size(self, file: Path) -> int:
-        """The bytes that loading the file reads."""
+        """Returns the bytes that loading the file reads."""
         return file.stat().st_size
 
     def export(self, network: Network) -> tuple[dict[str, bytes], Logits]:

@@ -11,7 +11,7 @@ from mocnn.exporters.base import Exporter, Loaded, Logits, Network, Pixels
 
 
 class LiteRT(Exporter):
-    """Translates the ONNX graph itself, as Google's converter starts from PyTorch and runs on few platforms."""
+    """It translates the ONNX graph itself, as Google's converter starts from PyTorch and runs on few platforms."""
 
     name = extra = "litert"
     files = (cards.LITERT,)
@@ -35,7 +35,7 @@ class LiteRT(Exporter):
 
 
 class _Interpreter:
-    """Runs a file of either precision."""
+    """It runs a file of either precision."""
 
     def __init__(self, content: bytes, threads: int) -> None:
         from ai_edge_litert.interpreter import Interpreter

@@ -9,7 +9,7 @@ from mocnn.exporters.litert import LiteRT
 
 
 class LiteRTInt8(LiteRT):
-    """Quantises the float file with LiteRT's own quantiser, which takes its ranges from the network's images."""
+    """It quantises the float file with LiteRT's own quantiser, which takes its ranges from the network's images."""
 
     name = "litert-int8"
     files = ("model-int8.tflite",)

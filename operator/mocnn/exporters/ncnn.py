@@ -15,7 +15,7 @@ _PARAM = f"{_STEM}.param"
 
 
 class Ncnn(Exporter):
-    """Converts with pnnx, the tool of NCNN's makers."""
+    """It converts with pnnx, the tool of NCNN's makers."""
 
     name = extra = "ncnn"
     files = (_PARAM, f"{_STEM}.bin", f"{_STEM}.labels.txt", f"{_STEM}.thresholds.txt")
@@ -47,7 +47,7 @@ class Ncnn(Exporter):
 
 
 class _Net:
-    """Runs a pair of files."""
+    """It runs a pair of files."""
 
     def __init__(self, param: Path, threads: int) -> None:
         import ncnn
@@ -78,7 +78,7 @@ class _Net:
 
 
 def _pnnx() -> Path:
-    """The program in the package, which is not imported because that would import torch."""
+    """Returns the program in the package, which is not imported because that would import torch."""
     package = find_spec("pnnx")
     assert package and package.origin  # noqa: PT018
     return Path(package.origin).with_name("pnnx")

@@ -19,7 +19,7 @@ from mocnn.problems import Targets
 
 @dataclass(frozen=True)
 class Samples:
-    """Squares at a model's size, with their labels if those are known."""
+    """Samples are squares at a model's size, with their labels if those are known."""
 
     squares: Pixels
     labels: Targets | None
@@ -27,7 +27,7 @@ class Samples:
 
     @classmethod
     def held_out(cls, folder: Path, onnx_file: bytes) -> Self | None:
-        """A model's own. They lie beside it in a run's output folder, and otherwise where `keep` put them."""
+        """Returns a model's own. They lie beside it in a run's output folder, and otherwise where `keep` put them."""
         file = next(filter(Path.is_file, [folder / cards.SAMPLES, _cached(onnx_file)]), None)
         if not file:
             return None
@@ -39,7 +39,7 @@ class Samples:
 
     @classmethod
     def made_up(cls, side: int) -> Self:
-        """From broad patches of colour to fine noise."""
+        """They range from broad patches of colour to fine noise."""
         rng = np.random.default_rng(0)
         patches = (rng.integers(0, 256, (count, count, 3), np.uint8) for count in (2, 4, 8, 16, 32, 64))
         squares = [np.asarray(Image.fromarray(each).resize((side, side))) for each in patches]

@@ -19,7 +19,7 @@ _SUFFIXES = {*_READABLE.split(), *_UNREADABLE.split()}
 
 
 def is_clutter(name: str) -> bool:
-    """Left behind by an operating system or an editor."""
+    """Returns whether it was left behind by an operating system or an editor."""
     return name.startswith(".") or name.casefold() in _CLUTTER
 
 

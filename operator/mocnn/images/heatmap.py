@@ -13,7 +13,10 @@ _OPACITY = 0.5
 
 
 def heat_of(heatmaps: NDArray[np.float32], answer: int) -> Heat:
-    """How far each place favours the answer over the average class. `heatmaps` holds each class's logit by place."""
+    """Returns how far each place favours the answer over the average class.
+
+    `heatmaps` holds each class's logit by place.
+    """
     evidence = (heatmaps[answer] - heatmaps.mean(axis=0)).clip(min=0)
     heat: Heat = np.round(255 * evidence / (evidence.max() or 1)).astype(np.uint8)
     return heat

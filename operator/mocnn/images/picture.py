@@ -40,12 +40,12 @@ register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
 
 
 class UnusableImageError(Exception):
-    """Says what is wrong with the file, in words that can follow its name."""
+    """It says what is wrong with the file, in words that can follow its name."""
 
 
 @dataclass
 class Picture:
-    """An upright image: 8-bit RGB, or the values of a deeper one, which are yet to be scaled."""
+    """A picture is an upright image: 8-bit RGB, or the values of a deeper one, which are yet to be scaled."""
 
     pixels: Image.Image | NDArray[np.float32]
     white: float = 255
@@ -83,7 +83,7 @@ def read_image_file(path: str | os.PathLike[str]) -> bytes:
 
 
 def size_of(content: bytes) -> tuple[int, int]:
-    """The short side and the long one, without decoding."""
+    """Returns the short side and the long one, without decoding."""
     with _opened(content) as image:
         return min(image.size), max(image.size)
 
@@ -119,7 +119,7 @@ def read_picture(content: bytes) -> Picture:
 
 
 def read_picture_as_first_released(content: bytes) -> Picture:
-    """As release 0.1.0 did, for the models and searches that it made."""
+    """Reads it as release 0.1.0 did, for the models and searches that it made."""
     with _opened(content) as image:
         return upright_picture(image)
 
@@ -158,7 +158,7 @@ def _is_deep_grey(image: Image.Image) -> bool:
 
 
 def _has_idle_fourth_band(image: Image.Image, tags: dict[int, object]) -> bool:
-    """Whether the fourth band says nothing of transparency: it is opaque throughout, or is infrared or the like."""
+    """Returns whether the fourth band is no transparency: it is opaque throughout, or is infrared or the like."""
     if image.mode != "RGBA":
         return False
     if image.format == "TIFF" and ExifTags.Base.ExtraSamples not in tags:

@@ -11,7 +11,10 @@ from mocnn.images.picture import Picture, read_picture, read_picture_as_first_re
 
 
 def decode(content: bytes, model: Card | int) -> NDArray[np.uint8]:
-    """The square that the model of this card takes. Given only a side, it fits the whole image and pads with white."""
+    """Returns the square that the model of this card takes.
+
+    Given only a side, it fits the whole image and pads with white.
+    """
     preprocessing = Preprocessing(image_size=model, fit="pad") if isinstance(model, int) else model.preprocessing
     if not isinstance(preprocessing, Preprocessing):
         raise InputError("InvalidModel", "This model segments volumes, and takes no image.")
@@ -19,7 +22,7 @@ def decode(content: bytes, model: Card | int) -> NDArray[np.uint8]:
 
 
 def preprocess(image: bytes | Image.Image | Picture, preprocessing: Preprocessing) -> NDArray[np.uint8]:
-    """Size × size × RGB, as a model's card says."""
+    """Returns size × size × RGB, as a model's card says."""
     if isinstance(image, Picture):
         picture = image
     elif isinstance(image, Image.Image):

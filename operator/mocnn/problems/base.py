@@ -19,7 +19,7 @@ Outputs = NDArray[np.float32]
 
 
 class Hits(NamedTuple):
-    """For each label that some images have: its class, and whether a model found it."""
+    """Hits give each label that some images have its class, and say whether a model found it."""
 
     classes: Labels
     found: NDArray[np.bool_]
@@ -28,7 +28,7 @@ class Hits(NamedTuple):
 
 
 class Disagreement(NamedTuple):
-    """An image's label, and what a model answers in its place. None stands for the other's absence."""
+    """It pairs an image's label with a model's answer in its place. None stands for the other's absence."""
 
     image: int
     label: int | None
@@ -38,7 +38,7 @@ class Disagreement(NamedTuple):
 
     @property
     def subject(self) -> tuple[int, float]:
-        """The class in question, with its probability: the one that was answered, or else the one that was missed."""
+        """Returns the class in question, with its probability: the one answered, or else the one missed."""
         if self.answer is not None:
             return self.answer, self.answer_probability
         assert self.label is not None
@@ -71,7 +71,7 @@ class Classification(Problem):
 
     @abstractmethod
     def targets(self, labels: Sequence[Collection[int]], classes: int) -> Targets:
-        """From the numbers of each image's classes."""
+        """Makes them from the numbers of each image's classes."""
 
     @abstractmethod
     def classes_in(self, target: Targets) -> list[int]:
@@ -102,7 +102,7 @@ class Classification(Problem):
     def per_class(self, classes: list[str], truth: Targets, probabilities: Outputs) -> list[ClassScore]: ...
 
     def confusion(self, truth: Targets, outputs: Outputs) -> list[tuple[int, int, int]]:
-        """(true class, answer, images) for each pair that occurs, where one class can be taken for another."""
+        """Returns (true class, answer, images) for each pair that occurs, where one class can be taken for another."""
         return []
 
     @abstractmethod

@@ -18,21 +18,24 @@ def score(truth: Labels, answers: Labels, metric: Metric) -> float:
 
 
 def interval(truth: Labels, answers: Labels, metric: Metric, scenes: Labels | None = None) -> tuple[float, float]:
-    """Wilson's 95% interval. A scene counts once, and uneven weights count as fewer, by Kish's effective size."""
+    """Returns Wilson's 95% interval.
+
+    A scene counts once, and uneven weights count as fewer, by Kish's effective size.
+    """
     weights, share = _weights(truth, metric), score(truth, answers, metric)
     weights = weights if scenes is None else np.bincount(scenes, weights).astype(float)
     return wilson(share, float(weights.sum() ** 2 / (weights**2).sum()))
 
 
 def wilson(share: float, count: float) -> tuple[float, float]:
-    """The 95% interval of a share of this many independent draws."""
+    """Returns the 95% interval of a share of this many independent draws."""
     centre = (share * count + Z**2 / 2) / (count + Z**2)
     reach = Z * math.sqrt(share * (1 - share) * count + Z**2 / 4) / (count + Z**2)
     return max(0.0, centre - reach), min(1.0, centre + reach)
 
 
 def gain_interval(was_right: NDArray[np.bool_], is_right: NDArray[np.bool_], scenes: Labels) -> tuple[float, float]:
-    """The 95% interval of a change in accuracy on the same images. The shots of a scene count as one draw."""
+    """Returns the 95% interval of a change in accuracy on the same images. The shots of a scene count as one draw."""
     changes = is_right.astype(float) - was_right
     gain, by_scene = changes.mean(), np.bincount(scenes, changes - changes.mean())
     # Half a scene that changed each way keeps it from closing up when none did (Agresti and Min, 2005).

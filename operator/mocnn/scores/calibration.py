@@ -17,7 +17,7 @@ BINS = 10
 
 
 def fit_temperature(logits: Logits, truth: Labels) -> float:
-    """The divisor of the logits that minimises their cross-entropy."""
+    """Returns the divisor of the logits that minimises their cross-entropy."""
 
     def loss(log_temperature: float) -> float:
         return temperature_loss(logits, truth, math.exp(log_temperature), len(truth))
@@ -26,7 +26,7 @@ def fit_temperature(logits: Logits, truth: Labels) -> float:
 
 
 def temperature_loss(logits: Logits, truth: Labels, temperature: float, images: int) -> float:
-    """The summed cross-entropy of some of the `images` that a temperature is fitted on.
+    """Returns the summed cross-entropy of some of the `images` that a temperature is fitted on.
 
     As in Platt scaling, the targets leave room for one more mistake. Otherwise a few images that are all answered
     rightly would make the model certain of everything.
@@ -38,12 +38,12 @@ def temperature_loss(logits: Logits, truth: Labels, temperature: float, images: 
 
 
 def calibration_error(probabilities: Probabilities, truth: Labels) -> float:
-    """The mean gap between confidence and accuracy."""
+    """Returns the mean gap between confidence and accuracy."""
     return float(np.abs(confidence_gaps(probabilities, truth)).sum() / len(truth))
 
 
 def confidence_gaps(probabilities: Probabilities, truth: Labels) -> NDArray[np.float64]:
-    """The summed confidence less the right answers, in bins of confidence of equal width."""
+    """Returns the summed confidence less the right answers, in bins of confidence of equal width."""
     confidence, is_right = probabilities.max(axis=1), probabilities.argmax(axis=1) == truth
     bins = np.digitize(confidence, np.linspace(0, 1, BINS + 1)[1:-1])
     return np.bincount(bins, weights=confidence - is_right, minlength=BINS).astype(float)

@@ -19,7 +19,7 @@ def per_class(classes: list[str], truth: Labels, answers: Labels) -> list[ClassS
 
 
 def confusion(truth: Labels, answers: Labels) -> list[tuple[int, int, int]]:
-    """(true class, answer, images) for each pair that occurs."""
+    """Returns (true class, answer, images) for each pair that occurs."""
     # Sparse, as there may be 10,000 classes.
     matrix = coo_array((np.ones(len(truth), int), (truth, answers)))
     matrix.sum_duplicates()

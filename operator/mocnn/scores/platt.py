@@ -31,7 +31,7 @@ def fit_scaling(truth: NDArray[np.uint8], logits: Logits) -> tuple[float, list[f
 
 
 def calibration_error(truth: NDArray[np.uint8], probabilities: Probabilities) -> float:
-    """The gap between probability and frequency, in bins of equal width, for each label that is there or expected.
+    """Returns the gap between probability and frequency, in equal bins, for each label that is there or expected.
 
     A mean over all pairs of image and class would be near 0 for any model, as most classes are plainly absent.
     """

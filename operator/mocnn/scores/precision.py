@@ -26,7 +26,7 @@ class Ranking:
         self._cuts = last_of_tie[self._classes, self._places]
 
     def average_precisions(self, weights: Weights | None = None) -> NDArray[np.float64]:
-        """Of each class: the mean precision at the images that have it. It is NaN if none has."""
+        """Returns each class's mean precision at the images that have it. It is NaN if none has."""
         ranked = np.ones(self._order.shape) if weights is None else weights[self._order]
         found, answered = (each.cumsum(axis=1) for each in (ranked * self._is_present, ranked))
         precisions = found[self._classes, self._cuts] / answered[self._classes, self._cuts]
@@ -34,7 +34,7 @@ class Ranking:
         return np.asarray(sums / np.where(found[:, -1] > 0, found[:, -1], np.nan))
 
     def mean(self, weights: Weights | None = None) -> float:
-        """Over the classes that some image has."""
+        """Returns the mean over the classes that some image has."""
         return float(np.nanmean(self.average_precisions(weights))) if len(self._classes) else 0.0
 
 

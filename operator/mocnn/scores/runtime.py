@@ -8,7 +8,7 @@ _FATAL = 4
 
 
 def open_runtime(graph: bytes, threads: int | None = None, *, quiet: bool = False) -> onnxruntime.InferenceSession:
-    """By default, on this process's share of the cores."""
+    """By default it runs on this process's share of the cores."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads or int(os.environ.get("OMP_NUM_THREADS", 0))
     options.add_session_config_entry("session.force_spinning_stop", "1")  # or idle threads slow the next network

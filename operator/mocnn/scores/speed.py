@@ -35,7 +35,7 @@ def milliseconds(
 
 
 def onnx_calls(runtime: Any) -> Calls:
-    """On noise. A raw model is run on camera frames, the smallest first."""
+    """They run on noise. A raw model is run on camera frames, the smallest first."""
     (port,), rng = runtime.get_inputs(), np.random.default_rng(0)
     inputs: dict[str, NDArray[Any]]
     if port.name == "image":

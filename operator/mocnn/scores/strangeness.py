@@ -22,7 +22,7 @@ _TINY = 1e-6
 
 
 class Usual(NamedTuple):
-    """Where the features of a model's own images lie: around their class's centre, and mostly along a few directions.
+    """It says where a model's own features lie: around their class's centre, and mostly along a few directions.
 
     With z = (features - mean) / scale, and y = z - (z @ directions.T * shortening) @ directions, the distance is the
     squared one from y to the nearest of `centres`.
@@ -56,7 +56,7 @@ class Usual(NamedTuple):
         return cls(mean, scale, directions, shortening, distinct - (distinct @ directions.T * shortening) @ directions)
 
     def against(self, own: Floats, unknown: Floats) -> tuple[Floats, float]:
-        """The weights and bias, on z, of the log odds that an image is one of the other things."""
+        """Returns the weights and bias, on z, of the log odds that an image is one of the other things."""
         standard = (np.concatenate([own, unknown]) - self.mean) / self.scale
         regression = LogisticRegression(C=0.01, class_weight="balanced", max_iter=1000)
         regression.fit(standard, np.arange(len(standard)) >= len(own))
@@ -64,6 +64,6 @@ class Usual(NamedTuple):
 
 
 def threshold(strangeness: Floats) -> float:
-    """What 95% of new images stay within, on average over samples of this size (split conformal prediction)."""
+    """Returns what 95% of new images stay within, on average over samples of this size (split conformal prediction)."""
     rank = min(math.ceil(PASSED * (len(strangeness) + 1)), len(strangeness))
     return max(float(np.sort(strangeness)[rank - 1]), _TINY)

@@ -21,7 +21,7 @@ _CHANNEL = re.compile(r"_\d{4}$")
 
 
 class Case(NamedTuple):
-    """The files of one labelled scan."""
+    """A case is the files of one labelled scan."""
 
     name: str
     """Its path below labelsTr/, without the suffix."""
@@ -31,7 +31,7 @@ class Case(NamedTuple):
 
 
 class Volume(NamedTuple):
-    """A scan with its labels, on one grid."""
+    """A volume is a scan with its labels, on one grid."""
 
     scan: Scan
     labels: NDArray[np.uint8]
@@ -103,7 +103,7 @@ def read_case(case: Case, read: Callable[[str], bytes], scratch: Path, *, with_u
 
 
 def _files_in(folder: str, paths: Iterable[str]) -> dict[str, str]:
-    """By their path below that folder, in lower case and without the suffix."""
+    """Returns them by their path below that folder, in lower case and without the suffix."""
     found: dict[str, str] = {}
     for path in filter(is_volume, paths):
         *folders, file = PurePosixPath(without_suffix(path).casefold()).parts

@@ -8,7 +8,10 @@ from numpy.typing import NDArray
 
 
 def dice_by_class(mask: NDArray[np.uint8], labels: NDArray[np.uint8]) -> dict[int, float]:
-    """For each foreground class that is in either. One that is marked where there is none scores 0."""
+    """Returns the score for each foreground class that is in either.
+
+    One that is marked where there is none scores 0.
+    """
     marked, true, both = (
         np.bincount(values, minlength=256) for values in (mask[mask > 0], labels[labels > 0], mask[mask == labels])
     )
@@ -16,7 +19,7 @@ def dice_by_class(mask: NDArray[np.uint8], labels: NDArray[np.uint8]) -> dict[in
 
 
 def mean_dice(volumes: Iterable[dict[int, float]]) -> float:
-    """Over classes and then volumes.
+    """Returns the mean over classes and then volumes.
 
     A healthy volume that is rightly left blank is not counted, or a model that marks nothing would score well. If all
     are such, nothing was wrong, and the score is 1.

@@ -20,7 +20,7 @@ _SUBJECT_COLUMNS = ("patientid", "patient", "subjectid", "subject")
 
 
 def find_groups(cases: Sequence[Case], files: Files[Any], spec: DatasetSpec) -> list[str]:
-    """For each case: its group in a table, or its folder, or the patient in its name, as in sub-07_ses-2, or none."""
+    """A case's group is the one in a table, or its folder, or the patient in its name, as in sub-07_ses-2."""
     if tables := list(filter(matcher([spec.table or "labels.csv"]), files.paths)):
         listed = {name: group for table in tables for name, group in _rows(table, files, spec)}
         return _looked_up(cases, listed)
@@ -53,7 +53,7 @@ def _looked_up(cases: Sequence[Case], listed: dict[str, str]) -> list[str]:
 
 
 def _name(path: str) -> str:
-    """As a case is named: the part below imagesTr/ or labelsTr/."""
+    """Names it as a case is named, by the part below imagesTr/ or labelsTr/."""
     parts = PurePosixPath(without_suffix(tidy_path(path) or "").casefold()).parts
     starts = (place + 1 for place, part in enumerate(parts) if part in ("imagestr", "labelstr"))
     return "/".join(parts[max(starts, default=0) :])

@@ -18,7 +18,7 @@ from mocnn.volumes.splits import Entry, split_volumes
 
 
 class Item(NamedTuple):
-    """What is known of one volume, short of its voxels."""
+    """An item holds what is known of one volume, short of its voxels."""
 
     case: Case
     digest: str
@@ -36,7 +36,7 @@ class Item(NamedTuple):
 
 
 class Inventory:
-    """A source's volumes, and the digests in each split. A copy counts once."""
+    """An inventory lists a source's volumes, and the digests in each split. A copy counts once."""
 
     def __init__(self, items: list[Item], splits: dict[Split, list[str]]) -> None:
         self.items, self.splits = items, splits

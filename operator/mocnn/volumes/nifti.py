@@ -27,7 +27,7 @@ _DAMAGE = (
 
 
 class Scan(NamedTuple):
-    """The content of one file, turned to RAS."""
+    """A scan is the content of one file, turned to RAS."""
 
     voxels: NDArray[np.float32]
     """Channels first."""
@@ -43,7 +43,10 @@ class Scan(NamedTuple):
         return tuple((self.unit * np.linalg.norm(self.affine[:3, :3], axis=0)).tolist())
 
     def lies_on(self, other: "Scan") -> bool:
-        """Within half a voxel. Many tools copy a header's numbers and drop its unit, so either reading will do."""
+        """Returns whether it does, to within half a voxel.
+
+        Many tools copy a header's numbers and drop its unit, so either reading will do.
+        """
         tolerance = min(other.spacing) / 2
         units = (self.unit, other.unit)
         return any(np.allclose(unit * self.affine[:3], other.unit * other.affine[:3], atol=tolerance) for unit in units)
@@ -93,7 +96,7 @@ def write_mask(mask: NDArray[np.uint8], scan: Scan, path: Path) -> None:
 
 
 def is_own_mask(path: Path) -> bool:
-    """Whether `write_mask` wrote it."""
+    """Returns whether `write_mask` wrote it."""
     try:
         image: Any = nibabel.load(path)
     except _DAMAGE:

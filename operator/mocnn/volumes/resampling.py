@@ -14,7 +14,7 @@ Shape = tuple[int, ...]
 
 
 def shape_at(wanted: Sequence[float], shape: Shape, spacing: Sequence[float]) -> Shape:
-    """The grid with the wanted spacing that covers the same space."""
+    """Returns the grid with the wanted spacing that covers the same space."""
     sides = [side * step / new_step for side, step, new_step in zip(shape, spacing, wanted, strict=True)]
     if math.prod(sides) > MAX_VOXELS or max(sides) < 2:
         problem = (
@@ -26,7 +26,7 @@ def shape_at(wanted: Sequence[float], shape: Shape, spacing: Sequence[float]) ->
 
 
 def resize(values: NDArray[np.float32], shape: Shape) -> NDArray[np.float32]:
-    """One channel, trilinearly."""
+    """Resizes one channel, trilinearly."""
     if values.shape == shape:
         return values
     resized: NDArray[np.float32] = ndimage.zoom(
@@ -41,12 +41,12 @@ def resize_labels(labels: NDArray[np.uint8], shape: Shape) -> NDArray[np.uint8]:
 
 
 def network_input(voxels: NDArray[np.float32], shape: Shape) -> NDArray[np.float32]:
-    """Each channel resized, and standardised over the whole volume."""
+    """Returns each channel resized, and standardised over the whole volume."""
     channels = (resize(channel, shape) for channel in voxels)
     return np.stack([(channel - channel.mean()) / (channel.std() or 1) for channel in channels])
 
 
 def margins(shape: Shape, patch: Sequence[int]) -> list[tuple[int, int]]:
-    """The padding before and after each axis that centres a small volume in a patch."""
+    """Returns the padding before and after each axis that centres a small volume in a patch."""
     gaps = (max(0, wanted - side) for side, wanted in zip(shape, patch, strict=True))
     return [(gap // 2, gap - gap // 2) for gap in gaps]

@@ -23,7 +23,7 @@ _LEAST_WEIGHT = 0.001
 
 
 class Segmenter:
-    """Turns a scan into a mask on the same grid, which holds the label values that the model was trained on."""
+    """It turns a scan into a mask on the same grid, which holds the label values that the model was trained on."""
 
     def __init__(self, folder: Path) -> None:
         try:

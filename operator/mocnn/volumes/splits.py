@@ -14,7 +14,7 @@ _HASH_BYTES = 16
 
 
 class Entry(NamedTuple):
-    """What the split needs to know of one volume."""
+    """An entry holds what the split needs to know of one volume."""
 
     digest: str
     group: str
@@ -22,7 +22,7 @@ class Entry(NamedTuple):
 
 
 def split_volumes(entries: Sequence[Entry], spec: DatasetSpec) -> dict[Split, list[str]]:
-    """The digests in each split."""
+    """Returns the digests in each split."""
     hashes = [bytes.fromhex(each.digest)[:_HASH_BYTES] for each in entries]
     by_kind = [Sample(each.digest, "healthy" if each.is_healthy else "labelled", group=each.group) for each in entries]
     same_patient = list(sharing([each.group for each in entries]))

@@ -14,7 +14,7 @@ _CONVERSIONS = {"QuantizeLinear", "DequantizeLinear"}
 
 
 def activation_bytes(model: onnx.ModelProto) -> int:
-    """The most that are alive at once, for one image."""
+    """Returns the most bytes that are alive at once, for one image."""
     graph = shape_inference.infer_shapes(_for_one_image(model), data_prop=True).graph
     sizes, nodes = _sizes(graph), list(graph.node)
     last_read = {name: at for at, node in enumerate(nodes) for name in node.input}

@@ -25,7 +25,10 @@ class Head(NamedTuple):
 
 
 class Anatomy:
-    """What a traced classifier is made of. It goes by shapes and behaviour, and so serves every family."""
+    """An anatomy says what a traced classifier is made of.
+
+    It goes by shapes and behaviour, and so serves every family.
+    """
 
     def __init__(self, classifier: onnx.ModelProto) -> None:
         self.classifier = classifier
@@ -42,7 +45,7 @@ class Anatomy:
 
     @property
     def features(self) -> list[str]:
-        """The tensors whose channels describe an image, in order. It is empty for a graph of no known form."""
+        """Returns the tensors whose channels describe an image, in order. It is empty for a graph of no known form."""
         taken = [node.input[0] for node in self._nodes if node.op_type in ("Conv", *_POOLS)]
         last_of_size = {self.shapes[name][1]: name for name in taken if _is_grid(self.shapes[name])}
         # The first layer takes pixels, of which the model's files must keep nothing.
@@ -77,10 +80,10 @@ class Anatomy:
 
 
 def _is_grid(shape: list[int]) -> bool:
-    """Of features: three channels are the image's own."""
+    """A grid is of features, and three channels are the image's own."""
     return len(shape) == 3 and shape[0] > 3 and shape[1] == shape[2] > 1
 
 
 def _is_tokens(shape: list[int]) -> bool:
-    """A pretrained transformer's, as a map that is one place wide."""
+    """A pretrained transformer's tokens form a map that is one place wide."""
     return len(shape) == 3 and shape[1] >= 4 and shape[2] == 1

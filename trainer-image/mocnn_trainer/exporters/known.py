@@ -81,7 +81,7 @@ class Judge:
         return found
 
     def file(self, reader: Reader, preprocessing: Preprocessing) -> bytes:
-        """From `image` to `probabilities`, `known`, `strangeness` and, if the reader has them, `heatmaps`."""
+        """It goes from `image` to `probabilities`, `known`, `strangeness`, and any `heatmaps` that the reader has."""
         model = raw_graph(reader.graph, preprocessing)
         graph, inputs = model.graph, {"features": "network/features", "is_blank": "network/is_blank"}
         had = {each.name: each for each in graph.output}

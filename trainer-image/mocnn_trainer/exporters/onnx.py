@@ -29,7 +29,10 @@ _TOLERANCE = 1e-3
 
 
 class Export:
-    """The files of one model, by name. The network is traced once, and every ONNX file is made from that graph."""
+    """An export holds the files of one model, by name.
+
+    The network is traced once, and every ONNX file is made from that graph.
+    """
 
     def __init__(self, model: nn.Module, input_shape: tuple[int, ...], classes: list[str]) -> None:
         self._model = model.cpu().eval().to(memory_format=torch.contiguous_format)
@@ -40,12 +43,12 @@ class Export:
         self._runtime = open_runtime(self.files[cards.ONNX])
 
     def logits(self, inputs: Tensor) -> NDArray[np.float32]:
-        """The network's own, before any calibration."""
+        """Returns the network's own, before any calibration."""
         logits: NDArray[np.float32] = self._runtime.run(None, {"images": inputs.contiguous().numpy()})[0]
         return logits
 
     def check(self, inputs: Tensor) -> float:
-        """The largest gap between ONNX Runtime's logits and torch's. Raises if it is more than rounding."""
+        """Returns the largest gap between ONNX Runtime's logits and torch's. Raises if it is more than rounding."""
         with torch.no_grad():
             expected = self._model(inputs).numpy()
         if not np.isfinite(expected).all():
@@ -61,7 +64,7 @@ class Export:
         calibration: Calibration | None = None,
         thresholds: list[float] | None = None,
     ) -> None:
-        """Complete an image classifier: calibrate it, and add the raw model with its reference input and output."""
+        """Completes an image classifier: calibrates it, and adds the raw model with its reference input and output."""
         if calibration and calibration.temperature != 1:
             _adjust_logits(self.graph.graph, "Div", "temperature", calibration.temperature)
         if calibration and calibration.offsets:
@@ -88,7 +91,7 @@ class Export:
             ).SerializeToString()
 
     def add_code(self, family: str, asset: Asset | None, context: Context) -> None:
-        """Keep a user's own file with the model, as PyTorch can't load the weights without it."""
+        """Keeps a user's own file with the model, as PyTorch can't load the weights without it."""
         if FAMILIES[family].runs_users_code and (file := asset_file(asset, context)):
             self.files[cards.CODE] = file.read_bytes()
 

@@ -70,7 +70,7 @@ activation (float[1, {classes}] scores) => (float[1, {classes}] probabilities) {
 
 
 def raw_graph(classifier: onnx.ModelProto, preprocessing: Preprocessing) -> onnx.ModelProto:
-    """From `image`, uint8 H×W×3, to `probabilities`, 1×classes."""
+    """The graph goes from `image`, uint8 H×W×3, to `probabilities`, 1×classes."""
     classes = classifier.graph.output[0].type.tensor_type.shape.dim[1].dim_value
     network = onnx.compose.add_prefix(classifier, "network/")
     problem = problem_in({each.key: each.value for each in classifier.metadata_props})
@@ -83,7 +83,7 @@ def raw_graph(classifier: onnx.ModelProto, preprocessing: Preprocessing) -> onnx
 
 
 def preprocessing_graph(preprocessing: Preprocessing) -> onnx.GraphProto:
-    """What `mocnn.images.preprocess` does to decoded pixels."""
+    """Returns what `mocnn.images.preprocess` does to decoded pixels."""
     size = preprocessing.image_size
     sides = _STRETCH if preprocessing.fit == "stretch" else _FIT_WHOLE
     values = {"size": size, "most": max(_FILTERED_SIDE, _OVERSAMPLING * size), "bicubic": _BICUBIC}
@@ -91,7 +91,10 @@ def preprocessing_graph(preprocessing: Preprocessing) -> onnx.GraphProto:
 
 
 def reference_image() -> tuple[NDArray[np.uint8], bytes]:
-    """A made-up picture and its PNG. It is not square, and changes under a turn, a flip or a swap of channels."""
+    """Returns a made-up picture and its PNG.
+
+    It is not square, and changes under a turn, a flip or a swap of channels.
+    """
     rows, columns = np.mgrid[:240, :320]
     stripes = 255 * (columns // 3 % 2)
     pixels = np.dstack([columns * 255 // 320, rows, np.where(rows > columns, stripes, 60)]).astype(np.uint8)

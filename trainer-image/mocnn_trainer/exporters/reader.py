@@ -50,7 +50,7 @@ heatmaps (float[batch, channels, height, width] maps) => (float[batch, {classes}
 
 
 class Reading(NamedTuple):
-    """What the model made of each of the samples."""
+    """A reading is what the model made of each of the samples."""
 
     samples: Samples
     logits: Logits
@@ -60,7 +60,7 @@ class Reading(NamedTuple):
 
 
 class Reader:
-    """A classifier's graph with more outputs: `is_blank`, and if its form allows, `features` and `heatmaps`."""
+    """A reader adds outputs to a classifier: `is_blank`, and if its form allows, `features` and `heatmaps`."""
 
     def __init__(self, anatomy: Anatomy, features: list[str]) -> None:
         self.graph = onnx.ModelProto()
@@ -88,7 +88,7 @@ class Reader:
         return Reading(samples, found["logits"], features, found["is_blank"])
 
     def heatmaps(self, samples: Samples) -> Iterator[NDArray[np.float32]]:
-        """Of each image, each class's logit by place. There are none if the graph's form doesn't allow them."""
+        """Yields each image's logits by class and place. There are none if the graph's form doesn't allow them."""
         if any(each.name == "heatmaps" for each in self.graph.graph.output):
             for (batch,) in self._run(["heatmaps"], samples):
                 yield from batch

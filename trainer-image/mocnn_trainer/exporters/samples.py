@@ -22,7 +22,7 @@ _BATCH = 32
 
 @dataclass(frozen=True)
 class Samples:
-    """Rows of one split, resized to a model's input just as `mocnn predict` resizes."""
+    """These are rows of one split, resized to a model's input just as `mocnn predict` resizes."""
 
     split: Split
     pixels: NDArray[np.uint8]
@@ -44,7 +44,7 @@ class Samples:
         return replace(self, rows=rows)
 
     def drawn(self, most: int | None = None) -> Self:
-        """In a random order that is the same each time."""
+        """They come in a random order that is the same each time."""
         return self.only(np.random.default_rng(0).permutation(self.rows)[:most])
 
     def squares(self) -> NDArray[np.uint8]:
@@ -61,6 +61,6 @@ class Samples:
             yield np.ascontiguousarray(squares.transpose(0, 3, 1, 2), np.float32) / np.float32(255)
 
     def logits(self, onnx_file: bytes) -> Logits:
-        """From ONNX Runtime, so that each figure is that of the very file that gets deployed."""
+        """They come from ONNX Runtime, so that each figure is that of the very file that gets deployed."""
         runtime = open_runtime(onnx_file)
         return np.concatenate([runtime.run(None, {"images": batch})[0] for batch in self.batches()])

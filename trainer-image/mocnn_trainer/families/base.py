@@ -23,7 +23,7 @@ from mocnn_trainer.tasks.assets import asset_file
 
 @dataclass(frozen=True)
 class Blueprint:
-    """All that a family needs to build one network."""
+    """A blueprint holds all that a family needs to build one network."""
 
     family: str
     architecture: Architecture | None
@@ -52,7 +52,7 @@ class Blueprint:
         return min(self.resolution, self.image_size)
 
     def build(self) -> nn.Module:
-        """From normalised inputs to logits."""
+        """The network goes from normalised inputs to logits."""
         network: nn.Module = resolve_name(FAMILIES[self.family].network)(self)
         return network
 
@@ -72,7 +72,10 @@ def blueprints_of(
 
 
 class Classifier(nn.Module):
-    """RGB in 0..1 to logits. It normalises inside, so that whoever deploys it can't get that wrong."""
+    """A classifier maps RGB in 0..1 to logits.
+
+    It normalises inside, so that whoever deploys it can't get that wrong.
+    """
 
     mean: Tensor
     std: Tensor

@@ -57,7 +57,7 @@ def build(blueprint: Blueprint) -> nn.Module:
 
 
 def where(blueprint: Blueprint) -> str:
-    """The file and line of the user's function."""
+    """Returns the file and line of the user's function."""
     assert blueprint.asset
     function = inspect.unwrap(_function(blueprint.asset.name, blueprint.asset.digest, blueprint.asset_file))
     code = getattr(function, "__code__", None)
@@ -106,7 +106,7 @@ def _function(model: str, pinned: str, file: Path | None) -> Callable[..., objec
 
 
 def _import_file(name: str, file: Path) -> ModuleType:
-    """Compiled under the user's name for it, which is what its tracebacks then show."""
+    """It is compiled under the user's name for it, which is what its tracebacks then show."""
     module = sys.modules["custom_model"] = ModuleType("custom_model")
     exec(compile(file.read_bytes(), name, "exec"), module.__dict__)
     return module

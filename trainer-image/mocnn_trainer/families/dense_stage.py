@@ -32,7 +32,7 @@ class Moments(NamedTuple):
 
 
 def dense_stage(inputs: Tensor, layers: Sequence[Layer], norm: nn.BatchNorm2d, pool: int) -> Tensor:
-    """The layers, then `norm`, ReLU, and an average pool of side `pool`. Updates the running statistics."""
+    """Runs the layers, then `norm`, ReLU, and an average pool of side `pool`. Updates the running statistics."""
     step = _Step(inputs, layers, norm, pool)
     output: Tensor = _Function.apply(step, inputs, *step.parameters)
     return output
@@ -51,7 +51,7 @@ class _Function(torch.autograd.Function):
 
 
 class _Step:
-    """One batch's way through a stage and back."""
+    """A step is one batch's way through a stage and back."""
 
     def __init__(self, inputs: Tensor, layers: Sequence[Layer], norm: nn.BatchNorm2d, pool: int) -> None:
         self._layers, self._norm, self._pool = layers, norm, pool
@@ -87,7 +87,7 @@ class _Step:
         return self._append_backward(0, self._layers[0].conv1.in_channels)
 
     def _grow(self, layer: Layer) -> list[Tensor]:
-        """A layer's new feature maps, by slice."""
+        """Returns a layer's new feature maps, by slice."""
         parts, partial = [], []
         for rows in self._slices:
             parts.append(functional.conv2d(self._read(layer.norm1, rows), layer.conv1.weight))
@@ -136,7 +136,7 @@ class _Step:
         return gradient.sub_(self._wide(mean)).addcmul_(normal, self._wide(-slope)).mul_(self._wide(inverse))
 
     def _read(self, norm: nn.BatchNorm2d, rows: slice) -> Tensor:
-        """What `norm` and a ReLU make of the features that it sees."""
+        """Returns what `norm` and a ReLU make of the features that it sees."""
         return self._activate(self._features[rows, : norm.num_features], norm.weight, norm.bias)
 
     def _read_backward(self, norm: nn.BatchNorm2d, rows: slice, active: Tensor, gradient: Tensor) -> None:
@@ -160,7 +160,7 @@ class _Step:
         return torch.addcmul(self._wide(shift), inputs, self._wide(scale), out=output).relu_()
 
     def _wide(self, per_channel: Tensor) -> Tensor:
-        """Written out along a whole row of pixels, so that kernels run long loops whatever the channel count."""
+        """It is written out along a whole row of pixels, so that kernels run long loops whatever the channel count."""
         return per_channel.expand(1, 1, self._width, -1).contiguous().permute(0, 3, 1, 2)
 
     def _measure(self, part: Tensor) -> Moments:
@@ -186,12 +186,12 @@ def _affine(norm: nn.BatchNorm2d, moments: Moments) -> tuple[Tensor, Tensor]:
 
 
 def _mask(gradient: Tensor, active: Tensor) -> Tensor:
-    """ReLU's backward pass, in place."""
+    """Does ReLU's backward pass, in place."""
     _aten.threshold_backward.grad_input(gradient, active, 0, grad_input=gradient)
     return gradient
 
 
 def _total(values: Tensor) -> Tensor:
-    """Per channel. torch's batch norm kernels do this too, but on two threads they took five times as long."""
+    """Sums per channel. torch's batch norm kernels do this too, but on two threads they took five times as long."""
     _, channels, _, width = values.shape
     return values.permute(0, 2, 3, 1).reshape(-1, width * channels).sum(0).view(width, channels).sum(0)

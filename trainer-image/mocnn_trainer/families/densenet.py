@@ -30,7 +30,7 @@ class DenseLayer(nn.Module):
 
 
 class Stage(nn.Module):
-    """A dense block, and what reads its output: a transition to half the channels and half the side, or the head."""
+    """A stage is a dense block, and then the head or a transition to half the channels and half the side."""
 
     needs_float32_on_cpu = True  # dense_stage is written for it
 

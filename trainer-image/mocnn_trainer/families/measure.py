@@ -26,7 +26,7 @@ def measure(model: nn.Module, input_shape: tuple[int, ...]) -> Cost:
 
 
 def measure_workload(model: nn.Module, input_shape: tuple[int, ...]) -> dict[str, int]:
-    """The amounts that footprints are predicted from, as a family with a formula gets them from its outline."""
+    """Returns the amounts that footprints are predicted from, as a family with a formula gets them from its outline."""
     images = next(model.eval().parameters()).new_zeros(1, *input_shape)
     _, flops, steps = traced(model, images)
     tally = Tally()

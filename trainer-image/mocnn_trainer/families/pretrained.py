@@ -19,7 +19,7 @@ from mocnn_trainer.transfer.stages import Backbone, split_into_stages
 
 
 class Head(nn.Sequential):
-    """Standardises pooled features, and maps them to logits."""
+    """It standardises pooled features, and maps them to logits."""
 
     def __init__(self, features: int, classes: int) -> None:
         super().__init__()
@@ -28,7 +28,7 @@ class Head(nn.Sequential):
 
 
 class Transferred(nn.Module):
-    """A backbone's stages, a global average pool and a head."""
+    """It consists of a backbone's stages, a global average pool and a head."""
 
     def __init__(self, backbone: Backbone, classes: int, resolution: int, *, fine_tune: bool) -> None:
         super().__init__()
@@ -62,7 +62,7 @@ def build(blueprint: Blueprint) -> nn.Module:
 
 
 def load_backbone(name: str, weights: Path | None) -> Backbone:
-    """With random weights if no file is given. It never downloads."""
+    """It comes with random weights if no file is given. It never downloads."""
     config = _config(name)
     is_transformer = timm.models.is_model_in_modules(name, {"vision_transformer"})
     any_size: dict[str, Any] = {"dynamic_img_size": True, "dynamic_img_pad": True} if is_transformer else {}

@@ -22,7 +22,7 @@ class Residual(nn.Module):
 
 
 class UNet(nn.Module):
-    """Standardised volumes, N×C×D×H×W with sides that are multiples of 16, to a logit for each class and voxel."""
+    """It maps standardised volumes, N×C×D×H×W with sides that are multiples of 16, to each voxel's logits."""
 
     def __init__(self, channels: int, classes: int) -> None:
         super().__init__()

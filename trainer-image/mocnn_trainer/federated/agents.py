@@ -35,7 +35,10 @@ class Agent(nn.Module, ABC):
 
     @torch.no_grad()
     def act(self, generator: torch.Generator) -> Tensor:
-        """One action for each trial. They come in mirrored pairs, which cancels much of the noise in the gradient."""
+        """Returns one action for each trial.
+
+        They come in mirrored pairs, which cancels much of the noise in the gradient.
+        """
         draws = torch.randn(math.ceil(self._tuning.trials / 2), self._variables, generator=generator)
         noise = torch.stack([draws, -draws], dim=1).flatten(0, 1)[: self._tuning.trials]
         noise[:, : self._shared] = noise[0, : self._shared].clone()
@@ -52,7 +55,7 @@ class Agent(nn.Module, ABC):
             self.policy.copy_(kept * self._proposal().clamp(*self._limits))
 
     def objective(self, actions: Tensor, rewards: Tensor) -> Tensor:
-        """Σ (r − mean r)·log P(z), over rounds × trials.
+        """Returns Σ (r − mean r)·log P(z), over rounds × trials.
 
         Rewards shrink as training goes on, and that swamps what one aggregation gains over another. So a variable
         that differs among a round's trials is judged within the round, and any other across rounds.
@@ -83,7 +86,7 @@ class Agent(nn.Module, ABC):
         return torch.optim.Adam([self.policy], self._tuning.agent_learning_rate, betas=(0.7, 0.7))
 
     def _proposal(self) -> Tensor:
-        """The next policy, as a function of what learns."""
+        """Returns the next policy, as a function of what learns."""
         return self.policy
 
     def _unpack(self, policy: Tensor) -> tuple[Tensor, Tensor]:
@@ -96,11 +99,11 @@ class Agent(nn.Module, ABC):
 
     @abstractmethod
     def _log_chances(self, actions: Tensor, mean: Tensor, factor: Tensor) -> Tensor:
-        """Of each variable given those before it, up to a constant."""
+        """Returns the log chance of each variable given those before it, up to a constant."""
 
 
 class Continuous(Agent):
-    """A Gaussian with a learnt mean and covariance."""
+    """Its policy is a Gaussian with a learnt mean and covariance."""
 
     def _actions_from(self, noise: Tensor, mean: Tensor, factor: Tensor) -> Tensor:
         return mean + noise @ factor.T
@@ -112,7 +115,7 @@ class Continuous(Agent):
 
 
 class Discrete(Agent):
-    """The Gaussian on a grid. With a diagonal covariance, that is one small softmax for each variable."""
+    """Its policy is the Gaussian on a grid. With a diagonal covariance, that is one small softmax for each variable."""
 
     def _actions_from(self, noise: Tensor, mean: Tensor, factor: Tensor) -> Tensor:
         below = self._table(mean, factor).exp().cumsum(dim=1)[:, :-1]

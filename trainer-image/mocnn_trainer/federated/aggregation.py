@@ -11,7 +11,7 @@ _BETAS, _ADAPTIVITY = (0.9, 0.99), 1e-3  # FedAdam's (Reddi et al., 2021)
 
 
 class GlobalState(NamedTuple):
-    """Global weights, with the server optimiser's state."""
+    """It holds the global weights, with the server optimiser's state."""
 
     weights: Weights
     first: Weights

@@ -27,7 +27,7 @@ def gaps_at(logits: Logits, truth: Labels, temperature: float) -> ConfidenceGaps
 
 
 def pooled_temperature(answers: Iterable[Answer]) -> tuple[float, int]:
-    """The temperature with the least loss over all sites, and the number of their images."""
+    """Returns the temperature with the least loss over all sites, and the number of their images."""
     usable = [answer for answer in answers if len(answer.losses or ()) == len(_TEMPERATURES)]
     if not usable:
         return 1, 0

@@ -32,7 +32,7 @@ _COUNT_SMOOTHING = 0.5
 
 
 class SiteImages:
-    """A SiteDataset for classification."""
+    """It is a SiteDataset for classification."""
 
     def __init__(self, task: Participate, call: Call, context: Context, device: torch.device) -> None:
         self.task, self._call, self._context, self._device = task, call, context, device

@@ -8,7 +8,7 @@ from mocnn.documents.federated_card import SiteTest
 
 
 def pooled_score(scores: Iterable[tuple[int, Score]]) -> Score:
-    """Given each site's number of examples with its score."""
+    """It is given each site's number of examples with its score."""
     sized = [(max(1, examples), score) for examples, score in scores]
     loss = fmean([score.loss for _, score in sized], [examples for examples, _ in sized])
     return Score(loss=loss, metric=_pooled([(score.metric, examples, score.counted) for examples, score in sized]))

@@ -74,7 +74,7 @@ def _nameless(error: Exception) -> Exception:
 
 
 def _summary(error: MocnnError) -> MocnnError:
-    """Of the class that decides whether the site is tried again. A subclass may take other arguments."""
+    """The summary is of the class that decides whether the site is tried again. A subclass may take other arguments."""
     log.error("%s: %s", error.reason, error.message)
     kind = next(each for each in (InputError, BlockedError, PermanentError, MocnnError) if isinstance(error, each))
     message = f"{error.nameless or 'It could not go on.'} {_SEE_THE_LOG}"

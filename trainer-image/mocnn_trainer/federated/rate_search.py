@@ -15,7 +15,7 @@ _BLOW_UP = 8
 
 
 class Probes(NamedTuple):
-    """A figure for each of three steps along one update."""
+    """It holds a figure for each of three steps along one update."""
 
     short: float
     plain: float
@@ -23,7 +23,7 @@ class Probes(NamedTuple):
 
 
 def overshoots(losses: Probes, *, has_batch_norm: bool) -> bool:
-    """Whether a first step was much too long. That can kill a network's units while its loss still looks plausible.
+    """Returns whether a first step was much too long, which can kill units while the loss still looks plausible.
 
     Batch-norm statistics are still far off after one round, which can favour the short step at any rate.
     """
@@ -34,7 +34,7 @@ STEP_LENGTHS = Probes(short=1 / _MOVE, plain=1, long=_MOVE)
 
 
 class RateSearch(Model):
-    """The factor on the sites' rate. Steps are probed until it has stood still for a few rounds."""
+    """It finds the factor on the sites' rate. Steps are probed until it has stood still for a few rounds."""
 
     factor: float = 1
     still_rounds: int = 0

@@ -13,7 +13,7 @@ _USUAL_MOMENTUM, _RENEWALS = 0.1, 3
 
 
 class SiteRecipe:
-    """Nesterov SGD, for a network that starts from random weights."""
+    """It trains by Nesterov SGD, for a network that starts from random weights."""
 
     batch_size: int | None = None
     """In place of the data's own default."""
@@ -28,7 +28,7 @@ class SiteRecipe:
         self._model = model
 
     def initialise(self) -> None:
-        """Once, at the coordinator."""
+        """It is called once, at the coordinator."""
 
     def precision(self, device: torch.device) -> torch.dtype | None:
         # float16 would need loss scaling, which spends the first steps of each short round finding its scale.
@@ -47,7 +47,7 @@ class SiteRecipe:
 
 
 class FineTuning(SiteRecipe):
-    """Adam at a falling rate, with batch norm's statistics fixed for the second half (FixBN: Zhong et al., 2023).
+    """It uses Adam at a falling rate, and fixes batch norm's statistics halfway (FixBN: Zhong et al., 2023).
 
     Batch statistics let the backbone learn fast, but each site's differ. Fixed ones are those that the model will be
     used with, but they bear only a low rate.

@@ -47,7 +47,7 @@ def _check_labels_meet(offers: dict[str, DataSchema]) -> None:
 
 
 def check_fit(offer: DataSchema, terms: DataSchema) -> None:
-    """For a site that joins after the terms were agreed."""
+    """It is for a site that joins after the terms were agreed."""
     advice = "Apply the resource anew, with minSites left out until every site has joined."
     if strangers := sorted(set(offer.classes) - set(terms.classes)):
         raise disagreement(f"This site joined late, with classes that no other has: {some(strangers)}. {advice}")

@@ -10,14 +10,14 @@ _SUITE = hpke.Suite(hpke.KEM.X25519, hpke.KDF.HKDF_SHA256, hpke.AEAD.AES_256_GCM
 
 
 class Recipient:
-    """A key pair that lives only in one coordinator's memory. The next coordinator makes its own."""
+    """A recipient is a key pair that lives only in one coordinator's memory. The next coordinator makes its own."""
 
     def __init__(self) -> None:
         self._private_key = X25519PrivateKey.generate()
         self.public_key = self._private_key.public_key().public_bytes_raw().hex()
 
     def unseal(self, sealed: bytes, call: Call, site: str) -> bytes | None:
-        """None unless it is whole, and was sealed for this call under this site's name."""
+        """Returns None unless it is whole, and was sealed for this call under this site's name."""
         try:
             return _SUITE.decrypt(sealed, self._private_key, _label(call, site))
         except InvalidTag:

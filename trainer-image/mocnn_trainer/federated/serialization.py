@@ -14,7 +14,7 @@ def pack(variants: Sequence[Weights]) -> bytes:
 
 
 def unpack(content: bytes | None) -> list[Weights]:
-    """Nothing, if it is missing or damaged."""
+    """Returns nothing, if it is missing or damaged."""
     try:
         groups = unnest(safetensors.torch.load(content or b""))
     except (safetensors.SafetensorError, KeyError):  # the second for a type that torch lacks

@@ -30,7 +30,7 @@ Scores = dict[str, tuple[int, Score]]
 
 
 class Reply(NamedTuple):
-    """What comes back from one site."""
+    """A reply is what comes back from one site."""
 
     answer: Answer
     update: Weights | None = None
@@ -41,7 +41,7 @@ Ask = Callable[[Call, Sequence[Weights], Collection[str]], dict[str, Reply]]
 
 
 class Record(History):
-    """The history, with what else the next round depends on."""
+    """A record is the history, with what else the next round depends on."""
 
     scores: Scores = {}
     """Each site's last, of the global weights."""
@@ -52,7 +52,7 @@ class Record(History):
 
 
 class Outcome(NamedTuple):
-    """What one trial gave."""
+    """An outcome is what one trial gave."""
 
     trial: Mix
     shares: dict[str, float]
@@ -62,7 +62,7 @@ class Outcome(NamedTuple):
 
 
 class Server:
-    """Holds the global weights, and plays one round after another: train, aggregate, validate, and keep or undo."""
+    """It holds the global weights, and plays one round after another: train, aggregate, validate, and keep or undo."""
 
     def __init__(
         self,
@@ -135,13 +135,16 @@ class Server:
         return played
 
     def calibrate(self) -> tuple[float, int]:
-        """The temperature that suits the best round's weights on all validation images, and how many those were."""
+        """Returns the temperature that suits the best round's weights on all validation images, and their number."""
         images = sum(examples for examples, _ in self.record.scores.values())
         call = self.call("calibrate", len(self.record.rounds), images=images)
         return pooled_temperature(answer for answer, _ in self._ask(call, [self.best], self._plan.sites).values())
 
     def test(self, temperature: float | None = None) -> tuple[list[SiteTest], list[Answer]]:
-        """The sites' scores of the best round's weights, and their answers. It is the only use of the test splits."""
+        """Returns the sites' scores of the best round's weights, and their answers.
+
+        It is the only use of the test splits.
+        """
         call = self.call("test", len(self.record.rounds), temperature=temperature)
         replies = self._ask(call, [self.best], self._plan.sites)
         tests = [
@@ -199,7 +202,7 @@ class Server:
         ]
 
     def _losses(self, scores: Scores) -> tuple[float, float]:
-        """Before and after, over the sites that scored both the old weights and the new."""
+        """Returns the losses before and after, over the sites that scored both the old weights and the new."""
         both = sorted(scores.keys() & self.record.scores.keys())
         if not both:
             return 0, 0
@@ -210,7 +213,7 @@ class Server:
         return self._losses(outcome.scores)[1] if outcome.scores else math.inf
 
     def _reward(self, scores: Scores) -> float:
-        """The relative fall in the loss."""
+        """Returns the relative fall in the loss."""
         if not scores:
             return _WORST_REWARD
         before, after = self._losses(scores)

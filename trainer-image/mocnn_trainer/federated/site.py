@@ -29,7 +29,7 @@ Forward = Callable[[Tensor], Tensor]
 
 
 class RawScore(NamedTuple):
-    """The fields of a Score, whose loss may not be finite."""
+    """It has the fields of a Score, whose loss may not be finite."""
 
     loss: float
     metric: float
@@ -37,7 +37,7 @@ class RawScore(NamedTuple):
 
 
 class SiteDataset(Protocol):
-    """A site's own data."""
+    """It serves a site's own data."""
 
     offer: DataSchema
     findings: Findings
@@ -48,7 +48,7 @@ class SiteDataset(Protocol):
     def size(self, split: Split) -> int: ...
 
     def steps(self, local: LocalTraining) -> int:
-        """In one epoch."""
+        """Returns the steps in one epoch."""
 
     def epoch(self, local: LocalTraining, seed: int, number: int) -> Iterator[Batch]: ...
 
@@ -61,11 +61,11 @@ class Classified(Protocol):
     """A dataset with one class for each example can calibrate a network too."""
 
     def outputs(self, forward: Forward, split: Split, local: LocalTraining) -> tuple[Tensor, Tensor]:
-        """The logits and the labels."""
+        """Returns the logits and the labels."""
 
 
 class Site:
-    """Trains and scores one network on its own data. No later call can change which network that is."""
+    """It trains and scores one network on its own data. No later call can change which network that is."""
 
     def __init__(
         self,

@@ -29,7 +29,7 @@ Broadcast = TypeVar("Broadcast", bound=Stored)
 
 
 class CoordinatorTransport:
-    """Publishes each call, and gathers the sites' answers to it."""
+    """It publishes each call, and gathers the sites' answers to it."""
 
     def __init__(self, plan: FederationPlan, context: Context, history: History) -> None:
         self._plan, self._context, self._history = plan, context, history
@@ -63,7 +63,7 @@ class CoordinatorTransport:
         return dict(sorted(replies.items()))
 
     def tell(self, history: History, awaited: Sequence[str] = ()) -> None:
-        """Let the engine know how far the run has come."""
+        """Lets the engine know how far the run has come."""
         self._history = History(
             terms=history.terms, rounds=list(history.rounds), findings=history.findings, awaited=list(awaited)
         )
@@ -98,7 +98,7 @@ class SupersededError(Exception):
 
 
 class SiteTransport:
-    """Waits for calls, and sends one site's answers."""
+    """It waits for calls, and sends one site's answers."""
 
     def __init__(self, name: str, exchange: Store, context: Context) -> None:
         self._name, self._exchange, self._context, self._uid = name, exchange, context, context.attempt.owner

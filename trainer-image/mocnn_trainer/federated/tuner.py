@@ -20,28 +20,28 @@ _REACH = 1.5
 
 
 class Mix(NamedTuple):
-    """One way to aggregate a round's updates."""
+    """A mix is one way to aggregate a round's updates."""
 
     server_rate: float
     scores: dict[str, float]
 
 
 class Range(NamedTuple):
-    """The values that one variable may take."""
+    """It spans the values that one variable may take."""
 
     low: float
     high: float
     scale: Literal["log", "linear"]
 
     def at(self, place: float) -> float:
-        """From its low end at 0 to its high end at 1."""
+        """It goes from its low end at 0 to its high end at 1."""
         if self.scale == "log":
             return float(self.low * (self.high / self.low) ** place)
         return self.low + (self.high - self.low) * place
 
 
 class Tuner:
-    """Draws each round's hyperparameters from the agent, if there is one, and hands it the rewards."""
+    """It draws each round's hyperparameters from the agent, if there is one, and hands it the rewards."""
 
     def __init__(self, plan: FederationPlan) -> None:
         self._plan, tuning, local = plan, plan.tuning, plan.local
@@ -60,7 +60,7 @@ class Tuner:
 
     @property
     def may_move_the_range(self) -> bool:
-        """That of the sites' rate. One that the user gave stays where it is."""
+        """It is the range of the sites' rate. One that the user gave stays where it is."""
         tuning = self._plan.tuning
         return bool(self.agent and tuning.agent_learning_rate and not tuning.learning_rate)
 
@@ -83,7 +83,7 @@ class Tuner:
         ]
 
     def reward(self, rewards: list[float]) -> None:
-        """One for each of the last trials."""
+        """It takes one for each of the last trials."""
         if self.agent:
             self.agent.learn(self._actions, torch.tensor(rewards))
 
@@ -101,7 +101,7 @@ class Tuner:
         return self._plan.tuning.mixes or max(1, updates - 2)
 
     def _draw(self, number: int) -> Tensor:
-        """The same for the same round and policy, so a restart repeats it."""
+        """It is the same for the same round and policy, so a restart repeats it."""
         assert self.agent
         seed = int(np.random.default_rng([self._plan.seed, number]).integers(2**62))
         return self.agent.act(torch.Generator().manual_seed(seed))

@@ -37,7 +37,7 @@ _SLAB_VALUES = 2**25
 
 
 class Resampled(NamedTuple):
-    """A volume at the agreed spacing."""
+    """It is a volume at the agreed spacing."""
 
     voxels: NDArray[np.float32]
     labels: NDArray[np.uint8]
@@ -47,7 +47,7 @@ class Resampled(NamedTuple):
 
 
 class SiteVolumes:
-    """A SiteDataset for segmentation. Its files are kept by digest, so that a copy counts once."""
+    """It is a SiteDataset for segmentation. Its files are kept by digest, so that a copy counts once."""
 
     def __init__(self, task: Participate, call: Call, context: Context, device: torch.device) -> None:
         self._task, self._seed, self._context, self._device = task, call.seed, context, device

@@ -64,7 +64,7 @@ def judge_by_views(
 
 
 def _views(image: Tensor) -> Tensor:
-    """Turned either way, and moved along either diagonal."""
+    """The views are turned either way, and moved along either diagonal."""
     transforms = [
         [[math.cos(turn), -math.sin(turn), shift], [math.sin(turn), math.cos(turn), math.copysign(1, turn) * shift]]
         for turn, shift in product((-_TURN, _TURN), (-_SHIFT, _SHIFT))

@@ -11,7 +11,7 @@ from mocnn_trainer.losses.base import Criterion
 
 @dataclass(frozen=True)
 class CrossEntropy(Criterion):
-    """The cross-entropy of a softmax."""
+    """It is the cross-entropy of a softmax."""
 
     smoothing: float = 0
     class_weights: Tensor | None = None

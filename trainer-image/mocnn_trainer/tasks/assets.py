@@ -15,7 +15,7 @@ def run(task: FetchAssets, context: Context) -> Assets:
 
 
 def asset_file(asset: Asset | None, context: Context) -> Path | None:
-    """A file to read the asset from, if the store holds it."""
+    """Returns a file to read the asset from, if the store holds it."""
     if not asset or not asset.key:
         return None
     return context.fetch_whole(asset.key, lambda found: asset.matches(found.sha256))

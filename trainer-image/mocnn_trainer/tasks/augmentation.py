@@ -74,7 +74,7 @@ def try_augmentations(task: TryAugmentations, context: Context) -> AugmentationC
 
 
 def _sample(task: TryAugmentations, split: Split, context: Context) -> Images:
-    """As many of each class as of any other, where it has them, shrunk to at most 32 pixels."""
+    """Returns as many of each class as of any other, where it has them, shrunk to at most 32 pixels."""
     cpu, rng = torch.device("cpu"), np.random.default_rng(0)
     labels = load_labels(task.dataset_digest, split, context)
     strata = strata_of(labels)
@@ -91,7 +91,7 @@ def _sample(task: TryAugmentations, split: Split, context: Context) -> Images:
 
 
 def _train(images: Images, dataset: Dataset, augmentation: Augmentation, seconds: float, context: Context) -> Loop:
-    """Too short to be worth a checkpoint."""
+    """It is too short to be worth a checkpoint."""
     classes = len(dataset.classes)
     loop = make_loop(_network(images.side, classes), images.labels, classes, dataset.metrics[-1])
     steps, began = max(_MIN_STEPS, _EPOCHS * images.steps(FAST_BATCH_SIZE)), time.monotonic()

@@ -56,7 +56,7 @@ def _checkpoint(context: Context) -> tuple[Record, Weights] | None:
 
 
 def _earlier_model(task: Coordinate, context: Context) -> tuple[Record, Weights] | None:
-    """In place of a checkpoint that is gone: the history so far, and the best round's weights."""
+    """Returns the history so far and the best round's weights, in place of a checkpoint that is gone."""
     file = context.fetch(task.earlier_weights) if task.earlier_weights else None
     history = context.with_retries(context.store.load, keys.history(context.attempt.owner), History) if file else None
     if not file or not history:

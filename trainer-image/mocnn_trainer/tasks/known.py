@@ -73,7 +73,7 @@ class KnownStep:
         return self.reader.read(replace(like, pixels=pixels, rows=np.arange(len(pixels))).drawn(self._affordable))
 
     def _stored_features(self) -> Floats | None:
-        """A teacher's or a frozen network's last features, of the training images first."""
+        """Returns a teacher's or a frozen network's last features, of the training images first."""
         shape, network, found = self._task.shape, self._task.network, None
         if network.can_teach and network.weights:
             found = load_features(network.weights, self._context)

@@ -79,7 +79,7 @@ def survey_latency(task: SurveyLatency, context: Context) -> LatencySurvey:
 
 
 def _exported(task: SurveyLatency, context: Context) -> Iterator[_Exported]:
-    """In a random order, as time may run out."""
+    """They come in a random order, as time may run out."""
     family, architectures = FAMILIES[task.space.family], task.architectures or _sample(task)
     blueprint = blueprints_of(task.space, task.image_size, task.classes, task.assets or {}, context)
     if len(architectures) == 1:  # then the error is that of timing it again
@@ -128,7 +128,7 @@ def prices(amounts: Array, timings: Array) -> Array:
 
 
 def held_out(amounts: Array, timings: Array) -> Array:
-    """Each network's latency by a fit to all the others."""
+    """Returns each network's latency by a fit to all the others."""
     others = ~np.eye(len(timings), dtype=bool)
     return np.array([row @ prices(amounts[kept], timings[kept]) for row, kept in zip(amounts, others, strict=True)])
 
@@ -140,7 +140,7 @@ def _quality(predicted: Array, timings: Array) -> LatencyFit:
 
 
 def _sample(task: SurveyLatency) -> list[Architecture]:
-    """Spread evenly in log FLOPs, as a guided search's points are until it has results."""
+    """They are spread evenly in log FLOPs, as a guided search's points are until it has results."""
     shapes = task.space
 
     def flops(point: Point) -> int:

@@ -48,7 +48,7 @@ def run(task: SurveyNetworks, context: Context) -> Survey:
 
 
 def _sample(space: Space) -> Iterator[Architecture]:
-    """Both corners first, and then the rest in a random order."""
+    """Yields both corners first, and then the rest in a random order."""
     sizes = [len(values) for values in space.choices.values()]
     rng = random.Random(0)
     if math.prod(sizes) <= _MOST_NETWORKS:

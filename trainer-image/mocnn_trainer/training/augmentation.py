@@ -13,7 +13,7 @@ _GREY = 128
 
 
 class Draws(NamedTuple):
-    """What happens to each image. A kind that is not in use is None."""
+    """Draws say what happens to each image. A kind that is not in use is None."""
 
     shifts: Tensor | None
     flips: Tensor | None
@@ -56,7 +56,7 @@ def _shift(pixels: Tensor, shifts: Tensor) -> Tensor:
 
 
 def _erase(pixels: Tensor, centres: Tensor) -> Tensor:
-    """Cutout (DeVries and Taylor, 2017)."""
+    """This is cutout (DeVries and Taylor, 2017)."""
     side = pixels.shape[1]
     positions = torch.arange(side, device=pixels.device)
     rows, columns = ((positions - centres[:, axis, None]).abs() <= side * _ERASED_SIDE / 2 for axis in (0, 1))

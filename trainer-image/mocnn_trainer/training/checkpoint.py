@@ -25,7 +25,7 @@ def pack_checkpoint(header: Stored, tensors: Weights) -> bytes:
 
 
 def read_checkpoint(context: Context, kind: type[Header], key: str | None = None) -> tuple[Header, Weights] | None:
-    """By default the task's own. It returns None if that is missing or damaged."""
+    """By default it reads the task's own. It returns None if that is missing or damaged."""
     if not (path := context.fetch(key or context.checkpoint_key)):
         return None
     try:
@@ -38,7 +38,7 @@ def read_checkpoint(context: Context, kind: type[Header], key: str | None = None
 
 
 class Checkpoints:
-    """Saves a training every minute, or less often if saving would take over 2% of its time."""
+    """It saves a training every minute, or less often if saving would take over 2% of its time."""
 
     def __init__(self, context: Context) -> None:
         self._context = context

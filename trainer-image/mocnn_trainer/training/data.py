@@ -99,7 +99,7 @@ class Images:
     def with_unlabelled(
         cls, dataset: Dataset, context: Context, device: torch.device, rows: Rows | None = None
     ) -> Self:
-        """The training and validation images, and then the unlabelled ones, whose labels are -1."""
+        """Returns the training and validation images, and then the unlabelled ones, whose labels are -1."""
         known = cls.load(dataset.digest, ["train", "validation"], context, torch.device("cpu"))
         more = [_load_array(dataset.digest, keys.unlabelled(dataset.digest), context)] if dataset.unlabelled else []
         unknown = np.full((dataset.unlabelled, *known.labels.shape[1:]), -1, np.int8)
@@ -110,7 +110,7 @@ class Images:
         return len(self.labels)
 
     def steps(self, batch_size: int) -> int:
-        """Per epoch. A last batch of one image is left out, as batch norm can't take it."""
+        """Returns the steps per epoch. A last batch of one image is left out, as batch norm can't take it."""
         return math.ceil((len(self) - 1) / batch_size)
 
     def in_order(self, batch_size: int) -> Iterator[Batch]:
@@ -145,13 +145,13 @@ class Images:
             yield _as_input(augment(pixels, draws, batch)), labels[batch]
 
     def pixels(self, rows: Tensor) -> Tensor:
-        """N×S×S×3 bytes, on the device."""
+        """Returns N×S×S×3 bytes, on the device."""
         if self._resident is not None:
             return self._resident[send(rows, self._device)]
         return send(torch.from_numpy(self._read(rows.numpy())), self._device)
 
     def batches(self, batches: Iterable[Tensor]) -> Iterator[Tensor]:
-        """The pixels of each batch of rows. For a GPU, a thread reads them from the disk ahead of time."""
+        """Yields the pixels of each batch of rows. For a GPU, a thread reads them from the disk ahead of time."""
         if self._resident is not None or self._device.type == "cpu":
             yield from map(self.pixels, batches)
             return

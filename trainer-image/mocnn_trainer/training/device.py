@@ -31,7 +31,7 @@ def open_device(name: str) -> torch.device:
 
 
 def gpu_fault(device: torch.device) -> Cause | None:
-    """Why torch can't run a kernel on this GPU, and what to do, or None if it can. Makes it the current GPU."""
+    """Returns why torch can't run a kernel on this GPU, and what to do, or None if it can. Makes it the current GPU."""
     try:
         if device.type == "cuda":
             torch.cuda.set_device(device)
@@ -58,7 +58,7 @@ def clock(device: torch.device) -> float:
 
 
 def send(values: Tensor, device: torch.device) -> Tensor:
-    """To the device. Only CUDA's copy is safe not to wait for."""
+    """Copies them to the device. Only CUDA's copy is safe not to wait for."""
     return values.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else values.to(device)
 
 
@@ -99,7 +99,7 @@ def inference_precision(device: torch.device) -> torch.dtype | None:
 
 
 def fastest_precision(model: nn.Module) -> torch.dtype | None:
-    """Half precision on a GPU, and bfloat16 on a CPU that has it, for a network that gains from it.
+    """Returns half precision on a GPU, and bfloat16 on a CPU that has it, for a network that gains from it.
 
     It goes by the network's shape and not by a timing, so that a seed gives the same result each time.
     """
@@ -122,7 +122,7 @@ def _gains_from_bfloat16(model: nn.Module) -> bool:
 
 
 def captured(model: nn.Module, batch: Tensor) -> Callable[[Tensor], Tensor]:
-    """Forward and backward as CUDA graphs, which saves launching hundreds of small kernels a step."""
+    """Runs forward and backward as CUDA graphs, which saves launching hundreds of small kernels a step."""
     statistics = [buffer.clone() for buffer in model.buffers()]
     # Capturing replaces a module's forward, so it gets a wrapper, and the model stays free for other batch sizes.
     graphed: nn.Module = torch.cuda.make_graphed_callables(nn.Sequential(model).train(), (batch,))  # type: ignore[assignment]

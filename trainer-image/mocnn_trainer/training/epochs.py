@@ -27,7 +27,7 @@ Schedule = Callable[[float], float]
 
 
 class TrainingProgress(Stored):
-    """The header of a training's checkpoint."""
+    """It is the header of a training's checkpoint."""
 
     steps: int = 0
     step: int = 0
@@ -40,7 +40,7 @@ class TrainingProgress(Stored):
 
 
 class Epochs:
-    """Drives a Loop with heartbeats and checkpoints, and keeps its curves."""
+    """It drives a Loop with heartbeats and checkpoints, and keeps its curves."""
 
     def __init__(self, loop: Loop, batches: Batches, steps: int, context: Context) -> None:
         self._began = time.monotonic()

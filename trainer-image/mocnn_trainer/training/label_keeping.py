@@ -11,7 +11,7 @@ _LOSS_OF_A_CLASS = 1 / 3
 
 
 def keeps_labels(plain: Hits, changed: Hits, allowed_loss: float) -> bool:
-    """Whether a network that never trained on changed images does about as well on them, in every class.
+    """Returns whether a network that never trained on changed images does about as well on them, in every class.
 
     This is surer than training with the change: flips cost digits under a point, although they teach them nonsense.
     """
@@ -27,6 +27,6 @@ def keeps_labels(plain: Hits, changed: Hits, allowed_loss: float) -> bool:
 
 
 def standard_errors_gained(before: NDArray[np.bool_], after: NDArray[np.bool_]) -> float:
-    """McNemar's statistic, which counts only the labels on which the two differ."""
+    """Returns McNemar's statistic, which counts only the labels on which the two differ."""
     gained, lost = int((after & ~before).sum()), int((before & ~after).sum())
     return (gained - lost) / math.sqrt(max(1, gained + lost))

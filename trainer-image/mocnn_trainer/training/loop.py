@@ -15,7 +15,7 @@ Loss = Callable[[Tensor, Any], Tensor]
 
 
 class Loop:
-    """Steps a model through batches: forward, loss, backward and update, in mixed precision if one is given."""
+    """It steps a model through batches: forward, loss, backward and update, in mixed precision if one is given."""
 
     def __init__(
         self,
@@ -65,7 +65,7 @@ class Loop:
             self._forward = captured(self.model, batch)
 
     def tensors(self) -> Groups:
-        """All that the next step depends on."""
+        """Returns all that the next step depends on."""
         groups = {"model": self.model.state_dict(), "loop": {"loss": self.loss_sum, "generator": self._generator()}}
         if scaler := self._scaler.state_dict():
             groups["scaler"] = {name: torch.tensor(scaler[name]) for name in ("scale", "_growth_tracker")}
@@ -89,7 +89,7 @@ class Loop:
             _restore_optimizer(optimizer, groups.get(f"optimizer{number}", {}))
 
     def _generator(self) -> Tensor:
-        """The state that dropout draws from."""
+        """Returns the state that dropout draws from."""
         state: Tensor = self._random.get_rng_state()
         return state
 

@@ -43,7 +43,7 @@ class Muon(torch.optim.Optimizer):
 
 
 class _Stack(list[Tensor]):
-    """Weights with equally many rows, padded with zeros into one batch of matrices. A GPU pays by the operation."""
+    """A stack pads weights with equally many rows into one batch of matrices, as a GPU pays by the operation."""
 
     def __init__(self, weights: list[Tensor]) -> None:
         super().__init__(weights)
@@ -77,7 +77,7 @@ def _norms(matrices: Tensor) -> Tensor:
 
 
 def split_parameters(model: nn.Module, classes: int) -> tuple[list[Tensor], list[Tensor]]:
-    """The hidden convolutions and linear maps, which suit Muon, and all else that trains, which doesn't.
+    """Returns the hidden convolutions and linear maps, which suit Muon, and all else that trains, which doesn't.
 
     That is biases, gains, embeddings, the output layer, and weights that start at zero and so have no norm to keep.
     """

@@ -69,7 +69,7 @@ def _clock(device: torch.device) -> float:
 
 
 class Pace:
-    """How long one image takes through a backbone's stages, on one GPU or one core."""
+    """A pace is how long one image takes through a backbone's stages, on one GPU or one core."""
 
     def __init__(self, stages: nn.Sequential, precision: torch.dtype | None) -> None:
         self._stages, self._device = stages, next(stages.parameters()).device
@@ -77,14 +77,14 @@ class Pace:
             self._small, self._large = (np.minimum(self._time(side), self._time(side)) for side in _TIMED_SIDES)
 
     def seconds(self, side: int, dropped: int = 0) -> float:
-        """Linear in the pixels, and never less than in proportion to them."""
+        """They are linear in the pixels, and never less than in proportion to them."""
         small, large = (float(times[-1 - dropped]) for times in (self._small, self._large))
         few, many = (each**2 for each in _TIMED_SIDES)
         per_pixel = min(max((large - small) / (many - few), small / many), small / few)
         return small + per_pixel * (side**2 - few)
 
     def _time(self, side: int) -> list[float]:
-        """From the input to the end of each stage."""
+        """Returns the seconds from the input to the end of each stage."""
         maps = _random_batch(side, self._device)
         began, times = _clock(self._device), []
         for stage in self._stages:

@@ -45,7 +45,7 @@ def whole_images(images: Images, rows: Tensor, side: int) -> Iterator[Tensor]:
 
 @dataclass
 class Crops:
-    """Shuffled and augmented batches. Seed, epoch and step decide every draw.
+    """It serves shuffled and augmented batches. Seed, epoch and step decide every draw.
 
     The resolution rises as the training goes on, which saves time. The crops widen towards its end, so that the network
     ends on what it will be shown (Touvron et al., 2019).
@@ -62,11 +62,11 @@ class Crops:
 
     @property
     def steps(self) -> int:
-        """Per epoch. A last part batch is left out, as its batch statistics would be poor."""
+        """Returns the steps per epoch. A last part batch is left out, as its batch statistics would be poor."""
         return max(1, len(self.images) // self.batch_size)
 
     def epoch(self, epoch: int, start: int) -> Iterator[tuple[Tensor, Tensor]]:
-        """Its batches from step `start` on, each with its rows."""
+        """Yields its batches from step `start` on, each with its rows."""
         order = torch.from_numpy(np.random.default_rng([self.seed, epoch]).permutation(len(self.images)))
         batches = order.split(self.batch_size)[start : self.steps]
         for step, (batch, pixels) in enumerate(zip(batches, self.images.batches(batches), strict=True), start):
@@ -88,7 +88,7 @@ def rising_side(side: int, share_done: float) -> int:
 
 
 def augmented(pixels: Tensor, side: int, augmentation: str, rng: np.random.Generator, least_area: float) -> Tensor:
-    """From N×S×S×3 bytes to a network's input. A resized crop takes the place of the other recipes' shift."""
+    """It goes from N×S×S×3 bytes to a network's input. A resized crop takes the place of the other recipes' shift."""
     kinds, count = kinds_of(augmentation), len(pixels)
     if "crop" in kinds:
         parts = [_crop(some, least_area, rng) for some in pixels.split(_CROPPED_ALIKE)]
@@ -128,7 +128,7 @@ def _relit(images: Tensor, rng: np.random.Generator) -> Tensor:
 
 
 def _resized(pixels: Tensor, side: int, *, antialias: bool = True) -> Tensor:
-    """N×3×S×S, in 0..255. A CPU resizes bytes several times faster than floats. A GPU resizes only floats."""
+    """Returns N×3×S×S, in 0..255. A CPU resizes bytes several times faster than floats. A GPU resizes only floats."""
     images = pixels.permute(0, 3, 1, 2)
     resized = resize(images if images.is_cpu else images.float(), side, antialias=antialias)
     return resized if images.is_cpu else resized.clamp(0, 255)

@@ -58,7 +58,10 @@ def feature_weight(teacher: Teacher) -> float:
 
 
 def teacher_features(teacher: Teacher, dataset: Dataset, context: Context) -> Tensor:
-    """Of the training, validation and unlabelled images. The survey leaves a frozen network's in the store."""
+    """Returns the features of the training, validation and unlabelled images.
+
+    The survey leaves a frozen network's in the store.
+    """
     if teacher.weights:
         return load_features(teacher.weights, context)
     variant = Variant.of(teacher.architecture)

@@ -37,7 +37,7 @@ def autocast(device: torch.device, precision: torch.dtype | None) -> torch.autoc
 
 
 class Extractor:
-    """Runs images through a backbone as it stands, and pools what its last stages put out."""
+    """It runs images through a backbone as it stands, and pools what its last stages put out."""
 
     def __init__(self, backbone: Backbone, context: Context) -> None:
         self._backbone, self._context, self._device = backbone, context, torch.device(context.device)
@@ -99,7 +99,7 @@ class Extractor:
 
 
 class FeatureCache:
-    """One frozen network's features: a row for each training, validation and unlabelled image, in that order."""
+    """It stores a frozen network's features of the training, validation and unlabelled images, in that order."""
 
     def __init__(self, variant: Variant, asset: Asset, dataset: Dataset, context: Context) -> None:
         side = variant.resolution or dataset.image_size
@@ -107,7 +107,7 @@ class FeatureCache:
         self._key, self._dataset, self._context = keys.features(dataset.digest, self._network), dataset, context
 
     def load(self) -> Tensor | None:
-        """None if they are missing or damaged."""
+        """Returns None if they are missing or damaged."""
         return self._load(self._key)
 
     def _load(self, key: str) -> Tensor | None:

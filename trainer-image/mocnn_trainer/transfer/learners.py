@@ -19,7 +19,10 @@ _LOGIT_WEIGHT = 0.5
 
 
 class Learner(nn.Module):
-    """A classifier while it is fine-tuned. It takes images of any size, and puts out its logits and its features."""
+    """A learner is a classifier while it is fine-tuned.
+
+    It takes images of any size, and puts out its logits and its features.
+    """
 
     def __init__(self, classifier: Classifier, from_labels: Loss) -> None:
         super().__init__()

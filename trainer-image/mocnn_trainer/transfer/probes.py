@@ -26,7 +26,10 @@ def standardise(features: Tensor) -> Tensor:
 
 
 class RidgeProbe:
-    """Ridge regression that scores each image from those of all other scenes. One solve gives every such fit."""
+    """It is a ridge regression that scores each image from those of all other scenes.
+
+    One solve gives every such fit.
+    """
 
     def __init__(self, features: Tensor, labels: Tensor, scenes: Tensor, classes: int, metric: Metric) -> None:
         self._mean, self._deviation = features.mean(dim=0), _floored(features.var(dim=0, correction=0)).sqrt()
@@ -53,7 +56,7 @@ def ridge_weights(inputs: Tensor, targets: Tensor) -> Tensor:
 
 
 def fit_head(head: Head, features: Tensor, labels: Tensor, metric: Metric, rows: Tensor | None = None) -> float:
-    """Make the head the logistic regression of these features, leave it in eval mode, and return its loss.
+    """Makes the head the logistic regression of these features, leaves it in eval mode, and returns its loss.
 
     The labels are those of `rows`, which are by default all. Only a chunk of them is worked on at a time.
     """
@@ -95,7 +98,7 @@ def _floored(variance: Tensor) -> Tensor:
 
 
 def _ridge_solve(inputs: Tensor) -> Tensor:
-    """(XᵀX + λI)⁻¹Xᵀ."""
+    """Returns (XᵀX + λI)⁻¹Xᵀ."""
     width = inputs.shape[1]
     gram = inputs.T @ inputs + _RIDGE_PENALTY * width * torch.eye(width, device=inputs.device)
     return torch.cholesky_solve(inputs.T, torch.linalg.cholesky(gram))

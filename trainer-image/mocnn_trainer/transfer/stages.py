@@ -18,7 +18,7 @@ _TRIAL_SIDE = 96
 
 
 class Backbone(NamedTuple):
-    """A network as a sequence of stages, each from one feature map to the next."""
+    """A backbone is a network as a sequence of stages, each from one feature map to the next."""
 
     name: str
     stages: nn.Sequential
@@ -54,7 +54,7 @@ class Backbone(NamedTuple):
 
 
 class _Whole(nn.Module):
-    """The one stage of a network whose parts don't form a chain."""
+    """It is the one stage of a network whose parts don't form a chain."""
 
     def __init__(self, model: Any) -> None:
         super().__init__()
@@ -66,7 +66,7 @@ class _Whole(nn.Module):
 
 
 class _Embedding(nn.Module):
-    """A transformer's first stage. Its tokens go on as a feature map that is one pixel wide."""
+    """It is a transformer's first stage. Its tokens go on as a feature map that is one pixel wide."""
 
     def __init__(self, model: Any) -> None:
         super().__init__()
@@ -88,7 +88,7 @@ class _OnTokens(nn.Sequential):
 
 @torch.no_grad()
 def split_into_stages(name: str, model: Any) -> tuple[nn.Sequential, list[int]]:
-    """The stages, whose composition is the model's `forward_features`, and their widths.
+    """Returns the stages, whose composition is the model's `forward_features`, and their widths.
 
     A stage is a convolution or a block, with the norms, activations and pools that follow it.
     """
@@ -148,7 +148,7 @@ def _children(module: nn.Module) -> Iterator[nn.Module]:
 
 
 def _holds_a_sequence(module: nn.Module) -> bool:
-    """Or a row of like blocks. Any other module is a block itself, and stays whole."""
+    """A row of like blocks counts too. Any other module is a block itself, and stays whole."""
     has_like_children = len({type(child) for child in module.children()}) == 1
     parts = module, *module.children()
     return has_like_children or any(isinstance(each, nn.Sequential | nn.ModuleList) for each in parts)

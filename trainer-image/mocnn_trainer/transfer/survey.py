@@ -43,7 +43,7 @@ _HOPED_ERROR = 0.8
 
 
 class Probe(NamedTuple):
-    """A frozen network's features of the sample."""
+    """A probe holds a frozen network's features of the sample."""
 
     variant: Variant
     features: Tensor
@@ -60,7 +60,7 @@ def _pace(each: Pass) -> float:
 
 
 class Prober:
-    """Spends a SurveyNetworks task's time on the probes, and then on the teacher."""
+    """It spends a SurveyNetworks task's time on the probes, and then on the teacher."""
 
     def __init__(self, task: SurveyNetworks, context: Context) -> None:
         self._task, self._context, self._allowed = task, context, task.seconds or _DEFAULT_SECONDS
@@ -135,7 +135,7 @@ class Prober:
         return self._backbones[variant.backbone].scores_at(variant.resolution or 0)[variant.dropped_stages]
 
     def _passes(self) -> tuple[list[Pass], list[Pass]]:
-        """Those that are planned for, and those at each backbone's largest side, which cost as much again."""
+        """Returns those that are planned for, and those at each backbone's largest side, which cost as much again."""
         planned, extra = [], []
         for backbone in self._backbones.values():
             passes = [(backbone, side) for side in backbone.sides_to_probe]
@@ -149,7 +149,7 @@ class Prober:
         return min(max(int(_PROBE_SHARE * self._allowed / per_image), _FEWEST_IMAGES), _MOST_IMAGES)
 
     def _probe_all(self) -> Iterator[Probe]:
-        """The quickest first, while time lasts. Every backbone is probed at least once."""
+        """It takes the quickest first, while time lasts. Every backbone is probed at least once."""
         for passes, share in zip(self._passes(), (_LATEST_PROBE_SHARE, _PROBE_SHARE), strict=True):
             for backbone, side in passes:
                 if not backbone.scores or self._fits(self._seconds(backbone, side, len(self._sample)), share):
@@ -173,7 +173,7 @@ class Prober:
         return self._problem.score(self._labels.cpu().numpy(), self._ridge(features).outputs)
 
     def _choose_augmentation(self, probes: list[Probe]) -> str:
-        """By the quickest backbone, at its best depth."""
+        """It goes by the quickest backbone, at its best depth."""
         backbone = min(self._backbones.values(), key=lambda each: each.frozen_pace.seconds(_AUGMENTATION_SIDE))
         side = min(backbone.scores, key=lambda side: abs(side - _AUGMENTATION_SIDE))
         at_side = (each for each in probes if (each.variant.backbone, each.variant.resolution) == (backbone.name, side))

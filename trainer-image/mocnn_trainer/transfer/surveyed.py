@@ -76,7 +76,7 @@ class SurveyedBackbone:
         return sorted({self.nearest_side(wanted) for wanted in _PROBED_SIDES})
 
     def step_seconds(self, variant: Variant) -> float:
-        """For one image. The stages that stay fixed take only a forward pass."""
+        """They are for one image. The stages that stay fixed take only a forward pass."""
         side, kept = variant.resolution or 0, self.backbone.without_last(variant.dropped_stages)
         forward, fixed = self.training_pace.seconds(side, variant.dropped_stages), fixed_stages(kept, variant.width)
         untuned = self.training_pace.seconds(side, len(self.backbone.stages) - fixed) if fixed else 0
@@ -86,7 +86,10 @@ class SurveyedBackbone:
         return min((side for side, _ in self.costs), key=lambda side: abs(side - wanted))
 
     def scores_at(self, side: int) -> list[float]:
-        """From a curve through the probes, which evens out their noise. It is level beyond the sides probed."""
+        """They come from a curve through the probes, which evens out their noise.
+
+        It is level beyond the sides probed.
+        """
         probed = list(self.scores)
         degree = min(2, len(probed) // 2)
         curves = polynomial.polyfit(np.log(probed), list(self.scores.values()), degree)

@@ -12,7 +12,7 @@ _SIZES = "in_channels", "out_channels", "groups", "num_features", "in_features",
 
 
 def projection_of(stage: nn.Module) -> Projection | None:
-    """The last layer of an inverted residual block or an MLP. Any other stage has nothing to prune."""
+    """Returns the last layer of an inverted residual block or an MLP. Any other stage has nothing to prune."""
     if len(layers := _layers(stage)) < 2:
         return None
     (outputs, inner), first = layers[-1].weight.shape[:2], layers[0]
@@ -55,7 +55,7 @@ def _layers(module: nn.Module) -> list[Projection]:
 
 
 def _activations(stage: nn.Module, projection: Projection, maps: Tensor) -> Tensor:
-    """What the projection is given: a row for each pixel, and a column for each channel."""
+    """Returns what the projection is given: a row for each pixel, and a column for each channel."""
     given: list[Tensor] = []
     with projection.register_forward_pre_hook(lambda _, inputs: given.append(inputs[0])):
         stage(maps)
@@ -63,7 +63,7 @@ def _activations(stage: nn.Module, projection: Projection, maps: Tensor) -> Tens
 
 
 def _choose_and_refit(stage: nn.Module, projection: Projection, count: int, activations: Tensor) -> Tensor:
-    """Optimal Brain Surgeon (Hassibi and Stork, 1993): the channels that stay are refitted to stand in for the rest."""
+    """The channels that stay are refitted to stand in for the rest (Optimal Brain Surgeon: Hassibi and Stork, 1993)."""
     layers = list(stage.modules())
     norm = next((each for each in layers[layers.index(projection) :] if isinstance(each, nn.BatchNorm2d)), None)
     before, inner = _exact(projection.weight.flatten(1)), activations.shape[1]

@@ -17,7 +17,7 @@ _MOST_GAIN = 64
 
 @dataclass
 class _Stream:
-    """Tensors whose channels can only be scaled together, as shortcuts add them up."""
+    """A stream is a set of tensors whose channels can only be scaled together, as shortcuts add them up."""
 
     tensors: list[str] = field(default_factory=list)
     writers: list[onnx.NodeProto] = field(default_factory=list)
@@ -25,7 +25,7 @@ class _Stream:
 
     @property
     def rounded(self) -> list[str]:
-        """The tensors that convolutions read, or else the last before the pool."""
+        """Returns the tensors that convolutions read, or else the last before the pool."""
         return [each.input[0] for each in self.readers if each.op_type == "Conv"] or self.tensors[-2:][:1]
 
 
@@ -43,20 +43,20 @@ def balanced(content: bytes, images: Values) -> bytes:
 
 
 def _evening(sizes: Values) -> Values:
-    """The gains that would bring them all up to the largest."""
+    """Returns the gains that would bring them all up to the largest."""
     largest = max(float(sizes.max()), 1e-20)
     return (largest / np.maximum(sizes, largest / _MOST_GAIN)).astype(np.float32)
 
 
 def _usual_weights(filters: Values) -> Values:
-    """For each input channel, as a share of a filter's largest."""
+    """Returns the usual weight for each input channel, as a share of a filter's largest."""
     sizes = np.abs(filters)
     usual: Values = (sizes / sizes.max(axis=(1, 2, 3), keepdims=True).clip(1e-20)).mean(axis=(0, 2, 3))
     return usual
 
 
 def _streams(graph: Graph) -> list[_Stream]:
-    """Only those that nothing but convolutions write, and that every reader can undo the scaling of."""
+    """Returns only those that nothing but convolutions write, and that every reader can undo the scaling of."""
     stream_of: dict[str, _Stream] = {}
     for node in graph.nodes:
         joined = [stream_of.setdefault(name, _Stream([name])) for name in node.input if name not in graph.constants]

@@ -39,7 +39,7 @@ class Graph:
         return [node for node in self.nodes if self.is_layer(node)]
 
     def is_layer(self, node: onnx.NodeProto) -> bool:
-        """Whether it is a convolution or a matrix product with weights of its own."""
+        """Returns whether it is a convolution or a matrix product with weights of its own."""
         if node.op_type not in _WEIGHT_AXES or not self.constants.keys() >= set(node.input[1:]) - {""}:
             return False
         return self.constants[node.input[1]].ndim == _WEIGHT_AXES[node.op_type] and node.input[0] not in self.constants
@@ -66,7 +66,7 @@ class Graph:
             yield dict(zip(names, runtime.run(names, {"images": batch}), strict=True))
 
     def to_bytes(self, nodes: Sequence[onnx.NodeProto]) -> bytes:
-        """With these nodes in place of its own."""
+        """Returns the file with these nodes in place of its own."""
         model = self._built(nodes)
         _shorten_names(model.graph)
         content: bytes = model.SerializeToString()

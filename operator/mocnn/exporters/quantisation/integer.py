@@ -21,7 +21,7 @@ _CLIPS = "Relu", "Clip"
 
 
 class _Grid(NamedTuple):
-    """The 256 values that a tensor can take."""
+    """A grid is the 256 values that a tensor can take."""
 
     step: float
     constants: tuple[str, str]
@@ -29,7 +29,7 @@ class _Grid(NamedTuple):
 
 
 def observe_layers(graph: Graph, images: Values) -> dict[str, Statistics]:
-    """Of every tensor that `in_int8` could need."""
+    """Returns the statistics of every tensor that `in_int8` could need."""
     layers = graph.layers
     axes = dict.fromkeys(_integer_outputs(graph, layers).values(), 1)
     return observe(graph, axes | {each.input[0]: 1 if each.op_type == "Conv" else -1 for each in layers}, images)
@@ -57,7 +57,7 @@ def in_int8(graph: Graph, computing: Sequence[onnx.NodeProto], seen: Mapping[str
 
 
 def _integer_outputs(graph: Graph, layers: Sequence[onnx.NodeProto]) -> dict[str, str]:
-    """For each node that puts out int8: its output, and what that has become after any clipping."""
+    """Maps the output of each node that puts out int8 to what that has become after any clipping."""
     readers, convolved = graph.readers(), {each.output[0] for each in layers if each.op_type == "Conv"}
     found: dict[str, str] = {}
     for node in graph.nodes:

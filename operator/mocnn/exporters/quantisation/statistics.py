@@ -13,7 +13,7 @@ _MOST_ROWS, _MOST_COMPENSATED = 2048, 1024
 
 
 class Statistics:
-    """The statistics of one tensor, whose rows are its pixels or tokens and whose columns are its channels."""
+    """They describe one tensor, whose rows are its pixels or tokens and whose columns are its channels."""
 
     def __init__(self) -> None:
         self._lowest: list[Values] = []
@@ -37,7 +37,7 @@ class Statistics:
 
     @property
     def peaks(self) -> Values:
-        """Each channel's usual extreme. The fourth power lets a channel that seldom fires keep its room."""
+        """Returns each channel's usual extreme. The fourth power lets a channel that seldom fires keep its room."""
         extremes = np.maximum(-np.concatenate(self._lowest), np.concatenate(self._highest)).astype(np.float64)
         peaks: Values = (np.mean(extremes**4, axis=0) ** (1 / 4)).astype(np.float32)
         return peaks

@@ -7,7 +7,10 @@ from mocnn.exporters.tflite.operators import OPERATORS
 
 
 def translate(onnx_file: bytes, side: int) -> bytes:
-    """For one image, with its channels last. It raises ValueError for an operator that it doesn't know."""
+    """Translates it for one image, with its channels last.
+
+    It raises ValueError for an operator that it doesn't know.
+    """
     graph = trace(onnx_file, side)
     fuse(graph)
     if unknown := sorted({node.op for node in graph.nodes} - OPERATORS.keys()):

@@ -26,7 +26,7 @@ def plain(value: Value) -> Order:
 
 
 def options(kind: str, **fields: Any) -> tuple[int, Any]:
-    """The settings of an operator, by their names in LiteRT's schema."""
+    """Returns the settings of an operator, by their names in LiteRT's schema."""
     return getattr(schema.BuiltinOptions, f"{kind}Options"), getattr(schema, f"{kind}OptionsT")(**fields)
 
 
@@ -48,7 +48,10 @@ class Builder:
         self._places[value] = tensor, order
 
     def read(self, value: Value, order: Order, shape: Sequence[int] | None = None) -> int:
-        """A tensor that holds the value in that order. A longer order gives it leading axes, as broadcasting does."""
+        """Returns a tensor that holds the value in that order.
+
+        A longer order gives it leading axes, as broadcasting does.
+        """
         added = len(order) - len(value.shape)
         padded = value.array.reshape((1,) * added + value.shape)
         shape = shape or padded.transpose(order).shape
@@ -57,7 +60,7 @@ class Builder:
         return self._reshaped(self.holder(value, tuple(axis - added for axis in order if axis >= added)), shape)
 
     def holder(self, value: Value, order: Order) -> int:
-        """A tensor of any shape that holds the value's numbers in that order."""
+        """Returns a tensor of any shape that holds the value's numbers in that order."""
         tensor, held = self._places[value]
         if [axis for axis in held if value.shape[axis] > 1] == [axis for axis in order if value.shape[axis] > 1]:
             return tensor

@@ -31,7 +31,7 @@ def fuse(graph: Graph) -> None:
 
 
 def varying_axes(shape: tuple[int, ...], *arrays: NDArray[Any]) -> list[int]:
-    """The axes of a tensor of that shape along which the arrays vary, when they are broadcast to it."""
+    """Returns the axes of a tensor of that shape along which the arrays vary, when they are broadcast to it."""
     sizes = np.broadcast_shapes((1,) * len(shape), *(each.shape for each in arrays))
     return [axis for axis, size in enumerate(sizes) if size > 1]
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 @dataclass(eq=False)
 class Value:
-    """A tensor, with what it held when the graph was traced."""
+    """A value is a tensor, with what it held when the graph was traced."""
 
     array: NDArray[Any]
     is_constant: bool = False
@@ -23,7 +23,7 @@ class Value:
 
 @dataclass(eq=False)
 class Node:
-    """One operation, which has one result."""
+    """A node is one operation, which has one result."""
 
     op: str
     inputs: list[Value]
@@ -31,7 +31,7 @@ class Node:
     attributes: dict[str, Any] = field(default_factory=dict)
 
     def constant(self, position: int, default: Any = None) -> Any:
-        """The input at that position, or the default if it was left out."""
+        """Returns the input at that position, or the default if it was left out."""
         if position >= len(self.inputs) or not self.inputs[position].array.size:
             return default
         if not self.inputs[position].is_constant:
@@ -41,7 +41,7 @@ class Node:
 
 @dataclass
 class Graph:
-    """Nodes in the order in which they run."""
+    """It holds nodes in the order in which they run."""
 
     images: Value
     nodes: list[Node]

@@ -65,7 +65,7 @@ def _padded(builder: Builder, node: Node, kernel: Sequence[int]) -> tuple[int, i
 
 
 def _linear(builder: Builder, node: Node) -> None:
-    """As a 1×1 convolution, for which every runtime takes a scale for each channel."""
+    """Writes it as a 1×1 convolution, for which every runtime takes a scale for each channel."""
     x, weights, bias = node.inputs
     order, shape = _as_image(builder, x, len(x.shape) - 1)
     inputs = builder.read(x, order, shape), builder.constant(weights.array[:, None, None]), builder.constant(bias.array)
@@ -74,7 +74,7 @@ def _linear(builder: Builder, node: Node) -> None:
 
 
 def _affine(builder: Builder, node: Node) -> None:
-    """As a depthwise 1×1 convolution, which rounds once where a product and a sum would round twice."""
+    """Writes it as a depthwise 1×1 convolution, which rounds once where a product and a sum would round twice."""
     x, scale, shift = node.inputs[0], node.attributes["scale"], node.attributes["shift"]
     axes = varying_axes(x.shape, scale, shift)
     if not axes and (scale == 1 or shift == 0):
@@ -90,7 +90,7 @@ def _affine(builder: Builder, node: Node) -> None:
 
 
 def _as_image(builder: Builder, value: Value, channels: int) -> tuple[Order, list[int]]:
-    """The order and the shape that make a value an image, with that axis for its channels."""
+    """Returns the order and the shape that make a value an image, with that axis for its channels."""
     order = (*(axis for axis in builder.order(value) if axis != channels), channels)
     *rows, columns, depth = [1, *shape_in(order, value)]
     return order, [1, prod(rows), columns, depth]
