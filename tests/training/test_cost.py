@@ -9,7 +9,7 @@ from mocnn.api.space import Space
 from mocnn.families.base import FAMILIES
 from mocnn_trainer.families.base import Blueprint
 from mocnn_trainer.families.measure import measure
-from mocnn_trainer.families.unet import UNet
+from mocnn_trainer.families.unet import UNet3d
 from tests.support.specs import cost_of, dense
 
 VALUES = {
@@ -45,7 +45,7 @@ def test_published_parameter_counts():
 
 
 def test_the_unet_answers_for_every_voxel():
-    assert UNet(channels=2, classes=3)(torch.zeros(1, 2, 32, 48, 32)).shape == (1, 3, 32, 48, 32)
+    assert UNet3d(channels=2, classes=3)(torch.zeros(1, 2, 32, 48, 32)).shape == (1, 3, 32, 48, 32)
 
 
 @pytest.mark.parametrize("family", [name for name, family in FAMILIES.items() if family.block_variables])

@@ -14,7 +14,7 @@ from mocnn.documents.dataset import Split
 from mocnn.volumes.cases import Case, Volume, find_cases, read_case
 from mocnn.volumes.groups import find_groups
 from mocnn.volumes.resampling import Shape, shape_at
-from mocnn.volumes.splits import Entry, split_volumes
+from mocnn.volumes.splits import VolumeEntry, split_volumes
 
 
 class Item(NamedTuple):
@@ -66,7 +66,7 @@ def take_inventory(
         items.append(Item(case, digest, group, volume.scan.voxels.shape, volume.scan.spacing, labels))
     _check_channels(items)
     _check_one_spelling(items)
-    entries = [Entry(item.digest, item.group, is_healthy=not any(item.labels)) for item in items]
+    entries = [VolumeEntry(item.digest, item.group, is_healthy=not any(item.labels)) for item in items]
     return Inventory(items, split_volumes(entries, spec))
 
 

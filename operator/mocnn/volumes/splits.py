@@ -13,7 +13,7 @@ from mocnn.documents.dataset import SPLITS, Split
 _HASH_BYTES = 16
 
 
-class Entry(NamedTuple):
+class VolumeEntry(NamedTuple):
     """An entry holds what the split needs to know of one volume."""
 
     digest: str
@@ -21,7 +21,7 @@ class Entry(NamedTuple):
     is_healthy: bool
 
 
-def split_volumes(entries: Sequence[Entry], spec: DatasetSpec) -> dict[Split, list[str]]:
+def split_volumes(entries: Sequence[VolumeEntry], spec: DatasetSpec) -> dict[Split, list[str]]:
     """Returns the digests in each split."""
     hashes = [bytes.fromhex(each.digest)[:_HASH_BYTES] for each in entries]
     by_kind = [Sample(each.digest, "healthy" if each.is_healthy else "labelled", group=each.group) for each in entries]

@@ -16,7 +16,7 @@ _LEVELS = 3
 """The last maps of so many sizes. A small network's last alone tell other things from its own less well."""
 
 
-class Head(NamedTuple):
+class PooledHead(NamedTuple):
     """The logits are `weights` times the mean of the tensor `maps` over its places, plus `bias`."""
 
     maps: str
@@ -53,7 +53,7 @@ class Anatomy:
         last = [self.head.maps] if self.head else [name for name in into_layers[-1:] if len(self.shapes[name]) == 1]
         return [*(name for name in last_of_size.values() if name not in last), *last][-_LEVELS:]
 
-    def _head(self) -> Head | None:
+    def _head(self) -> PooledHead | None:
         pool = next((node for node in reversed(self._nodes) if node.op_type in _POOLS), None)
         if not pool or not (pooled_shape := self.shapes.get(pool.output[0])):
             return None
@@ -66,7 +66,7 @@ class Anatomy:
             logits = self._from_pool(pool.output[0], inputs.reshape(-1, *pooled_shape))
             bias, weights, tried = logits[0], logits[1 : -len(trials)] - logits[0], logits[-len(trials) :]
             if np.abs(trials @ weights + bias - tried).max() <= 1e-3 * np.abs(tried).max():
-                return Head(pool.input[0], weights.T, bias)
+                return PooledHead(pool.input[0], weights.T, bias)
         return None
 
     def _from_pool(self, pooled: str, values: NDArray[np.float32]) -> NDArray[np.float32]:

@@ -18,7 +18,7 @@ from mocnn.problems import Classification, Outputs
 from mocnn.problems.base import Disagreement
 from mocnn_trainer.context import Context
 from mocnn_trainer.exporters.reader import Reader, Reading
-from mocnn_trainer.exporters.samples import Samples
+from mocnn_trainer.exporters.samples import SplitSamples
 
 
 class Gallery:
@@ -45,7 +45,7 @@ class Gallery:
             false_alarms=firmest(each for each in found if each.label is None),
         )
 
-    def pictures(self, found: list[Disagreement], samples: Samples) -> list[Picture]:
+    def pictures(self, found: list[Disagreement], samples: SplitSamples) -> list[Picture]:
         """Each one's `image` is a row of the samples' split."""
         shown = samples.only(np.array([each.image for each in found], np.int64))
         heatmaps = self._reader.heatmaps(shown) if self._reader and found else iter(())
@@ -54,7 +54,7 @@ class Gallery:
     def file(self, split: Split, row: int) -> str | None:
         return files[row] if (files := self._names(split)) else None
 
-    def _picture(self, found: Disagreement, samples: Samples, heatmaps: Outputs | None) -> Picture:
+    def _picture(self, found: Disagreement, samples: SplitSamples, heatmaps: Outputs | None) -> Picture:
         (subject, probability), image = found.subject, Image.fromarray(samples.pixels[found.image])
         image.thumbnail((THUMBNAIL_SIZE, THUMBNAIL_SIZE))
         labels = self._problem.classes_in(samples.split_labels[found.image])

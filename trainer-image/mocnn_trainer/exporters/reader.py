@@ -12,7 +12,7 @@ from mocnn.scores.calibration import Logits
 from mocnn.scores.runtime import open_runtime
 from mocnn_trainer.exporters.anatomy import Anatomy
 from mocnn_trainer.exporters.onnx import extend
-from mocnn_trainer.exporters.samples import Samples
+from mocnn_trainer.exporters.samples import SplitSamples
 
 # A frame of one colour has bars if it was padded, so it is enough that nothing changes along one of the axes.
 _BLANK = """
@@ -52,7 +52,7 @@ heatmaps (float[batch, channels, height, width] maps) => (float[batch, {classes}
 class Reading(NamedTuple):
     """A reading is what the model made of each of the samples."""
 
-    samples: Samples
+    samples: SplitSamples
     logits: Logits
     features: NDArray[np.float32]
     """They have no columns if the graph has no known form."""
@@ -81,19 +81,19 @@ class Reader:
             constants = {"weights": head.weights[:, :, None, None], "bias": head.bias}
             graph.output.extend(extend(graph, text, {"maps": head.maps}, **constants))
 
-    def read(self, samples: Samples) -> Reading:
+    def read(self, samples: SplitSamples) -> Reading:
         names = [each.name for each in self.graph.graph.output if each.name != "heatmaps"]  # they'd fill the memory
         found = dict(zip(names, map(np.concatenate, zip(*self._run(names, samples), strict=True)), strict=True))
         features = found.get("features", found["logits"][:, :0])
         return Reading(samples, found["logits"], features, found["is_blank"])
 
-    def heatmaps(self, samples: Samples) -> Iterator[NDArray[np.float32]]:
+    def heatmaps(self, samples: SplitSamples) -> Iterator[NDArray[np.float32]]:
         """Yields each image's logits by class and place. There are none if the graph's form doesn't allow them."""
         if any(each.name == "heatmaps" for each in self.graph.graph.output):
             for (batch,) in self._run(["heatmaps"], samples):
                 yield from batch
 
-    def _run(self, names: list[str], samples: Samples) -> Iterator[list[NDArray[Any]]]:
+    def _run(self, names: list[str], samples: SplitSamples) -> Iterator[list[NDArray[Any]]]:
         runtime = open_runtime(self.graph.SerializeToString())  # not kept, as it holds on to a batch's memory
         for batch in samples.batches():
             yield runtime.run(names, {"images": batch})

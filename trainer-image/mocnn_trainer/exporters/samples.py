@@ -21,7 +21,7 @@ _BATCH = 32
 
 
 @dataclass(frozen=True)
-class Samples:
+class SplitSamples:
     """These are rows of one split, resized to a model's input just as `mocnn predict` resizes."""
 
     split: Split

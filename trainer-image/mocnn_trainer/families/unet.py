@@ -10,7 +10,7 @@ from mocnn_trainer.families.base import Blueprint
 _WIDTHS = (16, 32, 64, 128, 256)
 
 
-class Residual(nn.Module):
+class Residual3d(nn.Module):
     def __init__(self, inputs: int, outputs: int, stride: int) -> None:
         super().__init__()
         self.branch = _convolution(inputs, outputs, stride)
@@ -21,14 +21,14 @@ class Residual(nn.Module):
         return total
 
 
-class UNet(nn.Module):
+class UNet3d(nn.Module):
     """It maps standardised volumes, N×C×D×H×W with sides that are multiples of 16, to each voxel's logits."""
 
     def __init__(self, channels: int, classes: int) -> None:
         super().__init__()
         self.stem = _convolution(channels, _WIDTHS[0])
         self.down = nn.ModuleList(
-            nn.Sequential(Residual(narrow, wide, 2), Residual(wide, wide, 1)) for narrow, wide in pairwise(_WIDTHS)
+            nn.Sequential(Residual3d(narrow, wide, 2), Residual3d(wide, wide, 1)) for narrow, wide in pairwise(_WIDTHS)
         )
         self.up = nn.ModuleList(_convolution(wide, narrow) for wide, narrow in pairwise(reversed(_WIDTHS)))
         self.head = nn.Conv3d(_WIDTHS[0], classes, 3, padding=1)
@@ -50,5 +50,5 @@ def _convolution(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
     )
 
 
-def build(blueprint: Blueprint) -> UNet:
-    return UNet(blueprint.channels, blueprint.classes)
+def build(blueprint: Blueprint) -> UNet3d:
+    return UNet3d(blueprint.channels, blueprint.classes)

@@ -26,7 +26,7 @@ class Mix(NamedTuple):
     scores: dict[str, float]
 
 
-class Range(NamedTuple):
+class ScaledRange(NamedTuple):
     """It spans the values that one variable may take."""
 
     low: float
@@ -48,11 +48,12 @@ class Tuner:
         lowest, highest = (plan.server.rate * multiple for multiple in recipe_of(plan.network).server_rates)
         self._ranges = [
             _given_or(
-                tuning.learning_rate, Range(local.learning_rate / _REACH, local.learning_rate * _REACH, tuning.scale)
+                tuning.learning_rate,
+                ScaledRange(local.learning_rate / _REACH, local.learning_rate * _REACH, tuning.scale),
             ),
-            _given_or(tuning.local_epochs, Range(local.epochs / 2, local.epochs * 2, tuning.scale)),
-            _given_or(tuning.server_learning_rate, Range(lowest, highest, tuning.scale)),
-            *[_given_or(tuning.scores, Range(-8, 16, "linear"))] * len(plan.sites),
+            _given_or(tuning.local_epochs, ScaledRange(local.epochs / 2, local.epochs * 2, tuning.scale)),
+            _given_or(tuning.server_learning_rate, ScaledRange(lowest, highest, tuning.scale)),
+            *[_given_or(tuning.scores, ScaledRange(-8, 16, "linear"))] * len(plan.sites),
         ]
         self.agent = (
             None if tuning.agent == "none" else AGENTS[tuning.agent](len(self._ranges), _SITE_VARIABLES, tuning)
@@ -111,5 +112,5 @@ class Tuner:
         return [each.at(place) for each, place in zip(self._ranges, places, strict=True)]
 
 
-def _given_or(span: Span | None, default: Range) -> Range:
+def _given_or(span: Span | None, default: ScaledRange) -> ScaledRange:
     return default._replace(low=span.min, high=span.max) if span else default

@@ -12,7 +12,7 @@ from mocnn.documents.dataset import Dataset
 from mocnn.documents.plan import Shape, Teacher
 from mocnn.problems import problem_of
 from mocnn_trainer.context import Context
-from mocnn_trainer.exporters.samples import Samples
+from mocnn_trainer.exporters.samples import SplitSamples
 from mocnn_trainer.families.base import Classifier
 from mocnn_trainer.families.pretrained import Head, Transferred
 from mocnn_trainer.labels.verdict import Verdict, verdicts
@@ -27,7 +27,7 @@ _MOST_FITTED, _PASSED_AT_ONCE = 20_000, 128
 
 
 def judge_by_folds(
-    teacher: Teacher, shape: Shape, dataset: Dataset, splits: list[Samples], context: Context, deadline: float
+    teacher: Teacher, shape: Shape, dataset: Dataset, splits: list[SplitSamples], context: Context, deadline: float
 ) -> Iterator[Verdict]:
     """Only the test images have no stored features, and as many of them are judged as there is time for."""
     training, validation, test = splits
@@ -49,7 +49,7 @@ def judge_by_folds(
                 yield from verdicts(problem, samples.only(some.numpy()), probabilities)
 
 
-def _folds(samples: Samples, dataset: Dataset, context: Context) -> np.ndarray:
+def _folds(samples: SplitSamples, dataset: Dataset, context: Context) -> np.ndarray:
     identities = load_identities(dataset, samples.split, context)
     return (samples.rows if identities is None else identities["scene"][samples.rows]) % _FOLDS
 

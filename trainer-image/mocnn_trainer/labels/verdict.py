@@ -6,7 +6,7 @@ from typing import NamedTuple
 from mocnn.documents.dataset import Split
 from mocnn.problems import Classification, Outputs
 from mocnn.problems.base import Disagreement
-from mocnn_trainer.exporters.samples import Samples
+from mocnn_trainer.exporters.samples import SplitSamples
 
 
 class Verdict(NamedTuple):
@@ -21,7 +21,7 @@ class Verdict(NamedTuple):
     """Their `image` is the row."""
 
 
-def verdicts(problem: Classification, samples: Samples, probabilities: Outputs) -> list[Verdict]:
+def verdicts(problem: Classification, samples: SplitSamples, probabilities: Outputs) -> list[Verdict]:
     truth, rows = samples.labels, samples.rows.tolist()
     beliefs = problem.belief(truth, probabilities).tolist()
     found = [

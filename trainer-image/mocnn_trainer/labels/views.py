@@ -17,7 +17,7 @@ from torch.nn import functional
 
 from mocnn.documents.pictures import MAX_PICTURES
 from mocnn.problems import Classification, Outputs
-from mocnn_trainer.exporters.samples import Samples
+from mocnn_trainer.exporters.samples import SplitSamples
 from mocnn_trainer.labels.verdict import Verdict, verdicts
 
 _SHORTLISTED_SHARE, _SHORTEST_LIST = 0.1, 100
@@ -29,7 +29,7 @@ _SHIFT = 0.08
 
 
 def judge_by_views(
-    problem: Classification, model: nn.Module, splits: list[Samples], deadline: float
+    problem: Classification, model: nn.Module, splits: list[SplitSamples], deadline: float
 ) -> Iterator[Verdict]:
     """It judges as many images as there is time for."""
     model.eval()

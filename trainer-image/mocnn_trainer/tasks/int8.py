@@ -10,7 +10,7 @@ from mocnn.documents import cards
 from mocnn.documents.int8 import Int8
 from mocnn.exporters.quantisation import quantise
 from mocnn.problems import Classification
-from mocnn_trainer.exporters.samples import Samples
+from mocnn_trainer.exporters.samples import SplitSamples
 
 log = logging.getLogger(__name__)
 
@@ -18,7 +18,7 @@ _RANGE_IMAGES, _CHOOSING_IMAGES = 64, 256
 
 
 def add_int8(
-    files: dict[str, bytes], problem: Classification, training: Samples, choosing: Samples, test: Samples
+    files: dict[str, bytes], problem: Classification, training: SplitSamples, choosing: SplitSamples, test: SplitSamples
 ) -> Int8:
     """Validation images choose the file. The test split then scores it once, and decides nothing."""
     choosing = choosing.drawn(_CHOOSING_IMAGES)

@@ -17,7 +17,7 @@ from mocnn_trainer.exporters.anatomy import Anatomy
 from mocnn_trainer.exporters.known import Judge
 from mocnn_trainer.exporters.onnx import Export
 from mocnn_trainer.exporters.reader import Reader, Reading
-from mocnn_trainer.exporters.samples import Samples
+from mocnn_trainer.exporters.samples import SplitSamples
 from mocnn_trainer.training.weights import load_features
 from mocnn_trainer.transfer.features import FeatureCache
 
@@ -39,7 +39,9 @@ class KnownStep:
         self._features = anatomy.features if self._stored is None else anatomy.features[-1:]
         self.reader = Reader(anatomy, self._features)
 
-    def add_file(self, training: Samples, validation: Samples, held_out: Samples, test: Reading) -> Known | None:
+    def add_file(
+        self, training: SplitSamples, validation: SplitSamples, held_out: SplitSamples, test: Reading
+    ) -> Known | None:
         """The test split is only scored. Returns None if the graph shows no features."""
         if not self._features:
             return None
@@ -62,10 +64,10 @@ class KnownStep:
             test_passed=float(np.mean(judge.strangeness(test) <= 1)),
         )
 
-    def _read(self, samples: Samples) -> Reading:
+    def _read(self, samples: SplitSamples) -> Reading:
         return self.reader.read(samples.drawn(self._affordable))
 
-    def _unknown(self, like: Samples) -> Reading | None:
+    def _unknown(self, like: SplitSamples) -> Reading | None:
         if not (file := self._task.unknown):
             return None
         path = self._context.fetch_whole(file.key, file.checksum.matches, voucher=keys.dataset(self._dataset.digest))

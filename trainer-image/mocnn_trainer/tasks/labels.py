@@ -15,7 +15,7 @@ from mocnn.store import keys
 from mocnn.tasks.labels import CheckLabels
 from mocnn_trainer.context import Context
 from mocnn_trainer.exporters.pictures import Gallery
-from mocnn_trainer.exporters.samples import Samples
+from mocnn_trainer.exporters.samples import SplitSamples
 from mocnn_trainer.families.base import Classifier
 from mocnn_trainer.labels.verdict import Verdict, doubts_in
 from mocnn_trainer.labels.views import judge_by_views
@@ -31,7 +31,7 @@ def check(task: CheckLabels, context: Context) -> LabelCheck:
     open_device(context.device)
     shape, dataset = task.shape, load_dataset(task.shape.dataset_digest, context)
     size = min(FAMILIES[shape.family].input_size(shape.architecture, dataset.image_size), dataset.image_size)
-    splits = {split: Samples.load(dataset, split, size, context) for split in SPLITS}
+    splits = {split: SplitSamples.load(dataset, split, size, context) for split in SPLITS}
     judged = _judge(task, dataset, list(splits.values()), context)
     doubted = doubts_in(judged)
 
@@ -43,7 +43,7 @@ def check(task: CheckLabels, context: Context) -> LabelCheck:
     return LabelCheck(judge=shape.architecture, checked=len(judged), suspects=len(doubted), file=file)
 
 
-def _judge(task: CheckLabels, dataset: Dataset, splits: list[Samples], context: Context) -> list[Verdict]:
+def _judge(task: CheckLabels, dataset: Dataset, splits: list[SplitSamples], context: Context) -> list[Verdict]:
     deadline = time.monotonic() + task.seconds
     if isinstance(task.judge, Teacher):
         from mocnn_trainer.labels.folds import judge_by_folds  # timm is slow to import
@@ -55,7 +55,7 @@ def _judge(task: CheckLabels, dataset: Dataset, splits: list[Samples], context: 
 
 
 def _suspects(
-    doubted: list[tuple[Split, Disagreement]], splits: dict[Split, Samples], classes: list[str], gallery: Gallery
+    doubted: list[tuple[Split, Disagreement]], splits: dict[Split, SplitSamples], classes: list[str], gallery: Gallery
 ) -> Suspects:
     def name(number: int | None, doubt: Disagreement) -> str:
         return f"no {classes[doubt.subject[0]]}" if number is None else classes[number]

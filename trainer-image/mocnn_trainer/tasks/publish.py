@@ -15,7 +15,7 @@ from mocnn.tasks.publish import Publish
 from mocnn_trainer.context import Context
 from mocnn_trainer.exporters.onnx import Export
 from mocnn_trainer.exporters.pictures import Gallery
-from mocnn_trainer.exporters.samples import Samples
+from mocnn_trainer.exporters.samples import SplitSamples
 from mocnn_trainer.families.base import Classifier
 from mocnn_trainer.tasks.int8 import add_int8
 from mocnn_trainer.tasks.known import KnownStep
@@ -36,7 +36,7 @@ def publish(task: Publish, context: Context) -> ModelCard:
     dataset = load_dataset(shape.dataset_digest, context)
     model = Classifier.of(shape, dataset, context)
     kept_logits, size = load_weights(model, network.weights, context), model.input_shape[-1]
-    training, validation, test = (Samples.load(dataset, split, size, context) for split in SPLITS)
+    training, validation, test = (SplitSamples.load(dataset, split, size, context) for split in SPLITS)
     held_out = validation.only(held_out_rows(shape, network.held_out, context))
 
     export = Export(model, model.input_shape, dataset.classes)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import erf
 
-from mocnn.exporters.tflite.graph import Graph, Node, Value
+from mocnn.exporters.tflite.graph import Node, TracedGraph, Value
 
 _ACTIVATIONS = {"Relu": "RELU", "Relu6": "RELU6"}
 _GELU_NODES = 4
@@ -19,7 +19,7 @@ _GELU_NODES = 4
 _TAKE_AN_ACTIVATION = {"Conv", "Linear", "Affine", "Add", "Sub", "Mul"}
 
 
-def fuse(graph: Graph) -> None:
+def fuse(graph: TracedGraph) -> None:
     for node in [node for node in graph.nodes if node.op in ("Erf", "Tanh")]:
         _find_gelu(graph, node)
     graph.nodes = [part for node in graph.nodes for part in _lowered(node)]
@@ -36,7 +36,7 @@ def varying_axes(shape: tuple[int, ...], *arrays: NDArray[Any]) -> list[int]:
     return [axis for axis, size in enumerate(sizes) if size > 1]
 
 
-def _find_gelu(graph: Graph, curve: Node) -> None:
+def _find_gelu(graph: TracedGraph, curve: Node) -> None:
     """Exporters spell GELU in several ways, so it is known by its values: x runs into the curve, and GELU(x) out."""
     sources, later = [curve.inputs[0]], [curve]
     while len(sources) < _GELU_NODES and (node := graph.producer(sources[-1])):
@@ -57,7 +57,7 @@ def _variable(node: Node) -> Value:
     return next(value for value in node.inputs if not value.is_constant)
 
 
-def _drop_unread(graph: Graph) -> None:
+def _drop_unread(graph: TracedGraph) -> None:
     needed = {graph.logits}
     for node in reversed(graph.nodes):
         needed.update(node.inputs if node.output in needed else ())

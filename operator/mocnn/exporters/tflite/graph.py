@@ -40,7 +40,7 @@ class Node:
 
 
 @dataclass
-class Graph:
+class TracedGraph:
     """It holds nodes in the order in which they run."""
 
     images: Value
@@ -55,7 +55,7 @@ class Graph:
         return readers[0] if len(readers) == 1 and value is not self.logits else None
 
 
-def trace(onnx_file: bytes, side: int) -> Graph:
+def trace(onnx_file: bytes, side: int) -> TracedGraph:
     """Runs the graph once on noise. A node whose result doesn't depend on the pixels becomes a constant."""
     model = onnx.load_from_string(onnx_file)
     images = Value(np.random.default_rng(0).random((1, 3, side, side), np.float32))
@@ -74,7 +74,7 @@ def trace(onnx_file: bytes, side: int) -> Graph:
                 Node(each.op_type, inputs.copy(), output, attributes | {"earlier": outputs[:position]})
                 for position, output in enumerate(outputs if each.op_type == "Split" else outputs[:1])
             ]
-    return Graph(images, nodes, values["logits"])
+    return TracedGraph(images, nodes, values["logits"])
 
 
 def _every_result(model: onnx.ModelProto, images: NDArray[np.float32]) -> dict[str, NDArray[Any]]:
