@@ -8,7 +8,6 @@ import errno
 import gc
 import logging
 import os
-import re
 import signal
 import tempfile
 import threading
@@ -22,13 +21,10 @@ from mocnn.documents.attempts import Failure
 from mocnn.documents.base import Stored
 from mocnn.store import CorruptError, DirectoryStore, S3Settings, S3Store
 from mocnn.tasks.base import EXIT_INTERRUPTED, TRAINER_TOO_OLD, Attempt
-from mocnn_trainer.context import Context, PermanentError, through_outages
+from mocnn_trainer.context import Context, PermanentError, is_out_of_memory, through_outages
 from mocnn_trainer.threads import ThreadGovernor
 
 log = logging.getLogger("mocnn_trainer")
-
-# How torch's GPU allocator, its CPU allocator, and cuBLAS and cuDNN each say it.
-_OUT_OF_MEMORY = re.compile("out of memory|can't allocate memory|_ALLOC(ATION)?_FAILED")
 
 
 def main() -> int:
@@ -101,7 +97,7 @@ def _explain(error: Exception) -> Failure:
         return Failure(
             reason=error.reason, message=error.message, permanent=isinstance(error, InputError | PermanentError)
         )
-    if isinstance(error, MemoryError) or _OUT_OF_MEMORY.search(str(error)):
+    if is_out_of_memory(error):
         advice = "Lower the batch size, set space.maxFlops, or give the trainer more memory."
         return Failure(reason="OutOfMemory", message=f"{advice} {str(error)[:300]}", permanent=True)
     log.exception("The task crashed")

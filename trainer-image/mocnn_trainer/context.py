@@ -1,5 +1,6 @@
 """What a running task has of the outside: its store, scratch space, a heartbeat, and the request to stop."""
 
+import re
 import threading
 import time
 from collections.abc import Callable, Iterable
@@ -22,6 +23,8 @@ from mocnn_trainer.threads import ThreadGovernor
 _HEARTBEAT_SECONDS = 10
 _OUTAGE_SECONDS = 300
 _DOWNLOADS_AT_ONCE = 4
+# How torch's GPU allocator, its CPU allocator, and cuBLAS and cuDNN each say it.
+_OUT_OF_MEMORY = re.compile("out of memory|can't allocate memory|_ALLOC(ATION)?_FAILED")
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -114,6 +117,10 @@ class Context:
             self._sender = threading.Thread(target=send, daemon=True)
             self._sender.start()
             self._sender.join(timeout=1)
+
+
+def is_out_of_memory(error: Exception) -> bool:
+    return isinstance(error, MemoryError) or bool(_OUT_OF_MEMORY.search(str(error)))
 
 
 def through_outages(stopping: threading.Event) -> tenacity.Retrying:

@@ -24,6 +24,11 @@ Logits = NDArray[np.float32]
 _TOLERANCE = 1e-3
 
 
+def is_rounding(gap: float, logits: Logits) -> bool:
+    """Returns whether two runtimes could differ by this much on these logits. A gap of NaN is no rounding."""
+    return bool(gap <= _TOLERANCE * max(1, np.abs(logits).max()))
+
+
 @dataclass(frozen=True)
 class Network:
     """A network is a classifier in ONNX, with some images and its answers to them."""
@@ -107,7 +112,7 @@ class Exporter(ABC):
                 raise MocnnError("ConversionFailed", f"Can't convert this network to {self.name}: {causes}") from None
             files = {name: (folder / name).read_bytes() for name in self.files if (folder / name).exists()}
         gap = np.abs(logits - network.logits).max()
-        if not (self.quantises or gap <= _TOLERANCE * max(1, np.abs(network.logits).max())):
+        if not (self.quantises or is_rounding(gap, network.logits)):
             raise MocnnError("ExportMismatch", f"Converting to {self.name} went wrong: a logit moved by {gap:.3g}.")
         return files, logits
 

@@ -5,13 +5,13 @@ import math
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
 
 from mocnn.api.errors import InputError
 from mocnn.documents import cards
 from mocnn.documents.federated_card import FederatedCard
 from mocnn.documents.preprocessing import VolumePreprocessing
+from mocnn.scores.runtime import open_runtime
 from mocnn.store import keys
 from mocnn.volumes.nifti import Scan
 from mocnn.volumes.resampling import Shape, margins, network_input, resize, shape_at
@@ -29,7 +29,7 @@ class Segmenter:
         try:
             card = FederatedCard.from_bytes((folder / keys.CARD).read_bytes())
             content = (folder / cards.ONNX).read_bytes()
-            self._runtime = onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"])
+            self._runtime = open_runtime(content)
         except Exception:  # ONNX Runtime's errors share no other base
             raise InputError("InvalidModel", f"{folder} is not a whole model from `mocnn fetch`.") from None
         assert isinstance(card.preprocessing, VolumePreprocessing)

@@ -17,6 +17,7 @@ from mocnn.documents.assets import Asset
 from mocnn.documents.cards import Calibration
 from mocnn.documents.files import Checksum
 from mocnn.documents.preprocessing import Preprocessing
+from mocnn.exporters.base import is_rounding
 from mocnn.families.base import FAMILIES
 from mocnn.scores.runtime import open_runtime
 from mocnn.store import keys
@@ -25,7 +26,6 @@ from mocnn_trainer.exporters.raw import raw_graph, reference_image
 from mocnn_trainer.tasks.assets import asset_file
 
 OPSET = 18
-_TOLERANCE = 1e-3
 
 
 class Export:
@@ -54,7 +54,7 @@ class Export:
         if not np.isfinite(expected).all():
             raise PermanentError("Diverged", "The trained model answers NaN. Lower its learning rate.")
         difference = float(np.abs(self.logits(inputs) - expected).max())
-        if not difference <= _TOLERANCE * max(1, np.abs(expected).max()):
+        if not is_rounding(difference, expected):
             raise PermanentError("ExportMismatch", f"The ONNX model's logits differ from torch's by {difference:.3g}.")
         return difference
 

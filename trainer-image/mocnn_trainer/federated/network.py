@@ -3,14 +3,13 @@
 from pathlib import Path
 from pkgutil import resolve_name
 
-import torch
 from torch import nn
 
 from mocnn.documents.exchange import DataSchema, Network
 from mocnn.families.base import FAMILIES
 from mocnn_trainer.families.base import Blueprint, Classifier
 from mocnn_trainer.federated.recipes import SiteRecipe
-from mocnn_trainer.training.tensors import Weights
+from mocnn_trainer.training.tensors import Weights, cpu_copies
 
 
 def blueprint_of(network: Network, terms: DataSchema, asset_file: Path | None) -> Blueprint:
@@ -32,12 +31,9 @@ def recipe_of(network: Network) -> type[SiteRecipe]:
 
 
 def weights_of(model: nn.Module) -> Weights:
-    """Parameters and batch-norm statistics, copied to the CPU."""
-    return {
-        name: value.to("cpu", memory_format=torch.contiguous_format, copy=True)
-        for name, value in model.state_dict().items()
-        if value.is_floating_point() and name not in ("mean", "std")
-    }
+    """Returns the parameters and batch-norm statistics, copied to the CPU."""
+    floats = {name: value for name, value in model.state_dict().items() if value.is_floating_point()}
+    return cpu_copies({name: value for name, value in floats.items() if name not in ("mean", "std")})
 
 
 def load(model: nn.Module, weights: Weights) -> None:

@@ -7,10 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import torch
-
 from mocnn.api.errors import BlockedError, InputError, MocnnError
-from mocnn_trainer.context import PermanentError
+from mocnn_trainer.context import PermanentError, is_out_of_memory
 
 log = logging.getLogger(__name__)
 
@@ -67,7 +65,7 @@ def _nameless(error: Exception) -> Exception:
     if isinstance(error, MocnnError):
         return error if error.reason in _NAMELESS_REASONS else _summary(error)
     log.error("The site crashed", exc_info=error)
-    if isinstance(error, MemoryError | torch.OutOfMemoryError) or "can't allocate memory" in str(error):
+    if is_out_of_memory(error):
         return MemoryError()
     place = traceback.extract_tb(error.__traceback__)[-1]
     return MocnnError("TrainerCrashed", f"{type(error).__name__} in {place.name}, line {place.lineno}. {_SEE_THE_LOG}")

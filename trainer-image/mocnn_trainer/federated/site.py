@@ -22,6 +22,7 @@ from mocnn_trainer.federated.network import build, load, recipe_of, weights_of
 from mocnn_trainer.federated.schema import check_fit
 from mocnn_trainer.federated.server import Reply
 from mocnn_trainer.training.data import Batch
+from mocnn_trainer.training.device import autocast
 from mocnn_trainer.training.loop import Loop
 from mocnn_trainer.training.tensors import Weights
 
@@ -153,6 +154,6 @@ class Site:
     @torch.no_grad()
     def _forward(self, inputs: Tensor) -> Tensor:
         self._heartbeat()
-        with torch.autocast(self._device.type, self._precision, enabled=self._precision is not None):
+        with autocast(self._device, self._precision):
             logits: Tensor = self._model(inputs)
         return logits.float()

@@ -84,6 +84,10 @@ def describe(device: torch.device) -> str:
     return torch.cuda.get_device_name(device) if device.type == "cuda" else device.type
 
 
+def autocast(device: torch.device, precision: torch.dtype | None) -> torch.autocast:
+    return torch.autocast(device.type, precision, enabled=precision is not None)
+
+
 def half_precision(device: torch.device) -> torch.dtype | None:
     if device.type != "cuda":
         return None

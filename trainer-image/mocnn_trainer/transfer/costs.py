@@ -13,8 +13,7 @@ import torch
 from torch import Tensor, nn
 
 from mocnn_trainer.families.measure import Tally, traced
-from mocnn_trainer.training.device import clock
-from mocnn_trainer.transfer.features import autocast
+from mocnn_trainer.training.device import autocast, clock
 from mocnn_trainer.transfer.stages import Backbone
 
 _TIMED_SIDES = 96, 160

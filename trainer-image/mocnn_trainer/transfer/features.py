@@ -19,7 +19,7 @@ from mocnn.families.pretrained import Variant
 from mocnn.store import keys
 from mocnn_trainer.context import Context
 from mocnn_trainer.training.data import Images
-from mocnn_trainer.training.device import inference_precision
+from mocnn_trainer.training.device import autocast, inference_precision
 from mocnn_trainer.training.tensors import cpu_copies
 from mocnn_trainer.transfer.crops import whole_images
 from mocnn_trainer.transfer.stages import Backbone
@@ -30,10 +30,6 @@ _BEHAVIOUR = 1
 """Part of the key of stored features. Raise it whenever the same backbone and images would give others."""
 _BATCHES_PER_LOG_LINE = 32
 _INT8_IMAGES, _INT8_WEIGHTS, _INT8_SPEED_UP = 1500, 10_000_000, 1.5
-
-
-def autocast(device: torch.device, precision: torch.dtype | None) -> torch.autocast:
-    return torch.autocast(device.type, precision, enabled=precision is not None)
 
 
 class Extractor:
