@@ -58,7 +58,7 @@ def gain_interval(
 def _steps(truth: NDArray[np.uint8], scenes: Labels) -> NDArray[np.float64]:
     """Returns, for each class that some image has, how far one more scene of it could move the mean."""
     counts = np.array([len(np.unique(scenes[column > 0])) for column in truth.T if column.any()], float)
-    return 1 / (counts + 1) / len(counts)
+    return np.asarray(1 / (counts + 1) / len(counts))
 
 
 def _bootstrap(

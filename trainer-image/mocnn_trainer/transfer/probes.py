@@ -42,7 +42,8 @@ class RidgeProbe:
     def outputs_for(self, changed: Tensor) -> Outputs:
         """These are the features of the same images, in the same order, after some change to them."""
         fitted, within_scenes = self._fitted(changed)
-        return (fitted - within_scenes @ self._residuals).cpu().numpy()
+        outputs: Outputs = (fitted - within_scenes @ self._residuals).cpu().numpy()
+        return outputs
 
     def _fitted(self, features: Tensor) -> tuple[Tensor, Tensor]:
         """Returns the fit to all images, and the say that each image has in it for those of its own scene."""
