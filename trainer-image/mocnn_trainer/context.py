@@ -1,5 +1,6 @@
 """What a running task has of the outside: its store, scratch space, a heartbeat, and the request to stop."""
 
+import re
 import threading
 import time
 from collections.abc import Callable, Iterable
@@ -22,6 +23,8 @@ from mocnn_trainer.threads import ThreadGovernor
 _HEARTBEAT_SECONDS = 10
 _OUTAGE_SECONDS = 300
 _DOWNLOADS_AT_ONCE = 4
+# How torch's GPU allocator, its CPU allocator, and cuBLAS and cuDNN each say it.
+_OUT_OF_MEMORY = re.compile("out of memory|can't allocate memory|_ALLOC(ATION)?_FAILED")
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -33,7 +36,7 @@ class PermanentError(MocnnError):
 
 @dataclass
 class Context:
-    """What the trainer hands to a task's entry point."""
+    """A context is what the trainer hands to a task's entry point."""
 
     attempt: Attempt
     store: Store
@@ -55,7 +58,7 @@ class Context:
         return self.attempt.checkpoint_key
 
     def prefetch(self, wanted: Iterable[str]) -> None:
-        """Begin downloading and hashing, so that they go on while torch is imported."""
+        """Begins downloading and hashing, so that they go on while torch is imported."""
         pool = ThreadPoolExecutor(_DOWNLOADS_AT_ONCE)
         self._downloads = {key: pool.submit(self.with_retries, self.store.fetch, key, self.scratch) for key in wanted}
         self._checksums = {key: pool.submit(_checksum_of, download) for key, download in self._downloads.items()}
@@ -99,7 +102,7 @@ class Context:
             self._next_heartbeat = time.monotonic() + _HEARTBEAT_SECONDS
 
     def with_retries(self, call: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-        """Wait out a bucket's outage, rather than lose work that is done."""
+        """Waits out a bucket's outage, rather than lose work that is done."""
         is_remote = isinstance(self.store, S3Store) or self.uses_bucket
         return through_outages(self.stopping)(call, *args, **kwargs) if is_remote else call(*args, **kwargs)
 
@@ -114,6 +117,10 @@ class Context:
             self._sender = threading.Thread(target=send, daemon=True)
             self._sender.start()
             self._sender.join(timeout=1)
+
+
+def is_out_of_memory(error: Exception) -> bool:
+    return isinstance(error, MemoryError) or bool(_OUT_OF_MEMORY.search(str(error)))
 
 
 def through_outages(stopping: threading.Event) -> tenacity.Retrying:

@@ -24,9 +24,14 @@ Logits = NDArray[np.float32]
 _TOLERANCE = 1e-3
 
 
+def is_rounding(gap: float, logits: Logits) -> bool:
+    """Returns whether two runtimes could differ by this much on these logits. A gap of NaN is no rounding."""
+    return bool(gap <= _TOLERANCE * max(1, np.abs(logits).max()))
+
+
 @dataclass(frozen=True)
 class Network:
-    """A classifier in ONNX, with some images and its answers to them."""
+    """A network is a classifier in ONNX, with some images and its answers to them."""
 
     onnx: bytes
     classes: list[str]
@@ -50,7 +55,7 @@ class Network:
 
     @property
     def lists(self) -> dict[str, bytes]:
-        """Text files with a line for each output: the classes' names, and a multi-label model's thresholds."""
+        """Returns text files with a line for each output: the classes' names, and a multi-label model's thresholds."""
         names = [" ".join(name.splitlines()) for name in self.classes]
         thresholds = problem_in(self._runtime.get_modelmeta().custom_metadata_map).thresholds
         columns = {"labels.txt": names, "thresholds.txt": list(map(str, thresholds or ()))}
@@ -58,7 +63,7 @@ class Network:
 
 
 class Loaded(Protocol):
-    """A file that is open in its own runtime."""
+    """It is a file that is open in its own runtime."""
 
     side: int
 
@@ -90,7 +95,7 @@ class Exporter(ABC):
     def load(self, file: Path, threads: int) -> Loaded: ...
 
     def size(self, file: Path) -> int:
-        """The bytes that loading the file reads."""
+        """Returns the bytes that loading the file reads."""
         return file.stat().st_size
 
     def export(self, network: Network) -> tuple[dict[str, bytes], Logits]:
@@ -107,7 +112,7 @@ class Exporter(ABC):
                 raise MocnnError("ConversionFailed", f"Can't convert this network to {self.name}: {causes}") from None
             files = {name: (folder / name).read_bytes() for name in self.files if (folder / name).exists()}
         gap = np.abs(logits - network.logits).max()
-        if not (self.quantises or gap <= _TOLERANCE * max(1, np.abs(network.logits).max())):
+        if not (self.quantises or is_rounding(gap, network.logits)):
             raise MocnnError("ExportMismatch", f"Converting to {self.name} went wrong: a logit moved by {gap:.3g}.")
         return files, logits
 

@@ -22,7 +22,7 @@ _TINY = 1e-6
 
 
 class Usual(NamedTuple):
-    """Where the features of a model's own images lie: around their class's centre, and mostly along a few directions.
+    """It says where a model's own features lie: around their class's centre, and mostly along a few directions.
 
     With z = (features - mean) / scale, and y = z - (z @ directions.T * shortening) @ directions, the distance is the
     squared one from y to the nearest of `centres`.
@@ -40,21 +40,23 @@ class Usual(NamedTuple):
         mean, deviation = features.mean(axis=0), features.std(axis=0)
         scale = deviation + deviation.mean() / 10 + _TINY  # or a channel that is nearly dead would outweigh all
         standard = (features - mean) / scale
-        groups, centres = np.unique(labels, axis=0, return_inverse=True)[1].ravel(), []
-        for group, images in enumerate(np.bincount(groups)):
-            centres.append(standard[groups == group].mean(axis=0) * (images >= _IMAGES_AVERAGED))
-        offsets = standard - np.stack(centres)[groups]
+        groups = np.unique(labels, axis=0, return_inverse=True)[1].ravel()
+        centres = np.zeros((groups.max() + 1, len(mean)), standard.dtype)
+        for group in np.flatnonzero(np.bincount(groups) >= _IMAGES_AVERAGED):
+            centres[group] = standard[groups == group].mean(axis=0)
+        offsets = standard - centres[groups]
 
         count = min(_MOST_DIRECTIONS, len(features) // _IMAGES_AVERAGED, features.shape[1] // 2)
         _, lengths, directions = randomized_svd(offsets, max(1, count), random_state=0)
-        variances, total = lengths[:count] ** 2 / len(features), offsets.var(axis=0).sum()
+        # Both are taken about zero, as rare classes have no centres of their own and so shift the offsets' mean.
+        variances, total = lengths[:count] ** 2 / len(features), np.square(offsets).mean(axis=0).sum()
         elsewhere = (total - variances.sum()) / (len(mean) - count) + _RIDGE * total / len(mean) + _TINY
         directions, shortening = directions[:count], 1 - np.sqrt(elsewhere / np.maximum(variances, elsewhere))
         distinct = np.unique(centres, axis=0)
         return cls(mean, scale, directions, shortening, distinct - (distinct @ directions.T * shortening) @ directions)
 
     def against(self, own: Floats, unknown: Floats) -> tuple[Floats, float]:
-        """The weights and bias, on z, of the log odds that an image is one of the other things."""
+        """Returns the weights and bias, on z, of the log odds that an image is one of the other things."""
         standard = (np.concatenate([own, unknown]) - self.mean) / self.scale
         regression = LogisticRegression(C=0.01, class_weight="balanced", max_iter=1000)
         regression.fit(standard, np.arange(len(standard)) >= len(own))
@@ -62,6 +64,6 @@ class Usual(NamedTuple):
 
 
 def threshold(strangeness: Floats) -> float:
-    """What 95% of new images stay within, on average over samples of this size (split conformal prediction)."""
+    """Returns what 95% of new images stay within, on average over samples of this size (split conformal prediction)."""
     rank = min(math.ceil(PASSED * (len(strangeness) + 1)), len(strangeness))
     return max(float(np.sort(strangeness)[rank - 1]), _TINY)

@@ -14,11 +14,11 @@ from mocnn.documents.dataset import Split
 from mocnn.volumes.cases import Case, Volume, find_cases, read_case
 from mocnn.volumes.groups import find_groups
 from mocnn.volumes.resampling import Shape, shape_at
-from mocnn.volumes.splits import Entry, split_volumes
+from mocnn.volumes.splits import VolumeEntry, split_volumes
 
 
 class Item(NamedTuple):
-    """What is known of one volume, short of its voxels."""
+    """An item holds what is known of one volume, short of its voxels."""
 
     case: Case
     digest: str
@@ -36,7 +36,7 @@ class Item(NamedTuple):
 
 
 class Inventory:
-    """A source's volumes, and the digests in each split. A copy counts once."""
+    """An inventory lists a source's volumes, and the digests in each split. A copy counts once."""
 
     def __init__(self, items: list[Item], splits: dict[Split, list[str]]) -> None:
         self.items, self.splits = items, splits
@@ -66,7 +66,7 @@ def take_inventory(
         items.append(Item(case, digest, group, volume.scan.voxels.shape, volume.scan.spacing, labels))
     _check_channels(items)
     _check_one_spelling(items)
-    entries = [Entry(item.digest, item.group, is_healthy=not any(item.labels)) for item in items]
+    entries = [VolumeEntry(item.digest, item.group, is_healthy=not any(item.labels)) for item in items]
     return Inventory(items, split_volumes(entries, spec))
 
 

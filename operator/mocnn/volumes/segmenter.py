@@ -5,13 +5,13 @@ import math
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
 
 from mocnn.api.errors import InputError
 from mocnn.documents import cards
 from mocnn.documents.federated_card import FederatedCard
 from mocnn.documents.preprocessing import VolumePreprocessing
+from mocnn.scores.runtime import open_runtime
 from mocnn.store import keys
 from mocnn.volumes.nifti import Scan
 from mocnn.volumes.resampling import Shape, margins, network_input, resize, shape_at
@@ -23,13 +23,13 @@ _LEAST_WEIGHT = 0.001
 
 
 class Segmenter:
-    """Turns a scan into a mask on the same grid, which holds the label values that the model was trained on."""
+    """It turns a scan into a mask on the same grid, which holds the label values that the model was trained on."""
 
     def __init__(self, folder: Path) -> None:
         try:
             card = FederatedCard.from_bytes((folder / keys.CARD).read_bytes())
             content = (folder / cards.ONNX).read_bytes()
-            self._runtime = onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"])
+            self._runtime = open_runtime(content)
         except Exception:  # ONNX Runtime's errors share no other base
             raise InputError("InvalidModel", f"{folder} is not a whole model from `mocnn fetch`.") from None
         assert isinstance(card.preprocessing, VolumePreprocessing)

@@ -13,16 +13,16 @@ from mocnn.documents.dataset import SPLITS, Split
 _HASH_BYTES = 16
 
 
-class Entry(NamedTuple):
-    """What the split needs to know of one volume."""
+class VolumeEntry(NamedTuple):
+    """An entry holds what the split needs to know of one volume."""
 
     digest: str
     group: str
     is_healthy: bool
 
 
-def split_volumes(entries: Sequence[Entry], spec: DatasetSpec) -> dict[Split, list[str]]:
-    """The digests in each split."""
+def split_volumes(entries: Sequence[VolumeEntry], spec: DatasetSpec) -> dict[Split, list[str]]:
+    """Returns the digests in each split."""
     hashes = [bytes.fromhex(each.digest)[:_HASH_BYTES] for each in entries]
     by_kind = [Sample(each.digest, "healthy" if each.is_healthy else "labelled", group=each.group) for each in entries]
     same_patient = list(sharing([each.group for each in entries]))

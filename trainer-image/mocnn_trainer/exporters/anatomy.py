@@ -16,7 +16,7 @@ _LEVELS = 3
 """The last maps of so many sizes. A small network's last alone tell other things from its own less well."""
 
 
-class Head(NamedTuple):
+class PooledHead(NamedTuple):
     """The logits are `weights` times the mean of the tensor `maps` over its places, plus `bias`."""
 
     maps: str
@@ -25,7 +25,10 @@ class Head(NamedTuple):
 
 
 class Anatomy:
-    """What a traced classifier is made of. It goes by shapes and behaviour, and so serves every family."""
+    """An anatomy says what a traced classifier is made of.
+
+    It goes by shapes and behaviour, and so serves every family.
+    """
 
     def __init__(self, classifier: onnx.ModelProto) -> None:
         self.classifier = classifier
@@ -42,7 +45,7 @@ class Anatomy:
 
     @property
     def features(self) -> list[str]:
-        """The tensors whose channels describe an image, in order. It is empty for a graph of no known form."""
+        """Returns the tensors whose channels describe an image, in order. It is empty for a graph of no known form."""
         taken = [node.input[0] for node in self._nodes if node.op_type in ("Conv", *_POOLS)]
         last_of_size = {self.shapes[name][1]: name for name in taken if _is_grid(self.shapes[name])}
         # The first layer takes pixels, of which the model's files must keep nothing.
@@ -50,7 +53,7 @@ class Anatomy:
         last = [self.head.maps] if self.head else [name for name in into_layers[-1:] if len(self.shapes[name]) == 1]
         return [*(name for name in last_of_size.values() if name not in last), *last][-_LEVELS:]
 
-    def _head(self) -> Head | None:
+    def _head(self) -> PooledHead | None:
         pool = next((node for node in reversed(self._nodes) if node.op_type in _POOLS), None)
         if not pool or not (pooled_shape := self.shapes.get(pool.output[0])):
             return None
@@ -63,7 +66,7 @@ class Anatomy:
             logits = self._from_pool(pool.output[0], inputs.reshape(-1, *pooled_shape))
             bias, weights, tried = logits[0], logits[1 : -len(trials)] - logits[0], logits[-len(trials) :]
             if np.abs(trials @ weights + bias - tried).max() <= 1e-3 * np.abs(tried).max():
-                return Head(pool.input[0], weights.T, bias)
+                return PooledHead(pool.input[0], weights.T, bias)
         return None
 
     def _from_pool(self, pooled: str, values: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -77,10 +80,10 @@ class Anatomy:
 
 
 def _is_grid(shape: list[int]) -> bool:
-    """Of features: three channels are the image's own."""
+    """A grid is of features, and three channels are the image's own."""
     return len(shape) == 3 and shape[0] > 3 and shape[1] == shape[2] > 1
 
 
 def _is_tokens(shape: list[int]) -> bool:
-    """A pretrained transformer's, as a map that is one place wide."""
+    """A pretrained transformer's tokens form a map that is one place wide."""
     return len(shape) == 3 and shape[1] >= 4 and shape[2] == 1

@@ -17,6 +17,7 @@ from mocnn.documents.assets import Asset
 from mocnn.documents.cards import Calibration
 from mocnn.documents.files import Checksum
 from mocnn.documents.preprocessing import Preprocessing
+from mocnn.exporters.base import is_rounding
 from mocnn.families.base import FAMILIES
 from mocnn.scores.runtime import open_runtime
 from mocnn.store import keys
@@ -25,11 +26,13 @@ from mocnn_trainer.exporters.raw import raw_graph, reference_image
 from mocnn_trainer.tasks.assets import asset_file
 
 OPSET = 18
-_TOLERANCE = 1e-3
 
 
 class Export:
-    """The files of one model, by name. The network is traced once, and every ONNX file is made from that graph."""
+    """An export holds the files of one model, by name.
+
+    The network is traced once, and every ONNX file is made from that graph.
+    """
 
     def __init__(self, model: nn.Module, input_shape: tuple[int, ...], classes: list[str]) -> None:
         self._model = model.cpu().eval().to(memory_format=torch.contiguous_format)
@@ -40,18 +43,18 @@ class Export:
         self._runtime = open_runtime(self.files[cards.ONNX])
 
     def logits(self, inputs: Tensor) -> NDArray[np.float32]:
-        """The network's own, before any calibration."""
+        """Returns the network's own, before any calibration."""
         logits: NDArray[np.float32] = self._runtime.run(None, {"images": inputs.contiguous().numpy()})[0]
         return logits
 
     def check(self, inputs: Tensor) -> float:
-        """The largest gap between ONNX Runtime's logits and torch's. Raises if it is more than rounding."""
+        """Returns the largest gap between ONNX Runtime's logits and torch's. Raises if it is more than rounding."""
         with torch.no_grad():
             expected = self._model(inputs).numpy()
         if not np.isfinite(expected).all():
             raise PermanentError("Diverged", "The trained model answers NaN. Lower its learning rate.")
         difference = float(np.abs(self.logits(inputs) - expected).max())
-        if not difference <= _TOLERANCE * max(1, np.abs(expected).max()):
+        if not is_rounding(difference, expected):
             raise PermanentError("ExportMismatch", f"The ONNX model's logits differ from torch's by {difference:.3g}.")
         return difference
 
@@ -61,7 +64,7 @@ class Export:
         calibration: Calibration | None = None,
         thresholds: list[float] | None = None,
     ) -> None:
-        """Complete an image classifier: calibrate it, and add the raw model with its reference input and output."""
+        """Completes an image classifier: calibrates it, and adds the raw model with its reference input and output."""
         if calibration and calibration.temperature != 1:
             _adjust_logits(self.graph.graph, "Div", "temperature", calibration.temperature)
         if calibration and calibration.offsets:
@@ -88,7 +91,7 @@ class Export:
             ).SerializeToString()
 
     def add_code(self, family: str, asset: Asset | None, context: Context) -> None:
-        """Keep a user's own file with the model, as PyTorch can't load the weights without it."""
+        """Keeps a user's own file with the model, as PyTorch can't load the weights without it."""
         if FAMILIES[family].runs_users_code and (file := asset_file(asset, context)):
             self.files[cards.CODE] = file.read_bytes()
 

@@ -7,10 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import torch
-
 from mocnn.api.errors import BlockedError, InputError, MocnnError
-from mocnn_trainer.context import PermanentError
+from mocnn_trainer.context import PermanentError, is_out_of_memory
 
 log = logging.getLogger(__name__)
 
@@ -67,14 +65,14 @@ def _nameless(error: Exception) -> Exception:
     if isinstance(error, MocnnError):
         return error if error.reason in _NAMELESS_REASONS else _summary(error)
     log.error("The site crashed", exc_info=error)
-    if isinstance(error, MemoryError | torch.OutOfMemoryError) or "can't allocate memory" in str(error):
+    if is_out_of_memory(error):
         return MemoryError()
     place = traceback.extract_tb(error.__traceback__)[-1]
     return MocnnError("TrainerCrashed", f"{type(error).__name__} in {place.name}, line {place.lineno}. {_SEE_THE_LOG}")
 
 
 def _summary(error: MocnnError) -> MocnnError:
-    """Of the class that decides whether the site is tried again. A subclass may take other arguments."""
+    """The summary is of the class that decides whether the site is tried again. A subclass may take other arguments."""
     log.error("%s: %s", error.reason, error.message)
     kind = next(each for each in (InputError, BlockedError, PermanentError, MocnnError) if isinstance(error, each))
     message = f"{error.nameless or 'It could not go on.'} {_SEE_THE_LOG}"

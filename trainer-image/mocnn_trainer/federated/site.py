@@ -22,6 +22,7 @@ from mocnn_trainer.federated.network import build, load, recipe_of, weights_of
 from mocnn_trainer.federated.schema import check_fit
 from mocnn_trainer.federated.server import Reply
 from mocnn_trainer.training.data import Batch
+from mocnn_trainer.training.device import autocast
 from mocnn_trainer.training.loop import Loop
 from mocnn_trainer.training.tensors import Weights
 
@@ -29,7 +30,7 @@ Forward = Callable[[Tensor], Tensor]
 
 
 class RawScore(NamedTuple):
-    """The fields of a Score, whose loss may not be finite."""
+    """It has the fields of a Score, whose loss may not be finite."""
 
     loss: float
     metric: float
@@ -37,7 +38,7 @@ class RawScore(NamedTuple):
 
 
 class SiteDataset(Protocol):
-    """A site's own data."""
+    """It serves a site's own data."""
 
     offer: DataSchema
     findings: Findings
@@ -48,7 +49,7 @@ class SiteDataset(Protocol):
     def size(self, split: Split) -> int: ...
 
     def steps(self, local: LocalTraining) -> int:
-        """In one epoch."""
+        """Returns the steps in one epoch."""
 
     def epoch(self, local: LocalTraining, seed: int, number: int) -> Iterator[Batch]: ...
 
@@ -61,11 +62,11 @@ class Classified(Protocol):
     """A dataset with one class for each example can calibrate a network too."""
 
     def outputs(self, forward: Forward, split: Split, local: LocalTraining) -> tuple[Tensor, Tensor]:
-        """The logits and the labels."""
+        """Returns the logits and the labels."""
 
 
 class Site:
-    """Trains and scores one network on its own data. No later call can change which network that is."""
+    """It trains and scores one network on its own data. No later call can change which network that is."""
 
     def __init__(
         self,
@@ -153,6 +154,6 @@ class Site:
     @torch.no_grad()
     def _forward(self, inputs: Tensor) -> Tensor:
         self._heartbeat()
-        with torch.autocast(self._device.type, self._precision, enabled=self._precision is not None):
+        with autocast(self._device, self._precision):
             logits: Tensor = self._model(inputs)
         return logits.float()

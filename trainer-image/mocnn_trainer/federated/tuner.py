@@ -20,39 +20,40 @@ _REACH = 1.5
 
 
 class Mix(NamedTuple):
-    """One way to aggregate a round's updates."""
+    """A mix is one way to aggregate a round's updates."""
 
     server_rate: float
     scores: dict[str, float]
 
 
-class Range(NamedTuple):
-    """The values that one variable may take."""
+class ScaledRange(NamedTuple):
+    """It spans the values that one variable may take."""
 
     low: float
     high: float
     scale: Literal["log", "linear"]
 
     def at(self, place: float) -> float:
-        """From its low end at 0 to its high end at 1."""
+        """It goes from its low end at 0 to its high end at 1."""
         if self.scale == "log":
             return float(self.low * (self.high / self.low) ** place)
         return self.low + (self.high - self.low) * place
 
 
 class Tuner:
-    """Draws each round's hyperparameters from the agent, if there is one, and hands it the rewards."""
+    """It draws each round's hyperparameters from the agent, if there is one, and hands it the rewards."""
 
     def __init__(self, plan: FederationPlan) -> None:
         self._plan, tuning, local = plan, plan.tuning, plan.local
         lowest, highest = (plan.server.rate * multiple for multiple in recipe_of(plan.network).server_rates)
         self._ranges = [
             _given_or(
-                tuning.learning_rate, Range(local.learning_rate / _REACH, local.learning_rate * _REACH, tuning.scale)
+                tuning.learning_rate,
+                ScaledRange(local.learning_rate / _REACH, local.learning_rate * _REACH, tuning.scale),
             ),
-            _given_or(tuning.local_epochs, Range(local.epochs / 2, local.epochs * 2, tuning.scale)),
-            _given_or(tuning.server_learning_rate, Range(lowest, highest, tuning.scale)),
-            *[_given_or(tuning.scores, Range(-8, 16, "linear"))] * len(plan.sites),
+            _given_or(tuning.local_epochs, ScaledRange(local.epochs / 2, local.epochs * 2, tuning.scale)),
+            _given_or(tuning.server_learning_rate, ScaledRange(lowest, highest, tuning.scale)),
+            *[_given_or(tuning.scores, ScaledRange(-8, 16, "linear"))] * len(plan.sites),
         ]
         self.agent = (
             None if tuning.agent == "none" else AGENTS[tuning.agent](len(self._ranges), _SITE_VARIABLES, tuning)
@@ -60,7 +61,7 @@ class Tuner:
 
     @property
     def may_move_the_range(self) -> bool:
-        """That of the sites' rate. One that the user gave stays where it is."""
+        """It is the range of the sites' rate. One that the user gave stays where it is."""
         tuning = self._plan.tuning
         return bool(self.agent and tuning.agent_learning_rate and not tuning.learning_rate)
 
@@ -83,7 +84,7 @@ class Tuner:
         ]
 
     def reward(self, rewards: list[float]) -> None:
-        """One for each of the last trials."""
+        """It takes one for each of the last trials."""
         if self.agent:
             self.agent.learn(self._actions, torch.tensor(rewards))
 
@@ -101,7 +102,7 @@ class Tuner:
         return self._plan.tuning.mixes or max(1, updates - 2)
 
     def _draw(self, number: int) -> Tensor:
-        """The same for the same round and policy, so a restart repeats it."""
+        """It is the same for the same round and policy, so a restart repeats it."""
         assert self.agent
         seed = int(np.random.default_rng([self._plan.seed, number]).integers(2**62))
         return self.agent.act(torch.Generator().manual_seed(seed))
@@ -111,5 +112,5 @@ class Tuner:
         return [each.at(place) for each, place in zip(self._ranges, places, strict=True)]
 
 
-def _given_or(span: Span | None, default: Range) -> Range:
+def _given_or(span: Span | None, default: ScaledRange) -> ScaledRange:
     return default._replace(low=span.min, high=span.max) if span else default

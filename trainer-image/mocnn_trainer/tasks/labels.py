@@ -15,9 +15,9 @@ from mocnn.store import keys
 from mocnn.tasks.labels import CheckLabels
 from mocnn_trainer.context import Context
 from mocnn_trainer.exporters.pictures import Gallery
-from mocnn_trainer.exporters.samples import Samples
+from mocnn_trainer.exporters.samples import SplitSamples
 from mocnn_trainer.families.base import Classifier
-from mocnn_trainer.labels.verdict import Verdict
+from mocnn_trainer.labels.verdict import Verdict, doubts_in
 from mocnn_trainer.labels.views import judge_by_views
 from mocnn_trainer.training.data import load_dataset
 from mocnn_trainer.training.device import open_device
@@ -31,10 +31,9 @@ def check(task: CheckLabels, context: Context) -> LabelCheck:
     open_device(context.device)
     shape, dataset = task.shape, load_dataset(task.shape.dataset_digest, context)
     size = min(FAMILIES[shape.family].input_size(shape.architecture, dataset.image_size), dataset.image_size)
-    splits = {split: Samples.load(dataset, split, size, context) for split in SPLITS}
+    splits = {split: SplitSamples.load(dataset, split, size, context) for split in SPLITS}
     judged = _judge(task, dataset, list(splits.values()), context)
-    doubted = [(verdict.split, doubt) for verdict in judged for doubt in verdict.doubts]
-    doubted.sort(key=lambda each: each[1].label_probability)
+    doubted = doubts_in(judged)
 
     gallery = Gallery(problem_of(shape.metric), dataset, context)
     content = _suspects(doubted[:MOST_SUSPECTS], splits, dataset.classes, gallery).to_bytes()
@@ -44,7 +43,7 @@ def check(task: CheckLabels, context: Context) -> LabelCheck:
     return LabelCheck(judge=shape.architecture, checked=len(judged), suspects=len(doubted), file=file)
 
 
-def _judge(task: CheckLabels, dataset: Dataset, splits: list[Samples], context: Context) -> list[Verdict]:
+def _judge(task: CheckLabels, dataset: Dataset, splits: list[SplitSamples], context: Context) -> list[Verdict]:
     deadline = time.monotonic() + task.seconds
     if isinstance(task.judge, Teacher):
         from mocnn_trainer.labels.folds import judge_by_folds  # timm is slow to import
@@ -56,7 +55,7 @@ def _judge(task: CheckLabels, dataset: Dataset, splits: list[Samples], context: 
 
 
 def _suspects(
-    doubted: list[tuple[Split, Disagreement]], splits: dict[Split, Samples], classes: list[str], gallery: Gallery
+    doubted: list[tuple[Split, Disagreement]], splits: dict[Split, SplitSamples], classes: list[str], gallery: Gallery
 ) -> Suspects:
     def name(number: int | None, doubt: Disagreement) -> str:
         return f"no {classes[doubt.subject[0]]}" if number is None else classes[number]

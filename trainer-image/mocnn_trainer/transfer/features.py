@@ -19,7 +19,7 @@ from mocnn.families.pretrained import Variant
 from mocnn.store import keys
 from mocnn_trainer.context import Context
 from mocnn_trainer.training.data import Images
-from mocnn_trainer.training.device import inference_precision
+from mocnn_trainer.training.device import autocast, inference_precision
 from mocnn_trainer.training.tensors import cpu_copies
 from mocnn_trainer.transfer.crops import whole_images
 from mocnn_trainer.transfer.stages import Backbone
@@ -32,12 +32,8 @@ _BATCHES_PER_LOG_LINE = 32
 _INT8_IMAGES, _INT8_WEIGHTS, _INT8_SPEED_UP = 1500, 10_000_000, 1.5
 
 
-def autocast(device: torch.device, precision: torch.dtype | None) -> torch.autocast:
-    return torch.autocast(device.type, precision, enabled=precision is not None)
-
-
 class Extractor:
-    """Runs images through a backbone as it stands, and pools what its last stages put out."""
+    """It runs images through a backbone as it stands, and pools what its last stages put out."""
 
     def __init__(self, backbone: Backbone, context: Context) -> None:
         self._backbone, self._context, self._device = backbone, context, torch.device(context.device)
@@ -99,7 +95,7 @@ class Extractor:
 
 
 class FeatureCache:
-    """One frozen network's features: a row for each training, validation and unlabelled image, in that order."""
+    """It stores a frozen network's features of the training, validation and unlabelled images, in that order."""
 
     def __init__(self, variant: Variant, asset: Asset, dataset: Dataset, context: Context) -> None:
         side = variant.resolution or dataset.image_size
@@ -107,7 +103,7 @@ class FeatureCache:
         self._key, self._dataset, self._context = keys.features(dataset.digest, self._network), dataset, context
 
     def load(self) -> Tensor | None:
-        """None if they are missing or damaged."""
+        """Returns None if they are missing or damaged."""
         return self._load(self._key)
 
     def _load(self, key: str) -> Tensor | None:

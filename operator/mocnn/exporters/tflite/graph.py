@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 @dataclass(eq=False)
 class Value:
-    """A tensor, with what it held when the graph was traced."""
+    """A value is a tensor, with what it held when the graph was traced."""
 
     array: NDArray[Any]
     is_constant: bool = False
@@ -23,7 +23,7 @@ class Value:
 
 @dataclass(eq=False)
 class Node:
-    """One operation, which has one result."""
+    """A node is one operation, which has one result."""
 
     op: str
     inputs: list[Value]
@@ -31,7 +31,7 @@ class Node:
     attributes: dict[str, Any] = field(default_factory=dict)
 
     def constant(self, position: int, default: Any = None) -> Any:
-        """The input at that position, or the default if it was left out."""
+        """Returns the input at that position, or the default if it was left out."""
         if position >= len(self.inputs) or not self.inputs[position].array.size:
             return default
         if not self.inputs[position].is_constant:
@@ -40,8 +40,8 @@ class Node:
 
 
 @dataclass
-class Graph:
-    """Nodes in the order in which they run."""
+class TracedGraph:
+    """It holds nodes in the order in which they run."""
 
     images: Value
     nodes: list[Node]
@@ -55,7 +55,7 @@ class Graph:
         return readers[0] if len(readers) == 1 and value is not self.logits else None
 
 
-def trace(onnx_file: bytes, side: int) -> Graph:
+def trace(onnx_file: bytes, side: int) -> TracedGraph:
     """Runs the graph once on noise. A node whose result doesn't depend on the pixels becomes a constant."""
     model = onnx.load_from_string(onnx_file)
     images = Value(np.random.default_rng(0).random((1, 3, side, side), np.float32))
@@ -74,7 +74,7 @@ def trace(onnx_file: bytes, side: int) -> Graph:
                 Node(each.op_type, inputs.copy(), output, attributes | {"earlier": outputs[:position]})
                 for position, output in enumerate(outputs if each.op_type == "Split" else outputs[:1])
             ]
-    return Graph(images, nodes, values["logits"])
+    return TracedGraph(images, nodes, values["logits"])
 
 
 def _every_result(model: onnx.ModelProto, images: NDArray[np.float32]) -> dict[str, NDArray[Any]]:
