@@ -7,9 +7,10 @@ from tests.support.world import DATASET, World
 TAGGED = DATASET.model_copy(update={"multi_label": True, "sizes": {"train": 70, "validation": 16, "test": 7}})
 
 
-def test_a_multi_label_search_trains_for_mean_average_precision():
-    world = World(dataset=TAGGED)
-    world.finish()
+@pytest.mark.parametrize("algorithm", ["guided", "omopso", "random"])
+def test_every_algorithm_trains_for_mean_average_precision(algorithm):
+    world = World(dataset=TAGGED, search={"algorithm": algorithm})
+    assert world.finish().phase == "Succeeded"
     plans = [each.task.plan for each in world.tasks.values() if each.task.kind == "train"]
     assert {plan.shape.metric for plan in plans} == {"meanAveragePrecision"}
 

@@ -23,12 +23,20 @@ from mocnn.scores.runtime import open_runtime
 from mocnn.store import DirectoryStore, keys
 from mocnn.tasks.augmentation import TryAugmentations
 from mocnn.tasks.labels import CheckLabels
+from mocnn_trainer.families import custom
 from mocnn_trainer.loading import load_model
 from tests.support.pictures import write_folder
-from tests.support.tasks import perform, prepare_source, publish_task, train_task
+from tests.support.tasks import context_for, perform, prepare_source, publish_task, train_task
 from tests.support.tiles import CLASSES, tiled, write_tiles
 
 RESNET = {"family": "resnet", "architecture": Architecture(blocks=[{"layers": 1, "width": n} for n in (16, 32)])}
+CUSTOM = """\
+from torch import nn
+
+def build(*, classes, image_size, width):
+    convolutions = nn.Conv2d(3, width, 3), nn.BatchNorm2d(width), nn.ReLU(), nn.Conv2d(width, width, 3), nn.ReLU()
+    return nn.Sequential(*convolutions, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(width, classes))
+"""
 
 
 class Tagger:
@@ -73,6 +81,24 @@ def test_the_papers_recipe_learns_several_labels(tagger):
     assert perform(task, tagger.store).accuracy > 0.75
 
 
+@pytest.mark.parametrize(
+    ("family", "block"),
+    [("densenet", {"layers": 2, "growth": 12}), ("mobilenet", {"layers": 1, "width": 24, "expansion": 2, "kernel": 3})],
+)
+def test_the_other_families_of_blocks_learn_several_labels(tagger, family, block):
+    shape = {"family": family, "architecture": Architecture(blocks=[block] * 2)}
+    task = train_task(tagger.dataset, epochs=6, metric="meanAveragePrecision", **shape)
+    assert perform(task, tagger.store).accuracy > 0.7
+
+
+def test_a_custom_model_learns_several_labels(tagger, tmp_path):
+    code = write_folder(tmp_path / "code", {"nets.py": CUSTOM.encode()}) / "nets.py"
+    asset = custom.fetch(f"{code}:build", context_for(tagger.training, tagger.store))
+    shape = {"family": "custom", "architecture": Architecture(variables={"width": 32}), "asset": asset}
+    task = train_task(tagger.dataset, epochs=8, metric="meanAveragePrecision", **shape)
+    assert perform(task, tagger.store).accuracy > 0.7
+
+
 def test_the_augmentation_trial_takes_several_labels(tagger):
     choice = perform(TryAugmentations(dataset_digest=tagger.dataset.digest), tagger.store)
     assert choice.accuracies["none"] > 0.7
@@ -97,6 +123,12 @@ def test_every_onnx_file_carries_the_thresholds(tagger):
 def test_a_raw_file_gives_the_sigmoid_of_the_calibrated_logits(tagger, name):
     (probabilities,) = open_runtime(tagger.file(name)).run(["probabilities"], {"image": tagger.squares[0]})[0]
     assert probabilities == pytest.approx(expit(tagger.logits()[0]), abs=1e-4)
+
+
+def test_the_raw_int8_file_gives_each_class_its_own_probability(tagger):
+    runtime = open_runtime(tagger.file(cards.RAW_INT8_ONNX))
+    probabilities = np.concatenate([runtime.run(None, {"image": square})[0] for square in tagger.squares])
+    assert np.abs(probabilities - expit(tagger.logits())).mean() < 0.02
 
 
 def test_the_reference_holds_the_thresholds(tagger):

@@ -56,7 +56,8 @@ class Layout(Spec):
     label_column: Text | None = None
     """The table's column that holds the class."""
     multi_label: bool | None = None
-    """Whether an image has any number of classes. By default it has one, unless a table can mean nothing else."""
+    """Whether an image has any number of classes, which a federation refuses. By default it has one, unless a table
+    can mean nothing else."""
     label_separator: Text | None = None
     """What parts the classes in one cell of a multi-label table. By default it is found."""
     group_column: Text | None = None

@@ -3,7 +3,6 @@
 import hashlib
 import logging
 import math
-import os
 import statistics
 import time
 from collections import deque
@@ -17,6 +16,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from mocnn.api.errors import InputError
+from mocnn.cores import allotted_cores
 from mocnn.datasets.collection import Collection, Sample, invalid, some
 from mocnn.datasets.related.thumbnails import Thumbnail, Thumbnails
 from mocnn.datasets.scratch import Squares
@@ -168,7 +168,7 @@ def decode_each(
             raise InputError("DatasetTooLarge", f"{sample.path} {problem}", nameless=f"An image {problem}") from None
 
     def chunks() -> Iterator[list[tuple[Sample, T | UnusableImageError]]]:
-        threads = max(2, int(os.environ.get("OMP_NUM_THREADS", 2)))
+        threads = max(2, allotted_cores())
         ahead: deque[Future[list[tuple[Sample, T | UnusableImageError]]]] = deque()
         with ThreadPoolExecutor(threads) as pool:
             for start in range(0, len(samples), _CHUNK):

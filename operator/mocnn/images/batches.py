@@ -1,11 +1,12 @@
 """Works through images in batches, on every core."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import count, islice
 from typing import TypeVar
+
+from mocnn.cores import usable_cores
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -18,7 +19,7 @@ def in_batches(work: Callable[[list[Item]], list[Result]], items: Iterable[Item]
 
     Threads are enough, as Pillow and ONNX Runtime release the GIL.
     """
-    threads, rest = _cores(), iter(items)
+    threads, rest = usable_cores(), iter(items)
     pool = ThreadPoolExecutor(threads)
     ahead: deque[Future[list[Result]]] = deque()
     # The first batches are small, so that a few images are shared out too.
@@ -32,10 +33,3 @@ def in_batches(work: Callable[[list[Item]], list[Result]], items: Iterable[Item]
             yield from future.result()
     finally:
         pool.shutdown(cancel_futures=True)
-
-
-def _cores() -> int:
-    """Returns this process's share of them."""
-    given = os.environ.get("OMP_NUM_THREADS", "")
-    own = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return (int(given) if given.isdecimal() else 0) or own

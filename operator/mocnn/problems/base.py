@@ -91,10 +91,6 @@ class Classification(Problem):
         """Returns the 95% interval of the score. The shots of a scene count as one draw."""
 
     @abstractmethod
-    def gain_interval(self, truth: Targets, before: Outputs, after: Outputs, scenes: Labels) -> tuple[float, float]:
-        """Returns the 95% interval of a change in score on the same images."""
-
-    @abstractmethod
     def expected_loss(self, calibrated: Outputs, other: Outputs) -> float:
         """Returns the score that the other probabilities give up, if the first are true. Labels would be noisier."""
 

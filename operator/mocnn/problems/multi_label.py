@@ -54,6 +54,7 @@ class MultiLabel(Classification):
         return precision.interval(truth, outputs, np.arange(len(truth)) if scenes is None else scenes)
 
     def gain_interval(self, truth: Targets, before: Outputs, after: Outputs, scenes: Labels) -> tuple[float, float]:
+        """Returns the 95% interval of a change in score on the same images."""
         return precision.gain_interval(truth, before, after, scenes)
 
     def expected_loss(self, calibrated: Outputs, other: Outputs) -> float:

@@ -42,10 +42,6 @@ class SingleLabel(Classification):
     def interval(self, truth: Targets, outputs: Outputs, scenes: Labels | None = None) -> tuple[float, float]:
         return accuracy.interval(truth, self.answers(outputs), self.metric, scenes)
 
-    def gain_interval(self, truth: Targets, before: Outputs, after: Outputs, scenes: Labels) -> tuple[float, float]:
-        """It is of plain accuracy, whichever the metric."""
-        return accuracy.gain_interval(self.answers(before) == truth, self.answers(after) == truth, scenes)
-
     def expected_loss(self, calibrated: Outputs, other: Outputs) -> float:
         return float(calibrated.max(axis=1).mean() - self.belief(self.answers(other), calibrated).mean())
 
