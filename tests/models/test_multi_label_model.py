@@ -83,7 +83,10 @@ def test_the_papers_recipe_learns_several_labels(tagger):
 
 @pytest.mark.parametrize(
     ("family", "block"),
-    [("densenet", {"layers": 2, "growth": 12}), ("mobilenet", {"layers": 1, "width": 24, "expansion": 2, "kernel": 3})],
+    [
+        ("densenet", {"layers": 2, "growthRate": 12}),
+        ("mobilenet", {"layers": 1, "width": 24, "expansion": 2, "kernelSize": 3}),
+    ],
 )
 def test_the_other_families_of_blocks_learn_several_labels(tagger, family, block):
     shape = {"family": family, "architecture": Architecture(blocks=[block] * 2)}
