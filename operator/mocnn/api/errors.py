@@ -24,7 +24,7 @@ class InputError(MocnnError):
 INPUT_REASONS = {
     *("DatasetChanged", "DatasetTooLarge", "InvalidDataset", "SourceNotFound", "SourceUnreadable", "ObjectArchived"),
     *("ImagesTooSmall", "InvalidModel", "NoSuchNetwork", "NothingFits", "SitesDisagree", "TimeLimitTooShort"),
-    "WeightsUnavailable",
+    *("InvalidSpec", "WeightsUnavailable"),
 }
 """The reasons for which a resource fails through an InputError."""
 

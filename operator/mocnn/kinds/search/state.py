@@ -110,8 +110,9 @@ class SearchState(State):
         asked_for_paper = "paper" in (spec.training.recipe, spec.final_training.recipe)
         default = self.default_final_recipe or followed.recipe or "fast"
         final = spec.final_training.resolved(default, followed, asked_for_paper=asked_for_paper)
-        search = spec.search
-        if not search.metric and self.spec.search.metric == "accuracy":  # which earlier releases took by default
+        search, is_multi_label = spec.search, self.dataset and self.dataset.multi_label
+        # Earlier releases took accuracy by default, and knew no multi-label data.
+        if not search.metric and self.spec.search.metric == "accuracy" and not is_multi_label:
             search = search.model_copy(update={"metric": "accuracy"})
         space, wider = spec.space, spec.space.for_gpu()
         if wider == self.spec.space if self.preparation.attempts else spec.trainer.uses_gpu:
