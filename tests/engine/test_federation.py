@@ -9,7 +9,7 @@ from mocnn.engine.prune import prunable
 from mocnn.kinds.federation.state import FederationState
 from mocnn.kube.jobs.manifest import TrainerImage, build_job
 from mocnn.store import keys
-from tests.support.specs import blocks
+from tests.support.specs import blocks, dense
 from tests.support.world import Federation, World
 
 SITES = [
@@ -133,6 +133,23 @@ def test_a_pretrained_network_from_a_search_comes_with_its_weights_and_its_resol
     assert network.architecture == cheapest
     assert network.asset.name == "tiny.in1k"
     assert network.image_size == cheapest.variables["resolution"]
+
+
+def test_a_search_with_no_candidates_has_no_network_to_give():
+    known = {"name": "known", "architecture": dense([2, 8, 2, 8]).plain()}
+    search = World("search", search={"generations": 0}, models=[known])
+    search.finish()
+    world = Federation(search.store, model={"fromSearch": {"name": "test"}})
+    world.searches["test"] = "search"
+    assert world.step().reason == "NoSuchNetwork"
+
+
+def test_a_search_of_no_generations_is_waited_for_while_its_candidates_train():
+    search = World("search", search={"generations": 0}, models=[{"name": "small", "maxFlops": "300K"}])
+    search.begin()
+    world = Federation(search.store, model={"fromSearch": {"name": "test"}})
+    world.searches["test"] = "search"
+    assert world.step().reason == "WaitingForSearch"
 
 
 def test_a_search_that_has_failed_is_told_from_one_that_has_not_ended():

@@ -42,7 +42,7 @@ def _network_from_search(model: ModelSpec, supervisor: Supervisor) -> Network | 
     assert model.from_search
     uid = supervisor.runner.find(SearchState.kind, model.from_search.name)
     search = supervisor.store.load(keys.state(uid, SearchState.kind), SearchState) if uid else None
-    if not search or search.phase not in (Phase.SUCCEEDED, Phase.TRAINING_MODELS):
+    if not search or not _has_its_front(search):
         message = f"The ArchitectureSearch {model.from_search.name}, which model.fromSearch names, {_standing(search)}."
         return Cause(reason=WAITING_FOR_SEARCH, message=message)
     assert search.dataset
@@ -57,6 +57,12 @@ def _network_from_search(model: ModelSpec, supervisor: Supervisor) -> Network | 
         asset=search.shape(architecture).asset,
         fit=search.dataset.fit or "pad",
     )
+
+
+def _has_its_front(search: SearchState) -> bool:
+    """A search of no generations is training its models from the start, and their candidates first."""
+    is_training = any(candidate.required and candidate.is_open for candidate in search.candidates)
+    return search.phase is Phase.SUCCEEDED or (search.phase is Phase.TRAINING_MODELS and not is_training)
 
 
 def _standing(search: SearchState | None) -> str:

@@ -77,13 +77,14 @@ def exact_front(state: SearchState) -> list[FrontMember]:
 
 
 def select(state: SearchState, selection: Selection) -> Architecture:
-    """From a search that has ended."""
+    """Returns the network that a search which has ended has for the selection. Raises InputError if it has none."""
     if selection.candidate:
         if found := next((each for each in state.candidates if each.id == selection.candidate), None):
             return state.architecture(found)
         raise InputError("NoSuchNetwork", f"The search has no candidate {selection.candidate}. See `mocnn front`.")
 
-    everyone = scored(state)
+    if not (everyone := scored(state)):
+        raise InputError("NoSuchNetwork", "The search trained no candidate to pick from.")
     known = zip(*(each.candidate.shipped.file_for(selection).figures for each in everyone), strict=True)
     if any(cap and not any(figures) for cap, figures in zip(selection.device_caps, known, strict=False)):
         raise InputError("NoSuchNetwork", "The search has no figures for that cap. Give it to one of its models first.")
