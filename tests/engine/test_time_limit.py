@@ -192,6 +192,12 @@ def test_the_time_left_counts_down_during_one_long_training():
     assert minutes == [minutes[0], minutes[0] - 1, minutes[0] - 2]
 
 
+def test_no_time_is_said_to_be_left_once_the_limit_has_passed():
+    world = Clockwork(timeLimit="5m", models=MODELS[:1])
+    world.play(until=lambda _: world.started("publish"))
+    assert [world.step(60).time_left for _ in range(5)][-1] is None
+
+
 def test_a_pause_is_not_counted_as_pace():
     worlds = [Clockwork(2, parallelism=1, search={"algorithm": "random"}) for _ in range(2)]
     worlds[0].play(until=lambda status: status.trained == 2)

@@ -38,7 +38,7 @@ def forecast(state: SearchState, now: datetime) -> Forecast:
     deadline = read_at + timedelta(seconds=budget.left) if spec.time_limit and not spec.suspend else None
     recent = [each for each in state.candidates[-_RECENT:] if each.plan and each.result]
     if not recent or state.phase in (Phase.SUSPENDED, Phase.PREPARING):
-        return Forecast(done, done + len(under_way) + queued + models, deadline and _not_past(deadline, now))
+        return Forecast(done, done + len(under_way) + queued + models, _unless_past(deadline, now))
 
     each_candidate = fmean(budget.seconds_left(each, now) for each in recent)
     running = sum(bool(each.current and each.current.running_since) for each in under_way)
@@ -52,10 +52,10 @@ def forecast(state: SearchState, now: datetime) -> Forecast:
     unpicked = 0 if state.ending else models
     work = sum(seconds) + queued * each_candidate
     left = max([work / slots, *seconds]) + each_pick * math.ceil(unpicked / slots) + budget.for_publishing
-    finish = min(filter(None, (minute + timedelta(seconds=left), deadline)))
+    finish = min(filter(None, (minute + timedelta(seconds=max(left, 60)), deadline)))
     gpu_hours = (state.gpu_seconds(minute) + work + each_pick * unpicked) / 3600 if state.gpu_seconds(now) else None
     total = done + len(under_way) + queued + models
-    return Forecast(done, total, _not_past(finish, now), gpu_hours and round(gpu_hours, 4))
+    return Forecast(done, total, _unless_past(finish, now), gpu_hours and round(gpu_hours, 4))
 
 
 def seconds_spent(state: SearchState) -> int | None:
@@ -65,7 +65,7 @@ def seconds_spent(state: SearchState) -> int | None:
     return round((max(moments) - min(moments)).total_seconds()) if moments else None
 
 
-def _not_past(finish: datetime, now: datetime) -> datetime:
-    """Overdue work is expected within the next minute or two, which outlasts the wait for the next pass."""
-    soonest = now.replace(second=0, microsecond=0) + timedelta(minutes=2)
-    return finish.replace(microsecond=0) if finish > now else soonest
+def _unless_past(finish: datetime | None, now: datetime) -> datetime | None:
+    """Nothing tells when a search that has overrun its limit will end."""
+    finish = finish and finish.replace(microsecond=0)
+    return finish if finish and finish > now else None
