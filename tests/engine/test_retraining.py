@@ -6,6 +6,7 @@ from mocnn.api.search import ModelRequest
 from mocnn.documents.dataset import Changes
 from mocnn.documents.files import Checksum, StoredFile
 from mocnn.engine.prune import prunable
+from mocnn.kinds.search.origin import origin_of, settle_origin
 from tests.support.clockwork import PHOTOS, PRETRAINED, Clockwork
 from tests.support.specs import dense
 
@@ -25,7 +26,7 @@ def may(**changes):
 def june(earlier, dataset=MORE_PHOTOS, **changes):
     settings = SEARCH | {"startFrom": "may", "timeLimit": "8m"} | changes
     world = Clockwork(uid="june", store=earlier.store, dataset=dataset, **settings)
-    world.searches = {"may": "may"}
+    world.search.metadata.name, world.searches = "june", {"may": "may"}
     return world
 
 
@@ -58,6 +59,26 @@ def test_no_weights_are_inherited_unless_the_split_went_by_the_earlier_search(ea
     assert "only its shapes are used" in status.dataset.notes[0]
 
 
+def test_two_earlier_searches_of_one_split_are_not_taken_for_each_other(earlier):
+    """Were both offered, the images might be split for the first, and the second's networks inherited."""
+    second = june(earlier, dataset=PHOTOS.model_copy(update={"ledger": LEDGER, "changes": CHANGES}))
+    second.play()
+    third = second.state
+    third.origin = origin_of(second.state, second.spec, was_named=False)
+    split_for = next(each.ancestor.name for each in third.origin.choices if each.ancestor.was_named)
+    settle_origin(third)
+    assert third.origin.ancestor.name == split_for
+
+
+def test_a_retrained_model_does_not_report_the_earlier_searchs_score(earlier):
+    known = {"name": "known", "architecture": earlier.state.choices[0].architecture.plain()}
+    world = june(earlier, search={"generations": 0}, models=[known])
+    world.play()
+    card = world.state.ready_models()["known"].card
+    assert card.grew_from
+    assert card.validation_accuracy is None
+
+
 def test_a_pick_whose_earlier_weights_are_gone_is_trained_from_the_backbone(earlier):
     for task in earlier.started("publish"):
         earlier.store.delete(task.network.weights.key)
@@ -70,6 +91,13 @@ def test_pruning_leaves_the_weights_that_a_retraining_is_about_to_need(earlier):
     pruned = {entry.key for entry in prunable(world.store, ["may"], lambda holder: holder.uid == "june")}
     assert world.state.origin.networks
     assert not pruned & {each.weights.key for each in world.state.origin.networks}
+
+
+@pytest.mark.parametrize(("removed", "is_pruned"), [([], False), (["may"], False), (["may", "june"], True)])
+def test_a_ledger_is_pruned_with_the_last_search_that_holds_it(earlier, removed, is_pruned):
+    earlier.store.write(LEDGER.key, b"x")
+    june(earlier).step()
+    assert (LEDGER.key in {entry.key for entry in prunable(earlier.store, removed, lambda _: False)}) == is_pruned
 
 
 def test_it_waits_for_the_earlier_search_to_end_and_that_time_is_not_counted():

@@ -160,7 +160,8 @@ def trained(plan, dataset):
         accuracy = probed(architecture).expected_accuracy
     steps = math.ceil(100 * plan.epochs)
     done = {"architecture": architecture, "epochs": plan.epochs, "steps": steps, "planned_steps": steps}
-    summary = TrainingSummary(**plan.recipe.plain(), **done)
+    scored = accuracy if plan.held_out == 1 else None
+    summary = TrainingSummary(**plan.recipe.plain(), **done, validation_accuracy=scored)
     return TrainedNetwork(
         accuracy=accuracy,
         held_out=plan.held_out,

@@ -27,7 +27,7 @@ class Holder:
     datasets: set[str] | None = None
     """None if it may be using any."""
     shared_keys: set[str] = field(default_factory=set)
-    """Its results, networks, models and code. Pretrained weights are left out: they may have been uploaded by hand."""
+    """These are its results, networks, models, ledgers and code. Pretrained weights may have been uploaded by hand."""
 
 
 Exists = Callable[[Holder], bool]
@@ -134,7 +134,7 @@ def _unshared(store: Store, doomed: list[Holder], kept: list[Holder]) -> Iterato
     unshared.difference_update(*(holder.shared_keys for holder in kept))
     # What was exported from a model's weights goes with them.
     beside_weights = {dirname(key) for key in unshared if key.endswith(keys.WEIGHTS)}
-    for folder in (keys.RESULTS, keys.MODELS, keys.ASSETS) if unshared else ():
+    for folder in (keys.RESULTS, keys.MODELS, keys.ASSETS, keys.SPLITS) if unshared else ():
         for entry in store.entries(folder):
             if entry.key in unshared or dirname(entry.key) in beside_weights:
                 yield entry

@@ -45,24 +45,28 @@ def origin_of(earlier: SearchState, spec: SearchSpec, *, was_named: bool) -> Ori
     if not earlier.dataset or not (inherited := _inherited(earlier)):
         raise InputError("NoResults", f"The search {earlier.name} trained no network, so nothing can start from it.")
     held_out = min((each.network.held_out for each in inherited if each.network), default=1)
-    for each in inherited:  # the new split will hold out nothing that they have seen
-        changes = {"held_out": 1, "can_teach": False, "is_inherited": True}
-        each.network = each.network and each.network.model_copy(update=changes)
-    dataset = earlier.dataset.model_copy(update={"notes": [], "skipped_files": []})
-    seed, survey = earlier.spec.search.seed, (record := earlier.surveys.get(SPACE_SURVEY)) and record.result
+    for each in inherited:
+        each.network = each.network and _handed_down(each.network)
+    dataset, seed = earlier.dataset.model_copy(update={"notes": [], "skipped_files": []}), earlier.spec.search.seed
+    survey = record.result if (record := earlier.surveys.get(SPACE_SURVEY)) else None
+    previous = None if was_named else earlier.origin
+    if previous and previous.ancestor.dataset.digest == dataset.digest:
+        # The new split names its ancestor by that digest, so only one of the two can be offered.
+        previous, was_named = None, True
     return Origin(
         ancestor=Ancestor(name=earlier.name, dataset=dataset, held_out=held_out, seed=seed, was_named=was_named),
         space=earlier.spec.space,
         survey=survey.model_copy(update={"networks": []}) if survey and survey.scores else None,
         inherited=inherited,
-        previous=earlier.origin.model_copy(update={"previous": None}) if earlier.origin and not was_named else None,
+        previous=previous and previous.model_copy(update={"previous": None}),
     )
 
 
 def settle_origin(state: SearchState) -> None:
     """Weights are inherited only from the search that the images were split against."""
     assert state.dataset
-    offered, since = state.origin.choices if state.origin else [], state.dataset.changes and state.dataset.changes.since
+    offered = state.origin.choices if state.origin else []
+    since = state.dataset.changes and state.dataset.changes.since
     if origin := next((each for each in offered if each.ancestor.dataset.digest == since), None):
         origin.previous = None
     elif origin := next((each for each in offered if each.ancestor.was_named), None):
@@ -74,7 +78,7 @@ def settle_origin(state: SearchState) -> None:
 
 
 def _inherited(earlier: SearchState) -> list[Inherited]:
-    """Its picks, and the most accurate of its front."""
+    """Returns its picks and the most accurate of its front, the costliest first."""
     front = [earlier.architecture(each.candidate) for each in undominated(scored(earlier))[-_MOST_OF_THE_FRONT:]]
     picks = [choice.architecture for choice in earlier.choices if choice.architecture]
     found = []
@@ -85,6 +89,12 @@ def _inherited(earlier: SearchState) -> list[Inherited]:
             network = next(filter(_is_worth_inheriting, reversed(networks)), None)
             found.append((networks[0].flops, Inherited(architecture=architecture, network=network, picked_by=requests)))
     return [each for _, each in sorted(found, key=lambda pair: pair[0], reverse=True)]
+
+
+def _handed_down(network: TrainedNetwork) -> TrainedNetwork:
+    """The new split will hold out nothing that it has seen, and its earlier scores are of other images."""
+    lineage = [each.model_copy(update={"validation_accuracy": None}) for each in network.lineage]
+    return network.model_copy(update={"held_out": 1, "can_teach": False, "is_inherited": True, "lineage": lineage})
 
 
 def _is_worth_inheriting(network: TrainedNetwork) -> bool:

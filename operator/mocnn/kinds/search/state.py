@@ -225,6 +225,8 @@ class SearchState(State):
         records = (self.augmentation, *self.candidates, *self.later_trainings(), *self.models.values())
         found = {each.result_key for each in records if each and each.result_key}
         found |= {file.key for each in self.models.values() if each.ready for file in each.ready.files.values()}
+        ancestors = [each.ancestor.dataset for each in self.origin.choices] if self.origin else []
+        found |= {each.ledger.key for each in (self.dataset, *ancestors) if each and each.ledger}
         return found | self.needed_weights()
 
     def keep_defaults(self, manifest: Json) -> None:
