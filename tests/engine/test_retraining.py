@@ -6,7 +6,9 @@ from mocnn.api.search import ModelRequest
 from mocnn.documents.dataset import Changes
 from mocnn.documents.files import Checksum, StoredFile
 from mocnn.engine.prune import prunable
+from mocnn.engine.stored import load_state
 from mocnn.kinds.search.origin import origin_of, settle_origin
+from mocnn.local.origin import start_from_earlier
 from tests.support.clockwork import PHOTOS, PRETRAINED, Clockwork
 from tests.support.specs import dense
 
@@ -68,6 +70,16 @@ def test_two_earlier_searches_of_one_split_are_not_taken_for_each_other(earlier)
     split_for = next(each.ancestor.name for each in third.origin.choices if each.ancestor.was_named)
     settle_origin(third)
     assert third.origin.ancestor.name == split_for
+
+
+@pytest.mark.parametrize(("is_finished", "ancestor"), [(False, PHOTOS), (True, MORE_PHOTOS)])
+def test_a_folders_next_run_passes_over_a_retraining_that_was_stopped_early(earlier, is_finished, ancestor):
+    last = june(earlier)
+    last.play(until=lambda status: status.phase.is_final if is_finished else status.trained)
+    july = last.search.model_copy(deep=True)
+    july.metadata.uid = "july"
+    start_from_earlier(july, last.state, last.store)
+    assert load_state(last.store, "july").origin.ancestor.dataset.digest == ancestor.digest
 
 
 def test_a_retrained_model_does_not_report_the_earlier_searchs_score(earlier):

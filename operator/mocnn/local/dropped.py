@@ -10,6 +10,7 @@ import yaml
 from mocnn.api.resource import Resource
 from mocnn.api.search import ModelRequest, SearchSpec
 from mocnn.kinds.search.state import SearchState
+from mocnn.local.output import last_run
 from mocnn.local.shell import command
 from mocnn.store import CorruptError, DirectoryStore, keys
 
@@ -19,7 +20,7 @@ def dropped_models(store: DirectoryStore, resource: Resource, output: Path) -> I
     if not isinstance(resource.spec, SearchSpec):
         return
     asked = {each.name: _network(each) for each in resource.spec.models}
-    for uid in dict.fromkeys([resource.metadata.uid, (store.read(keys.LAST_RUN) or b"").decode()]):
+    for uid in dict.fromkeys([resource.metadata.uid, last_run(store)]):
         if not (state := _search(store, uid)) or not (ready := state.ready_models()):
             continue
         if uid != resource.metadata.uid:

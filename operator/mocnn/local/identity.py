@@ -10,8 +10,9 @@ from mocnn.api.resource import Resource
 from mocnn.engine.state import State
 from mocnn.engine.stored import find_state
 from mocnn.local.origin import start_from_earlier
+from mocnn.local.output import last_run
 from mocnn.local.source import code_fingerprint, fingerprint
-from mocnn.store import Store, keys
+from mocnn.store import CorruptError, Store
 
 Reread = Callable[[State], Resource]
 """Reads the manifest again, with the defaults that a stored state was begun with."""
@@ -34,7 +35,9 @@ def identify(resource: Resource, reread: Reread, store: Store, say: Callable[[st
                 continued.metadata.uid = state.uid
                 return continued
     resource.metadata.uid = f"{stem}-{len(stored) + 1}"
-    last = find_state(store, (store.read(keys.LAST_RUN) or b"").decode())
+    last = None
+    with suppress(CorruptError):  # a damaged neighbour must not stop this run
+        last = find_state(store, last_run(store))
     has_new_files = last and not last.uid.startswith(stem)
     if start_from_earlier(resource, last if has_new_files else None, store):
         say("Looking for what has changed since the earlier search. `mocnn list` shows all runs.")

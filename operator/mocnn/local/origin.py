@@ -21,9 +21,11 @@ def start_from_earlier(resource: Resource, last: State | None, store: Store) -> 
         return False
     origin = None
     if isinstance(last, SearchState) and _is_same_job(last, resource.metadata.name, spec):
-        origin = last.origin  # in case it trained nothing itself
-        with suppress(InputError):
-            origin = origin_of(last, spec, was_named=False)
+        origin = last.origin
+        # A retraining that was stopped before it had any model has less to hand down than its own origin.
+        if not origin or last.has_succeeded or last.ready_models():
+            with suppress(InputError):
+                origin = origin_of(last, spec, was_named=False)
     if not origin and spec.start_from:
         origin = _imported(Path(spec.start_from), spec, store)
     if origin:

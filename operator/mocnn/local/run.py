@@ -17,11 +17,13 @@ from mocnn.api.search import SearchSpec
 from mocnn.engine import State, take_pass
 from mocnn.engine.state import ReadyModel
 from mocnn.engine.stored import find_state, stored_states
+from mocnn.kinds.search.origin import WAITING_FOR_SEARCH
 from mocnn.local.dropped import dropped_models
 from mocnn.local.hardware import find_hardware
 from mocnn.local.identity import Reread, identify
 from mocnn.local.liveness import running, stop_clock
 from mocnn.local.manifest import load_manifest
+from mocnn.local.output import last_run
 from mocnn.local.runner import ProcessRunner
 from mocnn.local.source import resolve, resolve_code, whole_path
 from mocnn.store import DirectoryStore, keys
@@ -99,9 +101,9 @@ def _drive(resource: Resource, store: DirectoryStore, runner: ProcessRunner, obs
     try:
         while True:
             began, state = time.process_time(), take_pass(resource, store, runner, datetime.now(UTC))
-            if state.cause and state.cause.reason == "WaitingForSearch":  # here, nothing else could run it
+            if state.cause and state.cause.reason == WAITING_FOR_SEARCH:  # here, nothing else could run it
                 raise InputError("SearchNotFound", f"{state.cause.message} Run it first, with the same --output.")
-            if state.has_begun and store.read(keys.LAST_RUN) != uid.encode():
+            if state.has_begun and last_run(store) != uid:
                 store.write(keys.LAST_RUN, uid.encode())
             observer.show(state, runner.under_way())
             if state.phase.is_final:
