@@ -14,7 +14,7 @@ import pytest
 
 from mocnn.api.errors import BlockedError, InputError, MocnnError
 from mocnn.store import CorruptError, S3Store, keys, limits, transport
-from mocnn.store.probe import probe
+from mocnn.store.health import check_health
 from mocnn.store.provision import provision
 from mocnn.store.transport import IMPATIENT
 from mocnn_trainer.context import Context
@@ -263,19 +263,19 @@ def test_refusals_are_named(s3, status, code, kind, reason):
         assert "words" not in refusal.message
 
 
-def test_the_probe_notices_a_full_disk_while_something_trains(s3):
+def test_the_health_check_notices_a_full_disk_while_something_trains(s3):
     store = S3Store(s3.settings, IMPATIENT)
-    assert probe(store, "uid") is None
+    assert check_health(store, "uid") is None
     s3.fail(99, error(507, "XMinioStorageFull"), lambda request: request.method == "PUT")
-    assert probe(store, "uid").reason == "StorageFull"
+    assert check_health(store, "uid").reason == "StorageFull"
 
 
 @pytest.mark.parametrize("refusal", [error(400, "IncompleteBody"), error(500, "InternalError")], ids=["400", "500"])
-def test_the_probe_hears_of_a_disk_with_room_for_small_writes_only(s3, refusal):
+def test_the_health_check_hears_of_a_disk_with_room_for_small_writes_only(s3, refusal):
     """MinIO gives these replies when its disk fills in the middle of a write."""
     s3.fail(99, refusal, lambda request: int(request.headers.get("Content-Length", 0)) > 1000)
     assert failure(S3Store(s3.settings).write, keys.checkpoint("uid", "x"), MEGABYTE).reason == "StorageFull"
-    assert probe(S3Store(s3.settings), "uid").reason == "StorageFull"
+    assert check_health(S3Store(s3.settings), "uid").reason == "StorageFull"
 
 
 def test_a_bundled_buckets_quota_is_kept_and_can_be_lifted(plain_minio):

@@ -10,7 +10,7 @@ Augmentation = Literal["none", "flip", "crop", "cropFlip", "cropErase", "cropFli
 
 Metric = Literal["accuracy", "balancedAccuracy", "meanAveragePrecision"]
 
-RecipeName = Literal["fast", "paper"]
+RecipeChoice = Literal["fast", "paper"]
 
 FAST_BATCH_SIZE, FAST_RATE = 64, 0.04
 _PAPER_CANDIDATES = {"patience": 10, "batch_size": 128, "learning_rate": 0.001, "augmentation": "none"}
@@ -30,7 +30,7 @@ class _Settings(Spec):
 class Training(_Settings):
     """How each candidate is trained."""
 
-    recipe: RecipeName | None = None
+    recipe: RecipeChoice | None = None
     """fast, the default, is a short modern schedule. paper is Adam with early stopping."""
     max_epochs: int = Field(default=300, ge=1, le=10_000)
     """The most epochs that a candidate trains. For fast, the dataset's size sets the length within this."""
@@ -58,7 +58,7 @@ class Training(_Settings):
         ),
     )
 
-    def resolved(self, default: RecipeName) -> Self:
+    def resolved(self, default: RecipeChoice) -> Self:
         """It names its recipe, and has the paper's values where they apply."""
         named = self.with_defaults(recipe=default)
         return named.with_defaults(**_PAPER_CANDIDATES) if named.recipe == "paper" else named
@@ -67,7 +67,7 @@ class Training(_Settings):
 class FinalTraining(_Settings):
     """How each picked network is trained further."""
 
-    recipe: RecipeName | None = None
+    recipe: RecipeChoice | None = None
     """fast continues the candidate's weights. paper trains from nothing. By default the candidates' recipe, and always
     fast for pretrained."""
     epochs: int | None = Field(default=None, ge=1, le=10_000)
@@ -81,7 +81,7 @@ class FinalTraining(_Settings):
     augmentation: Augmentation | None = None
     """By default the candidates'. For paper, if either section says `recipe: paper`, by default crop."""
 
-    def resolved(self, default: RecipeName, candidates: Training, *, asked_for_paper: bool) -> Self:
+    def resolved(self, default: RecipeChoice, candidates: Training, *, asked_for_paper: bool) -> Self:
         """It names its recipe, and takes what it leaves open from the paper or from the resolved candidates."""
         final = self.with_defaults(recipe=default)
         if final.recipe == "paper":

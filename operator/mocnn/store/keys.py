@@ -39,8 +39,8 @@ def attempts(uid: str) -> str:
     return f"{resource(uid)}/attempts"
 
 
-def probe(uid: str) -> str:
-    return f"{attempts(uid)}/probe"
+def health_check(uid: str) -> str:
+    return f"{attempts(uid)}/health-check"
 
 
 def archive_page(uid: str, number: int) -> str:

@@ -176,7 +176,7 @@ class S3Store(Store):
     def _check_room(self, size: int) -> None:
         """MinIO says that it is full only to a small write. One that fills the disk midway fails in other ways.
 
-        The small write that tells the cases apart also leaves word for the operator: see `probe`.
+        The small write that tells the cases apart also leaves word for the operator: see `check_health`.
         """
         try:
             self.write(keys.REFUSED_WRITE, str(size).encode())

@@ -11,7 +11,7 @@ from mocnn.api.network import Architecture
 from mocnn.api.search import SearchSpec
 from mocnn.api.space import Space
 from mocnn.api.status import Cause
-from mocnn.api.training import Metric, RecipeName, Training
+from mocnn.api.training import Metric, RecipeChoice, Training
 from mocnn.documents.assets import Asset
 from mocnn.documents.base import Json
 from mocnn.documents.dataset import Dataset
@@ -39,8 +39,8 @@ class SearchState(State):
 
     spec: SearchSpec
     """Both of its training sections name their recipe."""
-    default_recipe: RecipeName = "fast"
-    default_final_recipe: RecipeName | None = None
+    default_recipe: RecipeChoice = "fast"
+    default_final_recipe: RecipeChoice | None = None
     """These stand where the resource names no recipe. Earlier releases inferred one from other settings."""
     clock: Clock | None = None
     origin: Origin | None = None

@@ -16,7 +16,7 @@ from mocnn.api import GROUP, VERSION
 from mocnn.engine.kind import KINDS
 from mocnn.kube.controller.lease import Lease
 from mocnn.kube.controller.monitoring import StatusMetrics, serve
-from mocnn.kube.controller.resources import Resources
+from mocnn.kube.controller.resources import ResourceCache
 from mocnn.kube.controller.sync import RETRY_SECONDS, Controller
 from mocnn.kube.controller.workers import Workers
 from mocnn.store.tls import lenient
@@ -48,7 +48,7 @@ def operate(controller: Controller, lease: Lease, namespaces: Sequence[str], add
         lease.release()
 
 
-def _handlers(resources: Resources, workers: Workers, metrics: StatusMetrics) -> kopf.OperatorRegistry:
+def _handlers(resources: ResourceCache, workers: Workers, metrics: StatusMetrics) -> kopf.OperatorRegistry:
     registry = kopf.OperatorRegistry()
     kopf.on.login(registry=registry)(_login)
 

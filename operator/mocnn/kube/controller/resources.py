@@ -7,7 +7,7 @@ from mocnn.kube.client import Object
 from mocnn.kube.controller.workers import Key
 
 
-class Resources:
+class ResourceCache:
     """Keeps the newest version of each resource, whether a watch brought it or our own write."""
 
     def __init__(self) -> None:

@@ -20,7 +20,7 @@ from mocnn.kube.controller.concurrency import ConcurrencyLimit
 from mocnn.kube.controller.conditions import milestones, with_conditions
 from mocnn.kube.controller.deletions import watch_deletions
 from mocnn.kube.controller.events import announce, subject_of
-from mocnn.kube.controller.resources import Resources, has_ended
+from mocnn.kube.controller.resources import ResourceCache, has_ended
 from mocnn.kube.controller.shares import Shares
 from mocnn.kube.controller.stuck import Stuck
 from mocnn.kube.controller.workers import Key, Workers
@@ -30,7 +30,7 @@ from mocnn.kube.jobs.runner import JobRunner
 from mocnn.kube.jobs.watched import Watched
 from mocnn.kube.mirror import Mirror
 from mocnn.store import CorruptError, Entry, S3Store, keys
-from mocnn.store.probe import probe
+from mocnn.store.health import check_health
 from mocnn.store.transport import IMPATIENT
 
 log = logging.getLogger(__name__)
@@ -48,7 +48,7 @@ class Controller:
 
     def __init__(self, cluster: Cluster, image: TrainerImage, max_jobs: int) -> None:
         self._cluster, self._image, self._max_jobs = cluster, image, max_jobs
-        self.resources = Resources()
+        self.resources = ResourceCache()
         self._watched = Watched(cluster)
         self._secrets = Mirror(
             cluster, "secrets", {"fieldSelector": f"metadata.name={STORAGE_SECRET}"}, group=lambda _: STORAGE_SECRET
@@ -117,7 +117,7 @@ class Controller:
         return delay if self._report(key, resource, status, previous) else None
 
     def _advance_or_fail(self, key: Key, resource: Object, previous: Status) -> Status | None:
-        """The new status, or None if the resource is at rest."""
+        """Returns the new status, or None while the resource is backing off."""
         try:
             return self._advance(key, _validated(resource), previous)
         except _LASTING as error:
@@ -129,14 +129,14 @@ class Controller:
         kind, meta = KINDS[wanted.kind], wanted.metadata
         store = self._store_in(meta.namespace)
         runner = JobRunner(self._cluster, self._watched, self._image, wanted, store, self.resources.uid)
-        states = _states_to_read(wanted, previous, runner)  # a dead store fails here, where it holds no turn
+        states = _states_to_read(wanted, previous, runner)  # a dead store fails here, outside the concurrency limit
         obstacle = self._stuck.cause(key, (meta.uid, meta.generation), _attempts(wanted, previous, runner))
         inputs = None if previous.running else (meta.uid, meta.generation, states, runner.observe(), obstacle)
         if self._backoff.holds(key, inputs) and not self._shares.has_changed(key):
             return None
         self._backoff.end(key)
 
-        full = probe(store, meta.uid) if previous.running else None
+        full = check_health(store, meta.uid) if previous.running else None
         claim = partial(self._shares.claim, key, meta.uid, together=wanted.spec.trains_together, obstacle=obstacle)
         with self._concurrency.take(meta.namespace, sum(entry.size for entry in states)):
             status = reconcile(wanted, store, runner, datetime.now(UTC), claim)

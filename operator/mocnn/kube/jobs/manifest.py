@@ -42,7 +42,8 @@ def job_name(resource: Resource, task_name: str) -> str:
 def build_job(resource: Resource, attempt: Attempt, image: TrainerImage, scratch: str | None = None) -> Object:
     """`scratch` is the ephemeral-storage to request, unless the spec names that resource itself."""
     meta, trainer = resource.metadata, attempt.task.pod(resource.spec)
-    trainer, mark = trainer if attempt.task.holds_gpu else trainer.without_gpu(), owner_mark(resource.kind)
+    trainer = trainer if attempt.task.holds_gpu else trainer.without_gpu()
+    mark = owner_mark(resource.kind)
     marks = {
         "labels": trainer.labels | {mark: _cut(meta.name, _MAX_NAME), UID_LABEL: meta.uid, TASK_LABEL: attempt.name},
         "annotations": trainer.annotations | {mark: meta.name, GPU_ANNOTATION: trainer.gpu_name},

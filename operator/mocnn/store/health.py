@@ -10,7 +10,7 @@ from mocnn.store.s3 import S3Store
 _RECENT = timedelta(seconds=90)  # a training tries to save a checkpoint every minute
 
 
-def probe(store: S3Store, uid: str) -> Cause | None:
+def check_health(store: S3Store, uid: str) -> Cause | None:
     """Raises BlockedError if the bucket can't be used. Returns a cause if it can be read, but is full.
 
     A pass that changes nothing writes nothing, so it would not notice that trainers can't save their work.
@@ -19,7 +19,7 @@ def probe(store: S3Store, uid: str) -> Cause | None:
     if refused and refused.modified and datetime.now(UTC) - refused.modified < _RECENT:
         return Cause.of(faults.full(store.settings, "has just refused a large write, so it is probably full"))
     try:
-        store.write(keys.probe(uid), b"probe")
+        store.write(keys.health_check(uid), b"check")
     except BlockedError as error:
         if error.reason != "StorageFull":
             raise
