@@ -35,5 +35,9 @@ class Shipped(Model):
     quantises: bool = False
     """It can compute in int8 throughout."""
 
+    @property
+    def figures(self) -> tuple[float, ...]:
+        return *self.float32.figures, *self.int8.figures
+
     def file_for(self, request: Selection) -> Footprint:
         return self.int8 if request.ships_int8 else self.float32

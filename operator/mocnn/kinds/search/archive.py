@@ -98,18 +98,7 @@ def choosable(candidates: list[Candidate]) -> set[str]:
     if not scored:
         return names
     names.update({each.image: each.id for each, _ in reversed(scored)}.values())
-    objectives = np.array(
-        [
-            (
-                -result.accuracy,
-                result.flops,
-                *each.shipped.float32.figures,
-                *each.shipped.int8.figures,
-                result.parameters,
-            )
-            for each, result in scored
-        ]
-    )
+    objectives = np.array([(-net.accuracy, net.flops, *each.shipped.figures, net.parameters) for each, net in scored])
     # A front goes by one cost, and of two that tie on it keeps the first, even if the other has fewer parameters.
     for columns in ([0, 1], [0, 2], slice(None)):
         names.update(scored[index][0].id for index in np.flatnonzero(moocore.is_nondominated(objectives[:, columns])))

@@ -9,6 +9,7 @@ import numpy as np
 
 from mocnn.api.duration import format_duration, seconds_in
 from mocnn.api.errors import InputError
+from mocnn.documents.dataset import Split
 from mocnn.documents.plan import Plan
 from mocnn.families.base import FAMILIES
 from mocnn.families.pretrained import HEAVY_PARAMETERS
@@ -49,6 +50,11 @@ class Budget:
         self._spent = state.clock.spent if state.clock else 0
         self.left = self.limit + (state.clock.overtime if state.clock else 0) - self._spent
 
+    @cached_property
+    def costs(self) -> CostModel:
+        """It is put off, as the limit is first checked before there is a dataset."""
+        return CostModel(self._state)
+
     def seconds(self, plan: Plan, epochs: float | None = None) -> float:
         """From the trainer's start to its end, at the pace of the finished trainings that are most like this one."""
         return self._start_seconds + (epochs or plan.epochs) * self._epoch_seconds(plan)
@@ -75,14 +81,12 @@ class Budget:
         return not _is_frozen(plan) or self._guess(plan) > 0 or self._images(plan) > _MOST_FOR_A_CPUS_HEAD
 
     def fewest_epochs(self, plan: Plan) -> float:
-        images = self._images(plan)
+        images, architecture = self._images(plan), plan.shape.architecture
         enough = min(_FEWEST_EPOCHS, _FEWEST_IMAGES / images)
+        is_heavy = plan.recipe.name == "fineTune" and self.costs.best_known(architecture).parameters >= HEAVY_PARAMETERS
         if _is_frozen(plan):
             enough = min(1, _FEWEST_FOR_A_HEAD / images)
-        elif (
-            plan.recipe.name == "fineTune"
-            and self._costs.best_known(plan.shape.architecture).parameters >= HEAVY_PARAMETERS
-        ) or (plan.parent and plan.parent.is_inherited):
+        elif is_heavy or (plan.parent and plan.parent.is_inherited):
             enough = min(enough, _FEWEST_EPOCHS_IF_LITTLE_TO_LEARN)
         return min(plan.epochs, next(rung for rung in reversed(_LADDER) if rung >= enough))
 
@@ -96,10 +100,8 @@ class Budget:
         return max(0, self.seconds(plan, epochs) - ((now - since).total_seconds() if since else 0))
 
     def publishing(self, flops: int, *, int8: bool | None = None) -> float:
-        tested = self._state.dataset.size("test") if self._state.dataset else 0
-        pace = (
-            self._state.dataset and self._costs.survey and self._costs.survey.flops_per_second
-        ) or _SCORING_FLOPS_PER_SECOND
+        tested, survey = self._size("test"), self._state.dataset and self.costs.survey
+        pace = (survey and survey.flops_per_second) or _SCORING_FLOPS_PER_SECOND
         timing = _TIMING_SECONDS * len(self._state.spec.models) * bool(int8 or self._state.spec.is_timed)
         images = 2 * tested + _QUANTISING_IMAGES if int8 else tested
         return START_SECONDS + _EXPORT_SECONDS + images * flops / pace + timing
@@ -207,26 +209,22 @@ class Budget:
         architecture, images = plan.shape.architecture, self._images(plan)
         if _is_frozen(plan) and plan.parent and not plan.parent.shortfall:
             return 0  # its features are stored
-        surveyed = self._costs.measurement(architecture)
+        surveyed = self.costs.measurement(architecture)
         if surveyed and surveyed.epoch_seconds is not None:
-            return surveyed.epoch_seconds * images / self._images(None)
-        flops = (surveyed or self._costs.expected(architecture)).flops
+            return surveyed.epoch_seconds * images / self._size("train")
+        flops = (surveyed or self.costs.expected(architecture)).flops
         rate = _GPU_FLOPS_PER_SECOND if self._state.spec.trainer.uses_gpu else _CPU_FLOPS_PER_SECOND
         return images * (_IMAGE_SECONDS + flops / rate)
 
-    def _images(self, plan: Plan | None) -> float:
+    def _images(self, plan: Plan) -> float:
         assert self._state.dataset
-        training, validation = (self._state.dataset.size(split) for split in ("train", "validation"))
-        if not plan:
-            return training
-        unlabelled: float = self._state.dataset.unlabelled
+        unlabelled: float = 0 if _is_frozen(plan) else self._state.dataset.unlabelled
         if not plan.teacher and plan.recipe.name == "fineTune":  # it passes them once, for its own students
             unlabelled *= _FORWARD_SHARE * (plan.held_out == 1)
-        return training + (1 - plan.held_out) * validation + (0 if _is_frozen(plan) else unlabelled)
+        return self._size("train") + (1 - plan.held_out) * self._size("validation") + unlabelled
 
-    @cached_property
-    def _costs(self) -> CostModel:
-        return CostModel(self._state)
+    def _size(self, split: Split) -> int:
+        return self._state.dataset.size(split) if self._state.dataset else 0
 
 
 def _is_frozen(plan: Plan) -> bool:

@@ -123,11 +123,10 @@ class CostModel:
         error = self._timed.quality.median_error if self._timed else 0
         safe_latency = request.max_latency and request.max_latency / (1 + max(_LEAST_MARGIN, 2 * error))
         with_margin = request.model_copy(update={"max_latency": safe_latency})
+        needs_int8 = request.ships_int8 and request.has_cap
 
         def suits(costs: Costs) -> bool:
-            return costs.within(with_margin) and (
-                not (request.ships_int8 and request.has_cap) or costs.shipped.quantises
-            )
+            return costs.within(with_margin) and (not needs_int8 or costs.shipped.quantises)
 
         known = map(self.of, self.sample) if self.sample else [self.at(self.cheapest)]
         return suits if any(map(suits, known)) else partial(Costs.within, limits=request)
@@ -143,10 +142,7 @@ class CostModel:
     @cached_property
     def _coefficients(self) -> Array:
         """A least-squares fit of log costs, which is exact for a product of powers of the variables."""
-        costs = [
-            (each.flops, each.parameters, *each.shipped.float32.figures, *each.shipped.int8.figures)
-            for each in map(self.of, self.sample)
-        ]
+        costs = [(each.flops, each.parameters, *each.shipped.figures) for each in map(self.of, self.sample)]
         features = np.array([self._features(each.architecture) for each in self.sample])
         coefficients: Array = np.linalg.lstsq(features, np.log(np.maximum(costs, 1e-6)))[0]
         return coefficients

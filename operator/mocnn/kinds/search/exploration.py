@@ -230,9 +230,8 @@ class Exploration:
         space = integer_space(self._spec, self._costs, allowed, self._method.prior)
         # The list must not follow the clock, or each pass would put a new favourite at its head.
         is_possible = partial(self._is_possible, budget.for_longest)
-        space.hints = list(
-            dict.fromkeys([*filter(is_possible, self._method.inherited), *self._method.hints(is_possible)])
-        )
+        hints = [*filter(is_possible, self._method.inherited), *self._method.hints(is_possible)]
+        space.hints = list(dict.fromkeys(hints))
         sizes = {"budget": max(1, settings.budget), "seed": settings.seed, "population": settings.population}
         return create_strategy(settings.algorithm, space, **sizes, state=self._state.strategy)
 

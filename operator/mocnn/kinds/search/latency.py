@@ -25,7 +25,7 @@ _USUAL_REACH, _ANY_REACH = 2, 1e6
 def survey_latency(state: SearchState, supervisor: Supervisor, budget: Budget) -> TaskRecord[LatencySurvey]:
     """It is made again if a new pick needs slower networks, or int8."""
     assert state.dataset
-    spec, record, costs = state.spec, state.latency_survey, CostModel(state)
+    spec, record = state.spec, state.latency_survey
     picks = [each for each in spec.models if any(each.device_caps)]
     reach = max((each.max_latency or _USUAL_REACH for each in picks), default=0)
     reach = max(reach, (spec.space.max_latency or _ANY_REACH) if spec.search.cost == "latency" else 0)
@@ -33,6 +33,7 @@ def survey_latency(state: SearchState, supervisor: Supervisor, budget: Budget) -
     is_covered = reach <= reached and (had_int8 or not int8)
     if record.result and not is_covered and (state.has_new_device_cap or not state.has_succeeded):
         record.reopen()
+    costs = CostModel(state)
     if record.is_open:
         check_flops_cap(spec.space, costs)
         most = max(reach * spec.latency.threads * _MOST_FLOPS_PER_MILLISECOND, 2 * costs.at(costs.cheapest).flops)
@@ -51,8 +52,8 @@ def survey_latency(state: SearchState, supervisor: Supervisor, budget: Budget) -
         )
         supervisor.want(record, task)
         state.timed_for = state.timed_for if record.current else (reach, int8)
-    if record.result:
-        is_new, state.predicted_by, costs = state.predicted_by != record.attempts, record.attempts, CostModel(state)
+    elif record.result:
+        is_new, state.predicted_by = state.predicted_by != record.attempts, record.attempts
         for candidate in (each for each in state.candidates if is_new or not each.shipped.float32.latency):
             with suppress(InputError):
                 candidate.shipped = costs.best_known(state.architecture(candidate)).shipped

@@ -82,9 +82,8 @@ def _inherited(earlier: SearchState) -> list[Inherited]:
     front = [earlier.architecture(each.candidate) for each in undominated(scored(earlier))[-_MOST_OF_THE_FRONT:]]
     picks = [choice.architecture for choice in earlier.choices if choice.architecture]
     found = []
-    for name, architecture in {each.id: each for each in (*front, *picks)}.items():
-        records = [earlier.candidate_for(architecture), *earlier.trainings.get(name, [])]
-        if networks := [record.result for record in records if record and record.result]:
+    for architecture in {each.id: each for each in (*front, *picks)}.values():
+        if networks := [record.result for record in earlier.all_trainings(architecture) if record.result]:
             requests = [choice.request for choice in earlier.choices if choice.architecture == architecture]
             network = next(filter(_is_worth_inheriting, reversed(networks)), None)
             found.append((networks[0].flops, Inherited(architecture=architecture, network=network, picked_by=requests)))

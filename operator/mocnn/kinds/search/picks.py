@@ -74,9 +74,7 @@ class Picks:
         """Each training continued the best before it, so the last one that was no worse is the best of all."""
         state = self._state
         is_trained = architecture.id in state.continued and not state.open_training(architecture)
-        for record in filter(
-            None, [*state.trainings.get(architecture.id, [])[::-1], state.candidate_for(architecture)]
-        ):
+        for record in reversed(state.all_trainings(architecture)):
             network, model = record.result, self._publication(record, architecture)
             if not network or network.is_worse_than_its_parent or (network.held_out == 0) != self._is_paper:
                 continue
@@ -89,9 +87,8 @@ class Picks:
     def _next_plan(self, architecture: Architecture) -> Plan | None:
         state, best, last = self._state, self._best(architecture), self._state.last_training(architecture)
         if not best or not best.result:
-            has_lost_weights = (
-                (candidate := state.candidate_for(architecture)) and candidate.result and not self._is_paper
-            )
+            candidate = state.candidate_for(architecture)
+            has_lost_weights = candidate and candidate.result and not self._is_paper
             plan = self._method.candidate(architecture) if has_lost_weights else self._method.final(architecture, None)
             return None if last and last.failure else plan
         plan = self._method.final(architecture, parent := best.result.model_copy())

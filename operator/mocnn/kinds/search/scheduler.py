@@ -9,7 +9,7 @@ from mocnn.documents.results import TrainedNetwork
 from mocnn.documents.survey import Survey
 from mocnn.engine.state import TaskRecord
 from mocnn.engine.supervisor import Supervisor
-from mocnn.kinds.search.budget import START_SECONDS, Budget
+from mocnn.kinds.search.budget import START_SECONDS
 from mocnn.kinds.search.costs import Costs
 from mocnn.kinds.search.methods import method_of
 from mocnn.kinds.search.records import TrainingRecord
@@ -24,8 +24,8 @@ class Scheduler:
 
     def __init__(self, state: SearchState, supervisor: Supervisor) -> None:
         _replan_for_lost_weights(state, supervisor)
-        self.state, self.supervisor, self.budget, self.method = state, supervisor, Budget(state), method_of(state)
-        self.costs = self.method.costs
+        self.state, self.supervisor, self.method = state, supervisor, method_of(state)
+        self.budget, self.costs = self.method.budget, self.method.costs
 
     def train(self, record: TrainingRecord, wanted: Plan, allowance: float, *, needs_weights: bool = False) -> bool:
         """Have the plan trained, or as much of it as the allowance holds. Returns False if that is too little."""
@@ -74,9 +74,8 @@ class Scheduler:
 
 def _replan_for_lost_weights(state: SearchState, supervisor: Supervisor) -> None:
     for record in state.open_trainings():
-        if lost := [
-            file for file in (record.plan.inputs if record.plan else ()) if not is_present(file, supervisor.store)
-        ]:
+        inputs = record.plan.inputs if record.plan else []
+        if lost := [file for file in inputs if not is_present(file, supervisor.store)]:
             supervisor.withdraw(record)
             record.plan, record.begun = None, False
             for network in (each for each in state.networks() if each.weights in lost):

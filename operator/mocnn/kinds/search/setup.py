@@ -40,10 +40,8 @@ def set_up(state: SearchState, supervisor: Supervisor) -> Standing | None:
 
     assert state.dataset
     _check_metric(state.metric, state.dataset)
-    survey = None
-    if not FAMILIES[space.family].outline(
-        space.architecture([low for low, _ in space.bounds]), state.dataset.image_size
-    ):
+    survey, smallest = None, space.architecture([low for low, _ in space.bounds])
+    if not FAMILIES[space.family].outline(smallest, state.dataset.image_size):
         survey = state.surveys.setdefault(SPACE_SURVEY, TaskRecord[Survey](id=SPACE_SURVEY))
         if survey.result and _is_outgrown(survey.result, state, budget):
             survey.reopen()
@@ -51,7 +49,7 @@ def set_up(state: SearchState, supervisor: Supervisor) -> Standing | None:
             task = survey_task(state, budget.for_survey)
             task.earlier = _earlier_survey(state, budget)
             supervisor.want(survey, task)
-    if standing := _unfinished([survey, method_of(state).set_up(supervisor, budget)]):
+    if standing := _unfinished([survey, method_of(state).set_up(supervisor)]):
         return standing
 
     return _unfinished([survey_latency(state, supervisor, budget)]) if state.spec.is_timed else None

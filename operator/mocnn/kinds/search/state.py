@@ -146,6 +146,10 @@ class SearchState(State):
     def candidate_for(self, architecture: Architecture) -> Candidate | None:
         return {candidate.id: candidate for candidate in self.candidates}.get(architecture.id)
 
+    def all_trainings(self, architecture: Architecture) -> list[TrainingRecord]:
+        """Returns its candidate, and then its later trainings."""
+        return list(filter(None, (self.candidate_for(architecture), *self.trainings.get(architecture.id, ()))))
+
     def later_trainings(self) -> list[TrainingRecord]:
         return [record for records in self.trainings.values() for record in records]
 

@@ -14,7 +14,6 @@ from mocnn.documents.results import Recipe, TrainedNetwork
 from mocnn.engine.state import TaskRecord
 from mocnn.engine.supervisor import Supervisor
 from mocnn.kinds.search.budget import Budget
-from mocnn.kinds.search.costs import CostModel
 from mocnn.kinds.search.state import SearchState
 from mocnn.search.space import Point
 
@@ -33,7 +32,9 @@ class Method(ABC):
 
     def __init__(self, state: SearchState) -> None:
         assert state.dataset
-        self.state, self.spec, self.costs, self.dataset = state, state.spec, CostModel(state), state.dataset
+        self.state, self.spec, self.dataset = state, state.spec, state.dataset
+        self.budget = Budget(state)
+        self.costs = self.budget.costs
 
     @abstractmethod
     def epochs(self, architecture: Architecture) -> int:
@@ -46,7 +47,7 @@ class Method(ABC):
     def favourite(self, allowed: Allowed) -> Point | None:
         """The allowed point that is likeliest to be the most accurate."""
 
-    def set_up(self, supervisor: Supervisor, budget: Budget) -> TaskRecord[Any] | None:
+    def set_up(self, supervisor: Supervisor) -> TaskRecord[Any] | None:
         """Ask for any task that its plans wait for, and return its record."""
         return None
 
@@ -90,7 +91,7 @@ class Method(ABC):
             return Plan(shape=self.state.shape(architecture), recipe=recipe, epochs=settings.max_epochs)
         epochs = min(self.epochs(architecture), settings.max_epochs)
         plan = self._fast(architecture, settings, epochs, self.ancestor(architecture) or self.parent(architecture))
-        return plan if plan.recipe.name == "frozen" else self._budget.lengthened(plan, settings.max_epochs)
+        return plan if plan.recipe.name == "frozen" else self.budget.lengthened(plan, settings.max_epochs)
 
     def final(self, architecture: Architecture, parent: TrainedNetwork | None) -> Plan:
         """It trains on validation images too. The paper's starts from nothing, and holds none of them out."""
@@ -112,7 +113,7 @@ class Method(ABC):
             return plan
         gains_from_time = seconds < math.inf and (plan.teacher or plan.recipe.name == "fast")
         most_epochs = self.final_multiple * self.spec.training.max_epochs
-        return self._budget.lengthened(plan, most_epochs, seconds if gains_from_time else 0)
+        return self.budget.lengthened(plan, most_epochs, seconds if gains_from_time else 0)
 
     def _fast(
         self,
@@ -128,10 +129,6 @@ class Method(ABC):
         recipe.patience = settings.patience if isinstance(settings, Training) else None
         teacher = self.teacher(architecture, parent)
         return Plan(shape=shape, recipe=recipe, epochs=epochs, parent=parent, held_out=held_out, teacher=teacher)
-
-    @cached_property
-    def _budget(self) -> Budget:
-        return Budget(self.state)
 
     @cached_property
     def _held_out(self) -> float:

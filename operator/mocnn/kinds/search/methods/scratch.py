@@ -7,7 +7,6 @@ from mocnn.api.training import FAST_BATCH_SIZE, FAST_RATE, FinalTraining, Traini
 from mocnn.documents.results import AugmentationChoice, Recipe
 from mocnn.engine.state import TaskRecord
 from mocnn.engine.supervisor import Supervisor
-from mocnn.kinds.search.budget import Budget
 from mocnn.kinds.search.methods.base import Allowed, Method
 from mocnn.search.space import IntegerSpace, Point
 from mocnn.tasks.augmentation import TryAugmentations
@@ -41,13 +40,13 @@ class Scratch(Method):
         box = IntegerSpace(self.spec.space.bounds, lambda each: self.costs.at(each).flops, allowed=allowed, start=start)
         return box.decode(box.pull_within_cap(box.encode([box.costliest])[0]))
 
-    def set_up(self, supervisor: Supervisor, budget: Budget) -> TaskRecord[AugmentationChoice] | None:
+    def set_up(self, supervisor: Supervisor) -> TaskRecord[AugmentationChoice] | None:
         state = self.state
-        if self.spec.training.augmentation or not state.dataset:
+        if self.spec.training.augmentation:
             return None
         trial = state.augmentation = state.augmentation or TaskRecord[AugmentationChoice](id="augmentation")
         if trial.is_open:
-            seconds = _TRIAL_SHARE * budget.limit if self.spec.time_limit else None
-            task = TryAugmentations(dataset_digest=state.dataset.digest, seconds=seconds, image=self.spec.trainer.image)
+            seconds = _TRIAL_SHARE * self.budget.limit if self.spec.time_limit else None
+            task = TryAugmentations(dataset_digest=self.dataset.digest, seconds=seconds, image=self.spec.trainer.image)
             supervisor.want(trial, task)
         return trial
