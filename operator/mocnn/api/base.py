@@ -15,7 +15,7 @@ _NESTED_SCHEMAS = {"schema", "fields", "items_schema", "values_schema", "choices
 
 
 def _stop_at_first_fault(schema: Any) -> None:
-    """Of each collection. A list of millions of wrong values would otherwise give gigabytes of errors."""
+    """A collection of millions of wrong values would otherwise give gigabytes of errors."""
     if isinstance(schema, dict):
         if schema.get("type") in ("list", "tuple", "set", "frozenset", "dict"):
             schema["fail_fast"] = True
@@ -90,7 +90,7 @@ class Spec(Model):
 
     @classmethod
     def all_rules(cls) -> tuple[Rule, ...]:
-        """With those that come from a registry, which can't be read while the class is being defined."""
+        """Returns its rules with those of a registry, which can't be read while the class is being defined."""
         return cls.rules
 
     @model_validator(mode="after")

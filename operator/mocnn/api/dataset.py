@@ -96,7 +96,7 @@ class DatasetSpec(Layout, _Source):
 
     @property
     def fractions(self) -> dict[Literal["train", "validation", "test"], float]:
-        """In the order in which the splits are held out."""
+        """They are in the order in which the splits are held out."""
         return {"test": self.test_fraction, "validation": self.validation_fraction}
 
     rules = (
@@ -107,7 +107,7 @@ class DatasetSpec(Layout, _Source):
 
     @property
     def sources(self) -> dict[str, str]:
-        """By their fields' names."""
+        """Returns each source by its field's name."""
         return {"source": self.source}
 
 

@@ -25,6 +25,6 @@ Duration = Annotated[str, PlainValidator(_checked), WithJsonSchema({"type": "str
 
 
 def format_duration(seconds: float) -> str:
-    """Rounded up to whole minutes, so that it seldom changes."""
+    """It is rounded up to whole minutes, so that it seldom changes."""
     hours, minutes = divmod(max(1, math.ceil(seconds / 60)), 60)
     return f"{hours}h{minutes:02}m" if hours else f"{minutes}m"

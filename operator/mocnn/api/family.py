@@ -99,7 +99,7 @@ def code_file(model: str) -> str | None:
 
 
 def field_rules(field: str, family: str, *, taken_by: list[str], needed_by: list[str]) -> Iterator[Rule]:
-    """That a field is given only to families that take it, and always to those that need it. `family` is CEL."""
+    """A field is given only to families that take it, and always to those that need it. `family` is CEL."""
     name = to_camel(field)
     yield Rule(
         name,
@@ -120,7 +120,7 @@ BlocksOf = Callable[[Any], tuple[str | None, Iterable[Spec]]]
 
 
 def block_rules(field: str, family: str, every_block: str, blocks_of: BlocksOf) -> Iterator[Rule]:
-    """That blocks have their family's variables and no others. In `every_block`, %s is a test of one block `b`."""
+    """Blocks have their family's variables and no others. In `every_block`, %s is a test of one block `b`."""
 
     def rule(name: str, wanted: Sequence[str]) -> Rule:
         def holds(spec: Spec) -> bool:

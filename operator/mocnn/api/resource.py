@@ -46,7 +46,7 @@ class ResourceSpec(Spec):
 
     @abstractmethod
     def datasets(self) -> dict[str, DatasetSpec]:
-        """By their place in the manifest."""
+        """Returns them by their place in the manifest."""
 
     @abstractmethod
     def networks(self) -> dict[str, NetworkSection]:

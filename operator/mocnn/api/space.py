@@ -104,7 +104,7 @@ class Space(NetworkSection):
         return self
 
     def for_gpu(self) -> Self:
-        """With the larger defaults that a GPU has time for."""
+        """Returns the space with the larger defaults that a GPU has time for."""
         defaults = FAMILY_SCHEMAS[self.family].gpu_defaults
         return self.model_validate(self.plain() | {name: defaults[name] for name in defaults.keys() - self.given()})
 
@@ -135,5 +135,5 @@ class Space(NetworkSection):
 
     @cached_property
     def _indices(self) -> dict[str, dict[str, int]]:
-        """By each value's repr, as True is equal to 1."""
+        """They go by each value's repr, as True is equal to 1."""
         return {name: {repr(each): at for at, each in enumerate(values)} for name, values in self.choices.items()}

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 Path = tuple[str, ...]
 
 _ANY_ITEM = "[]"
-"""In a path, any index of a list or key of a mapping."""
+"""In a path, it stands for any index of a list or key of a mapping."""
 _LEAST_LIKENESS = 0.7
 
 
@@ -27,7 +27,7 @@ def nearest_field(model: type[BaseModel], location: Sequence[str | int]) -> str 
 
 
 def _paths(annotation: Any, above: Path = ()) -> Iterator[Path]:
-    """Of every field within a type, at any depth."""
+    """Yields the path of every field within a type, at any depth."""
     if get_origin(annotation) in (list, dict):
         yield from _paths(get_args(annotation)[-1], (*above, _ANY_ITEM))
     elif get_origin(annotation):  # a union, or an annotated type

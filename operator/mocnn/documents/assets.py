@@ -22,7 +22,7 @@ class Assets(Stored):
     """What was fetched for one resource."""
 
     files: dict[str, Asset]
-    """By what the spec calls each."""
+    """They go by what the spec calls each."""
 
 
 class NamedAsset(Stored):

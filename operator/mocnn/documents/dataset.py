@@ -47,7 +47,7 @@ class Dataset(Stored):
     """Describes prepared arrays."""
 
     digest: str
-    """Of the pixels, labels, class names and split."""
+    """It covers the pixels, labels, class names and split."""
     classes: list[str]
     image_size: int
     fit: Fit | None = None
@@ -63,7 +63,7 @@ class Dataset(Stored):
     """An array of the images of `dataset.unknown`."""
     mean: list[float]
     std: list[float]
-    """Per channel, over the training split, in 0..1."""
+    """Both are per channel, over the training split, in 0..1."""
     skipped: int = 0
     skipped_files: list[str] = []
     notes: list[str] = []
@@ -73,7 +73,7 @@ class Dataset(Stored):
     listing: str | None = None
     """The digest of the table of file names."""
     checksums: dict[str, Checksum] = {}
-    """Of its arrays, by their names."""
+    """Each array has one, under its name."""
     scenes: dict[Split, int] | None = None
     """How many each split has. An independent photo is a scene of its own. It is None in earlier formats."""
     ledger: StoredFile | None = None
@@ -113,7 +113,7 @@ class Dataset(Stored):
 
     @property
     def metrics(self) -> tuple[Metric, ...]:
-        """Those that suit its labels. In the last, every class has an equal say."""
+        """These suit its labels. In the last, every class has an equal say."""
         return ("meanAveragePrecision",) if self.multi_label else ("accuracy", "balancedAccuracy")
 
     @property

@@ -35,7 +35,7 @@ class FederationPlan(Model):
     sites: list[str]
     network: Network
     rounds: int
-    """As first asked for. Raising them leaves the plan as it is."""
+    """These were first asked for. Raising them leaves the plan as it is."""
     local: LocalTraining
     server: ServerTraining
     tuning: Tuning
@@ -66,15 +66,15 @@ class Call(Stored):
     weights: str | None = None
     """The digest of the file that goes with it."""
     attempt: str | None = None
-    """On a call to join, so that a retry hears of data that was mended since."""
+    """A call to join has it, so that a retry hears of data that was mended since."""
     recipient: str | None = None
-    """On a call to train, the public key to seal the update to."""
+    """A call to train gives the public key to seal the update to."""
     progress: float | None = Field(default=None, ge=0, le=1)
-    """On a call to train, the share of the rounds that are done."""
+    """A call to train gives the share of the rounds that are done."""
     images: int | None = Field(default=None, ge=0)
-    """On a call to calibrate, the validation images of all sites."""
+    """A call to calibrate counts the validation images of all sites."""
     temperature: float | None = Field(default=None, gt=0)
-    """On a call to test a classifier, what calibrating came to."""
+    """A call to test a classifier gives what calibrating came to."""
 
     @classmethod
     def migrate(cls, document: Json, found: int) -> None:
@@ -121,12 +121,12 @@ class Answer(Stored):
     """One for each set of weights; None if the network's numbers were not finite."""
     findings: Findings | None = None
     losses: list[float] | None = None
-    """To a call to calibrate: its summed loss at each of a fixed row of temperatures."""
+    """A call to calibrate is answered with its summed loss at each of a fixed row of temperatures."""
     gaps: ConfidenceGaps | None = None
 
 
 class Quorum(Stored):
-    """From the engine to the coordinator: the settings that may change while it runs."""
+    """The engine tells the coordinator the settings that may change while it runs."""
 
     min_sites: int
     timeout_seconds: int
@@ -135,17 +135,17 @@ class Quorum(Stored):
 
 
 class Ending(Stored):
-    """From the operator to external sites, which it can't stop: the run has failed, or is gone."""
+    """The operator can't stop external sites, so it tells them that the run has failed, or is gone."""
 
     reason: str | None = None
-    """Why it failed. None if it was deleted."""
+    """It is None if the run did not fail, but was deleted."""
 
 
 class SiteRound(Model):
     """One site's part in a round."""
 
     weight: float | None = None
-    """None if it sent no update."""
+    """It is None if the site sent no update."""
     score: Score | None = None
     rejection: str | None = None
 
@@ -159,7 +159,7 @@ class Round(Model):
     server_learning_rate: float
     reward: float
     score: Score
-    """Over all sites. One that didn't answer counts with its last score."""
+    """It covers all sites. One that didn't answer counts with its last score."""
     sites_scored: int
     """How many have ever scored."""
     sites: dict[str, SiteRound]
@@ -187,4 +187,4 @@ class Departure(Stored):
     """A site's result: it has heard that the run is over."""
 
     round: int | None = None
-    """After how many rounds."""
+    """So many rounds had been played."""

@@ -25,7 +25,7 @@ class FederatedCard(Card):
     """The one with the best validation score."""
     validation_score: Fraction
     test_score: Fraction | None = None
-    """Over the test splits of the sites in per_site."""
+    """It covers the test splits of the sites in per_site."""
     per_site: list[SiteTest]
 
     @property

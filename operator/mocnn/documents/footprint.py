@@ -9,7 +9,7 @@ class Footprint(Model):
     """A footprint is what one file takes. A figure that is not known is 0."""
 
     latency: float = 0
-    """In milliseconds, for one image."""
+    """It is in milliseconds, for one image."""
     size: int = 0
     memory: int = 0
     """The most bytes of activations that are alive at once."""

@@ -9,12 +9,12 @@ from mocnn.documents.base import Stored
 
 
 class Timing(Stored):
-    """Of one image in ONNX Runtime."""
+    """A timing is of one image in ONNX Runtime."""
 
     milliseconds: float = Field(gt=0)
     int8_milliseconds: float | None = Field(default=None, gt=0)
     raw_milliseconds: float | None = Field(default=None, gt=0)
-    """Of the raw model, on a frame of 1920×1080 pixels."""
+    """The raw model is timed on a frame of 1920×1080 pixels."""
     activation_bytes: int | None = None
     int8_activation_bytes: int | None = None
     """The most that are alive at once."""
@@ -29,7 +29,7 @@ class TimedNetwork(Model):
     flops: int
     milliseconds: float
     predicted: float
-    """By a fit that left this network out."""
+    """The fit that predicted it left this network out."""
 
 
 class LatencySurvey(Stored):

@@ -18,9 +18,9 @@ class Picture(Model):
     answer: str
     """For a multi-label model, the class that it missed or raised a false alarm of."""
     probability: Fraction
-    """Of the answer."""
+    """It is that of the answer."""
     jpeg: str
-    """In base64, at most THUMBNAIL_SIZE pixels a side."""
+    """It is in base64, at most THUMBNAIL_SIZE pixels a side."""
     heatmap: str | None = None
     """The same JPEG, coloured where the model found its answer."""
 
@@ -29,7 +29,7 @@ class Pictures(Stored):
     """Each list holds at most MAX_PICTURES, the most confident first."""
 
     mistakes: list[Picture]
-    """From the test split. A multi-label model has the next two lists in its place."""
+    """They are from the test split. A multi-label model has the next two lists in its place."""
     misses: list[Picture] = []
     """A class that the image has and the model didn't answer. The lowest probability comes first."""
     false_alarms: list[Picture] = []

@@ -18,7 +18,7 @@ class Teacher(Model):
     architecture: Architecture
     asset: Asset
     weights: StoredFile | None = None
-    """Those of a fine-tuned candidate. By default it is the frozen backbone."""
+    """They are those of a fine-tuned candidate. By default it is the frozen backbone."""
 
 
 class Shape(Model):

@@ -29,7 +29,7 @@ class Preprocessing(Model):
 
     @classmethod
     def of(cls, image_size: int, fit: Fit | None, window: Window | None = None) -> Self:
-        """With the steps put into words."""
+        """It puts the steps into words."""
         if fit is None:
             return cls(image_size=image_size)
         scaling = f" (if it has more bits, from {window[0]:g}..{window[1]:g}, clipped)" if window else ""
@@ -42,7 +42,7 @@ class VolumePreprocessing(Model):
 
     spacing: list[float]
     unit: Literal["mm"] | None = None
-    """Of the spacing. None means the way of release 0.1.0, which takes each header's numbers as they are."""
+    """It is the spacing's. None means the way of release 0.1.0, which takes each header's numbers as they are."""
     patch_size: list[int]
     steps: str = "Turn to RAS, resample to the spacing (trilinear), standardise each channel over the whole volume."
     input: str = "float32 patches shaped N×C×X×Y×Z. Cover a volume with a sliding window."

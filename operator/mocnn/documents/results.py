@@ -37,7 +37,7 @@ class TrainingSummary(Recipe):
 
     architecture: Architecture | None = None
     epochs: float | None = None
-    """As planned. For a frozen network, it is the share of the images that its head was fitted on."""
+    """These were planned. For a frozen network, it is the share of the images that its head was fitted on."""
     images: int | None = None
     steps: int | None = None
     planned_steps: int | None = None
@@ -63,7 +63,7 @@ class TrainedNetwork(Stored):
     """A network as a training left it."""
 
     accuracy: Fraction
-    """On its held-out images. It is 0 if there are none."""
+    """It is scored on its held-out images, and is 0 if there are none."""
     held_out: Fraction = 1
     """The share of the validation split that neither it nor an ancestor has trained on."""
     parent_accuracy: Fraction | None = None
@@ -81,7 +81,7 @@ class TrainedNetwork(Stored):
     parameters: int = Field(gt=0)
     train_seconds: float = Field(ge=0)
     warm_up_seconds: float | None = Field(default=None, ge=0)
-    """On a GPU, the part of those that went to loading and to choosing kernels, and so says nothing of its pace."""
+    """On a GPU, so many of those went to loading and to choosing kernels, and say nothing of its pace."""
     device: str
     losses: list[float]
     accuracies: list[Fraction]

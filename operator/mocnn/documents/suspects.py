@@ -31,7 +31,7 @@ class Suspects(Stored):
 
     images: list[Suspect]
     pictures: list[Picture]
-    """Of the first few."""
+    """They show the first few."""
 
 
 class LabelCheck(Stored):

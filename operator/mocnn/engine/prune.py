@@ -25,7 +25,7 @@ class Holder:
     saved: datetime | None = None
     needs_files: bool = True
     datasets: set[str] | None = None
-    """None if it may be using any."""
+    """It is None if the resource may be using any."""
     shared_keys: set[str] = field(default_factory=set)
     """These are its results, networks, models, ledgers and code. Pretrained weights may have been uploaded by hand."""
 
@@ -112,7 +112,7 @@ def _working_files(store: Store, uid: str) -> Iterator[Entry]:
 
 
 def _arrays(store: Store) -> dict[str, list[Entry]]:
-    """By their dataset's digest."""
+    """Returns them by their dataset's digest."""
     found: dict[str, list[Entry]] = {}
     for entry in store.entries(keys.DATASETS):
         if match := _ARRAYS.match(entry.key):

@@ -42,7 +42,7 @@ class Runner(Protocol):
     """Runs the tasks of one resource. Any call may raise BlockedError."""
 
     def observe(self) -> dict[str, AttemptStatus]:
-        """By task name. A stopped task is listed for as long as it is still winding down."""
+        """Returns each attempt by its name. A stopped one is listed for as long as it is still winding down."""
 
     def start(self, attempt: Attempt) -> None:
         """The task is already in the store. Starting it twice is harmless."""

@@ -40,7 +40,7 @@ class AttemptRecord(Model):
     """Checks in a row that found no new heartbeat."""
 
     def gpu_seconds(self, until: datetime) -> float:
-        """Of the run that is under way."""
+        """It counts only the run that is under way."""
         return self.gpus * max(0.0, (until - self.running_since).total_seconds()) if self.running_since else 0
 
 
@@ -133,7 +133,7 @@ class State(Stored):
         return keys.state(self.uid, self.kind)
 
     def whole(self, store: Store) -> Self:
-        """With the records that it keeps in other documents, because no pass needs them any more."""
+        """Returns it with the records that it keeps in other documents, because no pass needs them any more."""
         return self
 
     @abstractmethod
@@ -158,7 +158,7 @@ class State(Stored):
         return self.may_resume
 
     def dataset_digests(self) -> set[str] | None:
-        """Of the prepared arrays that it reads, or None if it may be writing any of them."""
+        """Returns the digests of the arrays that it reads, or None if it may be writing any of them."""
         return set()
 
     def cached_keys(self) -> set[str]:
@@ -179,12 +179,12 @@ class State(Stored):
                 record.reopen()
 
     def unrecorded_gpu_seconds(self, current: AttemptRecord, now: datetime) -> float:
-        """Of a run with no end on record. A long time in which nobody was watching is not charged."""
+        """The run has no end on record. A long time in which nobody was watching is not charged."""
         stall = timedelta(seconds=self.spec.trainer.stall_seconds)
         return current.gpu_seconds(min(now, current.checked + stall)) if current.checked else 0
 
     def gpu_seconds(self, now: datetime) -> float:
-        """Of all its attempts, those under way included."""
+        """It counts all attempts, even those under way."""
         under_way = (self.unrecorded_gpu_seconds(record.current, now) for record in self.records() if record.current)
         return sum(record.gpu_seconds for record in self.records()) + sum(under_way)
 

@@ -22,7 +22,7 @@ class Found(NamedTuple):
 
 
 def scan(store: Store) -> Iterator[Found]:
-    """One at a time, as a state can be large. A damaged one does not hide the others."""
+    """Yields one at a time, as a state can be large. A damaged one does not hide the others."""
     listed = [(entry, *place) for entry in store.entries(keys.RESOURCES) if (place := _state_at(entry.key))]
     for entry, uid, kind in listed:
         try:
@@ -35,7 +35,7 @@ def scan(store: Store) -> Iterator[Found]:
 
 
 def stored_states(store: Store) -> list[State]:
-    """Those that can be read, oldest first."""
+    """Returns those that can be read, oldest first."""
     return sorted((found.state for found in scan(store) if found.state), key=lambda state: (state.created, state.uid))
 
 

@@ -43,7 +43,7 @@ class Supervisor:
         return run.cause if run and run.stage == "waiting" else None
 
     def gpu_seconds(self, record: TaskRecord[Any]) -> float:
-        """The attempt under way included."""
+        """It counts the attempt under way too."""
         under_way = self._state.unrecorded_gpu_seconds(record.current, self.now) if record.current else 0
         return record.gpu_seconds + under_way
 
@@ -117,7 +117,7 @@ class Supervisor:
         return {attempt.name: attempt for attempt in attempts}
 
     def _live_names(self) -> set[str]:
-        """Of the attempts that take up a slot: ours, and those that are winding down."""
+        """These attempts take up a slot: ours, and those that are winding down."""
         return {name for name, run in self._statuses.items() if run.is_live} | self._current_attempts().keys()
 
 

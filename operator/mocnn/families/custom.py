@@ -28,7 +28,7 @@ class Custom(Family):
 
 
 def package_digest(model: str) -> str | None:
-    """Of the Python files in the top-level package of PACKAGE.MODULE:FUNCTION. None if that is not installed."""
+    """It covers the Python files of the model's top-level package, and is None if that is not installed."""
     package = re.split("[.:]", model)[0]
     if not package or not (found := importlib.util.find_spec(package)):
         return None

@@ -81,7 +81,7 @@ class Outline:
         self.maps.append(self.passes[-1])
 
     def cost(self, classes: int) -> Cost:
-        """With a global average pool and a linear layer on top."""
+        """It counts a global average pool and a linear layer on top."""
         flops = weights = self.channels * classes
         for inputs, outputs, kernel, pixels in self.convolutions:
             weights += inputs * outputs * kernel**2

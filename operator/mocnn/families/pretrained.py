@@ -31,7 +31,7 @@ class Variant(Spec):
     dropped_stages: int = Field(default=0, ge=0)
     """How many of the backbone's last stages are left out."""
     resolution: Resolution | None = None
-    """By default that of the prepared images."""
+    """By default it is that of the prepared images."""
     fine_tune: bool = True
     """If false, the backbone stays as published, and only the head is fitted."""
     width: WidthShare = 1.0

@@ -8,7 +8,7 @@ from mocnn.families.outline import Outline
 
 PEAK = "peakValues"
 FLOAT_ONLY = "floatOnlyValues"
-"""Those of activations and norms that ONNX Runtime can't compute in int8, such as HardSwish."""
+"""These are the values of activations and norms that ONNX Runtime can't compute in int8, such as HardSwish."""
 
 _VECTOR = 16
 _ALIGNED = 4

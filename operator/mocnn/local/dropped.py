@@ -16,7 +16,7 @@ from mocnn.store import CorruptError, DirectoryStore, keys
 
 
 def dropped_models(store: DirectoryStore, resource: Resource, output: Path) -> Iterator[str]:
-    """Of the search that the resource continues, and of the last one, if that is another."""
+    """It covers the search that the resource continues, and the last one, if that is another."""
     if not isinstance(resource.spec, SearchSpec):
         return
     asked = {each.name: _network(each) for each in resource.spec.models}

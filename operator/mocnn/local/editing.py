@@ -31,7 +31,7 @@ def dump(documents: list[Any]) -> str:
 
 
 def lost_lines(typed: str, before: str, after: str) -> list[str]:
-    """Given a text, and its dumps before and after an edit. A dump itself drops a comment in a few odd places."""
+    """It takes a text, and its dumps before and after an edit. A dump itself drops a comment in a few odd places."""
     edited = Counter(before.splitlines()) - Counter(after.splitlines())
     dropped = [line for line in typed.splitlines() if line.partition("#")[2].strip() not in before]
     return [line.strip() for line in (*edited, *dropped) if line.strip()]

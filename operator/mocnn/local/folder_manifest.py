@@ -69,7 +69,7 @@ class _Checked(Spec):
 
 
 def is_dataset(path: Path) -> bool:
-    """As opposed to a manifest."""
+    """Any other path is taken for a manifest."""
     return path.is_dir() or (path.is_file() and (zipfile.is_zipfile(path) or tarfile.is_tarfile(path)))
 
 

@@ -30,7 +30,7 @@ class Gpu(NamedTuple):
 
 
 def find_hardware(trainer: Trainer, most: int, *, together: bool = False) -> Hardware:
-    """For up to `most` trainings at once. If they must run `together`, they share what there is."""
+    """It is for up to `most` trainings at once. If they must run `together`, they share what there is."""
     if not importlib.util.find_spec("torch"):
         raise InputError("TorchMissing", "Training needs torch. Install mocnn with its `train` extra.")
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -17,7 +17,7 @@ from mocnn.tasks.site import Participate
 
 
 def take_part(uid: str, task: Participate, trainer: Trainer, say: Callable[[str], None]) -> None:
-    """Until the run is over. The task, its log and its failure stay in a folder here, as they may name files."""
+    """Returns when the run is over. The task, its log and its failure stay here, as they may name files."""
     if not S3Settings.read(os.environ).bucket:
         raise InputError("StorageMissing", "MOCNN_BUCKET is not set. Load the file that `mocnn site-key` wrote.")
     hardware, attempt = find_hardware(trainer, 1), Attempt(owner=uid, name="site", task=task)

@@ -94,7 +94,7 @@ def _fit_log_seconds(seconds: Mapping[Point, float], features: Callable[[Sequenc
 
 
 def _normal(values: Array) -> Array:
-    """Nearer to a standard normal, so that a few very poor networks don't dwarf the gaps among the good ones."""
+    """Brings them nearer to a standard normal, or a few very poor networks would dwarf the gaps among the rest."""
     if np.ptp(values) < 1e-9:
         return np.zeros_like(values)
     normal: Array = power_transform(scale(values)[:, None])[:, 0]

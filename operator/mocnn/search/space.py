@@ -60,7 +60,7 @@ class IntegerSpace:
 
     @cached_property
     def cost_range(self) -> tuple[float, float]:
-        """Within the caps. Under a second cap, the upper end is the most that a sample along its edge costs."""
+        """It lies within the caps. Under a second cap, its upper end is the most that a sample along the edge costs."""
         dearest = self.cost(self.costliest)
         if not self._allowed(self.costliest):
             corners = np.random.default_rng(0).random((_EDGE_SAMPLE, self.dimensions)).round()
@@ -106,7 +106,7 @@ class IntegerSpace:
         return next((point for point in around if point not in known and self.fits(point)), None)
 
     def _corner(self, choose: Callable[..., Point], steps: int, allowed: Callable[[Point], bool]) -> Point:
-        """Exact when cost only rises, or only falls, along each axis. A few `steps` from the low end are tried too."""
+        """It is exact if cost only rises, or only falls, along each axis. A few `steps` from the low end are tried."""
         corner = self._start
         for axis, (low, high) in enumerate(self.bounds):
             others = (_replace(corner, axis, value) for value in (*range(low + 1, high)[:steps], high))

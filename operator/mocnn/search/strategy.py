@@ -121,7 +121,7 @@ class Generational(Strategy):
 
     @abstractmethod
     def _next_generation(self, size: int) -> list[Point] | None:
-        """At most `size` points, or None if there can be none for now."""
+        """Returns at most `size` points, or None if there can be none for now."""
 
     @property
     def _unspent(self) -> int:

@@ -16,7 +16,7 @@ Document = TypeVar("Document", bound=Stored)
 _EXPLAINED_FAULTS = 100  # listing them takes over a kilobyte each
 
 Progress = Callable[[int], None]
-"""Told of each further number of bytes sent, from any thread. A negative number takes back what must be sent again."""
+"""It is told of each further number of bytes sent, from any thread. A negative one takes back what is sent again."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Entry:
     version: str
     """Changes whenever the content does."""
     modified: datetime | None = field(default=None, repr=False, compare=False)
-    """Not in the repr, from which `mocnn run` tells whether a source has changed."""
+    """It is not in the repr, from which `mocnn run` tells whether a source has changed."""
 
 
 class CorruptError(MocnnError):

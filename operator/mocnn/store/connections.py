@@ -36,7 +36,7 @@ def connections(settings: S3Settings, endpoint: str, reply_seconds: float | None
 
 
 def _proxy_for(endpoint: str) -> urllib3.util.Url | None:
-    """As HTTPS_PROXY, HTTP_PROXY and NO_PROXY say. No proxy could reach a forwarded port or a cluster's Service."""
+    """HTTPS_PROXY, HTTP_PROXY and NO_PROXY decide. No proxy could reach a forwarded port or a cluster's Service."""
     url = urlsplit(endpoint)
     proxy = urllib.request.getproxies().get(url.scheme)
     if not proxy or _NEARBY.fullmatch(url.hostname or "") or urllib.request.proxy_bypass(url.netloc):

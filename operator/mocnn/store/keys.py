@@ -12,9 +12,9 @@ MODELS = "models"
 ASSETS = "assets"
 UPLOADS = "uploads"
 LAST_RUN = "last-run"
-"""In an output folder: the UID of the resource that `mocnn run` last worked on."""
+"""In an output folder, it holds the UID of the resource that `mocnn run` last worked on."""
 REFUSED_WRITE = "refused-write"
-"""In a bucket: written when it refuses a large object, to show the operator that it is nearly full."""
+"""It is written when a bucket refuses a large object, to show the operator that it is nearly full."""
 
 CARD, ONNX, WEIGHTS = cards.CARD, cards.ONNX, cards.WEIGHTS
 
@@ -77,7 +77,7 @@ def model_file(card: str, weights_digest: str, file: str) -> str:
 
 
 def dataset(dataset_digest: str) -> str:
-    """Written after the arrays, and deleted before them."""
+    """It is written after the arrays, and deleted before them."""
     return f"{DATASETS}/{dataset_digest}/dataset.json"
 
 

@@ -8,16 +8,16 @@ from mocnn.store.base import CorruptError
 STATE_BYTES = 150 * 10**6
 """The operator reads only one large state at a time."""
 DOCUMENT_BYTES = 30 * 10**6
-"""Of a result or any other JSON object. The operator reads nothing else."""
+"""This limits a result or any other JSON object. The operator reads nothing else."""
 MEMORY_BYTES = 4 * 10**9
-"""Of any other object that is read into memory, such as a model."""
+"""This limits any other object that is read into memory, such as a model."""
 FILE_BYTES = 10**12
-"""Of an object that is copied to disk, such as an archive or an array."""
+"""This limits an object that is copied to disk, such as an archive or an array."""
 REPLY_BYTES = 8 * 10**6
-"""Of a reply that is no object: an error, or one page of a listing."""
+"""This limits a reply that is no object: an error, or one page of a listing."""
 LISTED_OBJECTS = 4 * 10**6
 STRINGS, CONTAINERS = 1_500_000, 500_000
-"""In one JSON object. The names of its fields count as strings."""
+"""These limit one JSON object. The names of its fields count as strings."""
 
 _BYTES_PER_VALUE = 12.5
 _STATE = re.compile(keys.state(uid="[^/]+", kind=r"[A-Z]\w+"))

@@ -126,7 +126,7 @@ class S3Store(Store):
         self._remove_versions(key)
 
     def _remove_versions(self, key: str) -> None:
-        """Those that are out of view, if the bucket keeps any and allows it. The oldest go first, and a marker last."""
+        """Removes those that are out of view, if the bucket allows it. The oldest go first, and a marker last."""
         place = self._place(key)
 
         def remove(client: Minio) -> None:
@@ -187,7 +187,7 @@ class S3Store(Store):
         raise faults.full(self.settings, f"takes small writes but not one of {size:,} bytes, so it is probably full")
 
     def _call(self, key: str, call: Callable[[Minio], T], progress: Progress | None = None) -> T | None:
-        """None if there is no such object."""
+        """Returns None if there is no such object."""
         with faults.explained(self.settings, key):
             for is_last_try in (False, True):
                 try:

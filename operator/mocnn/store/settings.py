@@ -51,7 +51,7 @@ class S3Settings:
 
     @classmethod
     def read(cls, environment: Mapping[str, str], name_prefix: str = "") -> Self:
-        """From this process's own environment."""
+        """Reads them from this process's own environment."""
         values = {
             name.removeprefix(name_prefix): value for name, value in environment.items() if name.startswith(name_prefix)
         }
@@ -85,7 +85,7 @@ class S3Settings:
         return replace(settings, role=get("AWS_ROLE_ARN"), sts_endpoint=get("AWS_ENDPOINT_URL_STS"), identity=identity)
 
     def as_environment(self) -> dict[str, str]:
-        """For another machine, where the role would be of no use without the identity."""
+        """It is for another machine, where the role would be of no use without the identity."""
         values = {
             "AWS_ENDPOINT_URL": self.endpoint,
             "AWS_REGION": self.region,

@@ -27,7 +27,7 @@ def site_policy(store: S3Store, uid: str, site: str) -> dict[str, Any]:
 
 
 def create_site_key(store: S3Store, uid: str, site: str, days: int) -> S3Settings:
-    """As a MinIO access key under the namespace's own."""
+    """It is a MinIO access key under the namespace's own."""
     own, url = store.settings, urlsplit(store.settings.endpoint)
     key = replace(own, access_key=f"site{secrets.token_hex(8)}", secret_key=secrets.token_hex(20), session_token="")
     try:

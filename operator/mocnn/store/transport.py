@@ -32,16 +32,16 @@ class Patience:
     """How long a store is waited for."""
 
     tries: int
-    """Of a request that the store is too busy for, and of an upload's part whose connection broke."""
+    """These are for a request that the store is too busy for, and for an upload's part whose connection broke."""
     slowest_link: int
-    """In bytes a second. A body that has been sent may still lie in buffers on the way, and this allows for it."""
+    """It is in bytes a second, and allows for a body that has been sent but still lies in buffers on the way."""
     call_seconds: float | None
-    """For a whole read, write or listing."""
+    """It bounds a whole read, write or listing."""
 
 
 PATIENT = Patience(tries=9, slowest_link=5_000, call_seconds=None)
 IMPATIENT = Patience(tries=3, slowest_link=1_000_000, call_seconds=120)
-"""For the operator, which serves other buckets too, and will take another pass anyway."""
+"""The operator serves other buckets too, and will take another pass anyway."""
 
 
 class BadReplyError(urllib3.exceptions.HTTPError):

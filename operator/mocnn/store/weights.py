@@ -38,7 +38,7 @@ def store_weights(name: str, file: Path, store: Store) -> Asset:
 
 
 def download_weights(name: str, repository: str) -> Path:
-    """From the Hugging Face Hub, or the mirror in HF_ENDPOINT, through the Hub's own cache."""
+    """They come from the Hugging Face Hub, or the mirror in HF_ENDPOINT, through the Hub's own cache."""
     from huggingface_hub import hf_hub_download  # slow to import, and most commands never need it
 
     repository, _, revision = repository.partition("@")

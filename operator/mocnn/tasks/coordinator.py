@@ -20,7 +20,7 @@ class Coordinate(Task):
     earlier_weights: str | None = None
     """The key of the model that fewer rounds gave, to go on from if the checkpoint is gone."""
     notes: list[str] | None = None
-    """For the card."""
+    """They go into the card."""
 
     @property
     def rounds(self) -> int:

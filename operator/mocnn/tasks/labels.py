@@ -19,7 +19,7 @@ class CheckLabels(Task):
     shape: Shape
     judge: Teacher | TrainedNetwork
     seconds: float
-    """For passing images through the network."""
+    """It may pass images through the network for this long."""
 
     def downloads(self) -> list[str]:
         return [keys.images(self.shape.dataset_digest, split) for split in SPLITS]

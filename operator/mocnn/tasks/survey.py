@@ -26,7 +26,7 @@ class SurveyNetworks(Task):
     seconds: float | None = None
     """About how long probing may take."""
     architectures: list[Architecture] | None = None
-    """By default the whole space, or a sample of a large one."""
+    """By default it takes the whole space, or a sample of a large one."""
     earlier: Survey | None = None
     """One of mostly the same images. Its probes are not repeated."""
 

@@ -22,7 +22,7 @@ def awaited_searches(spec: FederationSpec, status: FederationStatus) -> list[tup
 
 
 def find_network(model: ModelSpec, supervisor: Supervisor) -> Network | Cause:
-    """Or why the search that it comes from can't give it yet."""
+    """Returns the network, or why the search that it comes from can't give it yet."""
     return _network_from_search(model, supervisor) if model.from_search else given_network(model)
 
 
@@ -74,7 +74,7 @@ def _standing(search: SearchState | None) -> str:
 
 
 def fetch_asset(state: FederationState, network: Network, supervisor: Supervisor) -> Standing | None:
-    """None once the network has all that it needs."""
+    """Returns None once the network has all that it needs."""
     name = FAMILIES[network.family].asset_name(network.architecture, state.spec.model.model)
     pinned = {name: network.asset} if name and network.asset else {}
     if not name or (state.coordination.result and pinned):

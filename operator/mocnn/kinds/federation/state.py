@@ -39,7 +39,7 @@ class FederationState(State):
     first_rounds: int | None = None
     """spec.rounds as the coordinator was first given them."""
     sites: dict[str, Participation] = {}
-    """Those that we run."""
+    """External sites are not among them."""
     history: History = History()
     notes: list[str] | None = None
     """What its card must say of its figures."""

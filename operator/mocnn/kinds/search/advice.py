@@ -15,7 +15,7 @@ _FAR_BELOW = 0.05
 
 
 def advice_on(state: SearchState) -> Iterator[str]:
-    """About the most accurate network."""
+    """The advice is about the most accurate network."""
     if not (front := undominated(scored(state))):
         return
     best, result, *_ = front[-1]
@@ -57,6 +57,6 @@ def warning_about(state: SearchState, card: ModelCard, request: Selection, measu
 
 
 def _is_largest_number(values: Sequence[Value], index: int) -> bool:
-    """And the last choice too: a family lists first what can't be widened."""
+    """It must be the last choice too, as a family lists first what can't be widened."""
     numbers = [float(value) for value in values if type(value) in (int, float)]
     return len(numbers) == len(values) > 1 and index == len(values) - 1 and numbers[index] == max(numbers)

@@ -92,7 +92,7 @@ class Archive(Model):
 
 
 def choosable(candidates: list[Candidate]) -> set[str]:
-    """Those that failed, the first from each trainer image, and any that a pick could come to under any limits."""
+    """Returns those that failed, the first from each trainer image, and any that some pick could come to."""
     names = {candidate.id for candidate in candidates if not candidate.result}
     scored = [(each, each.result) for each in candidates if each.result]
     if not scored:

@@ -56,7 +56,7 @@ class Budget:
         return CostModel(self._state)
 
     def seconds(self, plan: Plan, epochs: float | None = None) -> float:
-        """From the trainer's start to its end, at the pace of the finished trainings that are most like this one."""
+        """Estimates the trainer's whole run, at the pace of the finished trainings that are most like this one."""
         return self._start_seconds + (epochs or plan.epochs) * self._epoch_seconds(plan)
 
     def fit(self, plan: Plan, allowance: float) -> Plan | None:
@@ -195,7 +195,7 @@ class Budget:
 
     @cached_property
     def _finished(self) -> dict[bool, tuple[np.ndarray, ...]]:
-        """For frozen networks and for the others: each one's guess for an epoch, its guess in all, and its seconds."""
+        """Returns each training's guess for an epoch, its guess in all, and its seconds, by whether it was frozen."""
         rows: dict[bool, list[tuple[float, float, float]]] = {}
         for record in (*self._state.candidates[-_RECENT:], *self._state.later_trainings()):
             if record.attempts and record.result and record.plan and (guess := self._guess(record.plan)):

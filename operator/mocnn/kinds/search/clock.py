@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from mocnn.api.base import Model
 
 _LONGEST_GAP = timedelta(seconds=90)
-"""Between two passes. Past it, nothing was running the search."""
+"""If two passes are further apart, nothing was running the search."""
 
 
 class Clock(Model):

@@ -20,7 +20,7 @@ from mocnn.kinds.search.state import SPACE_SURVEY, SearchState
 from mocnn.search.space import Array, Point
 
 _LEAST_MARGIN = 0.3
-"""On latency. A shared machine's speed drifts by about this much."""
+"""A shared machine's latency drifts by about this much."""
 
 
 @dataclass
@@ -69,13 +69,13 @@ class CostModel:
 
     @cached_property
     def _singles(self) -> dict[str, Measurement]:
-        """Those that were measured one by one, and those that could not be built."""
+        """These were measured one by one, or could not be built."""
         surveys = self._surveys.items()
         rest = (each for name, survey in surveys for each in survey.networks if each.error or name != SPACE_SURVEY)
         return {_name(each.architecture): each for each in rest}
 
     def exact(self, architecture: Architecture) -> Costs | None:
-        """None until it is measured. Raises InputError if the network can't be built."""
+        """Returns None until it is measured. Raises InputError if the network can't be built."""
         if outline := self._family.outline(architecture, self._dataset.image_size):
             return self._costs(outline.cost(len(self._dataset.classes)), partial(workload, outline))
         found = self.measurement(architecture)

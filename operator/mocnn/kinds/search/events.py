@@ -38,5 +38,5 @@ def search_facts(status: SearchStatus) -> Iterator[Fact]:
 
 
 def next_search_pass(status: SearchStatus, previous: SearchStatus) -> float | None:
-    """At once while results need no Job, as one pass gets through only so many."""
+    """It is due at once while results need no Job, as one pass gets through only so many."""
     return 0 if status.cached + status.failed > previous.cached + previous.failed else None

@@ -42,7 +42,7 @@ def scored(state: SearchState) -> list[Scored]:
 
 
 def undominated(everyone: list[Scored]) -> list[Scored]:
-    """Cheapest first."""
+    """The cheapest comes first."""
     return [everyone[index] for index in pareto.front([entry.objectives for entry in everyone])]
 
 

@@ -19,7 +19,7 @@ from mocnn.tasks.latency import SurveyLatency
 _MOST_FLOPS_PER_MILLISECOND = 200e6
 """No thread runs a network faster."""
 _USUAL_REACH, _ANY_REACH = 2, 1e6
-"""In milliseconds: for picks that cap only their size, and for a whole front."""
+"""These milliseconds are for picks that cap only their size, and for a whole front."""
 
 
 def survey_latency(state: SearchState, supervisor: Supervisor, budget: Budget) -> TaskRecord[LatencySurvey]:

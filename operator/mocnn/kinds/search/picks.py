@@ -169,7 +169,7 @@ class Picks:
         return not model.is_open
 
     def time_models(self) -> bool:
-        """One at a time, and after all else, so that nothing of ours shares the node. Returns whether all are done."""
+        """They go last and one at a time, so that nothing of ours shares the node. Returns whether all are done."""
         spec = self._state.spec
         for model in filter(None, map(self._state.model, self._state.choices)):
             if model.ready and (spec.is_timed or model.int8):

@@ -28,7 +28,7 @@ class Candidate(TrainingRecord):
     point: tuple[int, ...]
     generation: int
     shipped: Shipped = Shipped()
-    """As predicted."""
+    """It is predicted, not measured."""
     required: bool = False
     """It is trained before any that the strategy proposes."""
     told: bool = False

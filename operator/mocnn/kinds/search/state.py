@@ -51,7 +51,7 @@ class SearchState(State):
     assets: dict[str, Asset] = {}
     """These two outlive their tasks' results, which are dropped if the files have to be made again."""
     surveys: dict[str, TaskRecord[Survey]] = {}
-    """For a family with no formula for cost: of the space, and of each network that was not in that sample."""
+    """A family with no formula for cost has one of the space, and one of each network outside that sample."""
     latency_survey: TaskRecord[LatencySurvey] = TaskRecord(id="latency")
     timed_for: tuple[float, bool] = (0, False)
     """The milliseconds up to which that survey was asked to predict, and whether in int8 too."""

@@ -32,7 +32,7 @@ class ResourceCache:
                 del self._newest[key]
 
     def active(self, key: Key) -> Object | None:
-        """None if it is gone, or has ended and has not been edited since."""
+        """Returns None if it is gone, or has ended and has not been edited since."""
         resource = self._newest.get(key, {})
         return resource if "spec" in resource else None
 
@@ -54,7 +54,7 @@ def _needs_passes(resource: Object) -> bool:
 
 
 def has_ended(resource: Object) -> bool:
-    """And has not been edited since."""
+    """An edit since its end takes that back."""
     meta, status = resource["metadata"], resource.get("status", {})
     return Phase(status.get("phase", Phase.PENDING)).is_final and status.get("observedGeneration") == meta["generation"]
 

@@ -67,7 +67,7 @@ class Shares:
             self._wake_outdated(self._claims[namespace], jobs, but=key)
 
     def has_changed(self, key: Key) -> bool:
-        """Since the resource last made its claim."""
+        """Returns whether its share has changed since the resource last made its claim."""
         return key in self._outdated
 
     def _wake_outdated(self, claims: dict[Key, _Claim], jobs: Counter[str], but: Key) -> None:

@@ -170,7 +170,7 @@ class Controller:
         KINDS[resource["kind"]].abandon(self._store_in(namespace), uid, reason)
 
     def _tell_if_deleted(self, key: Key) -> None:
-        """Only once, as its bucket may have gone with its namespace. Its Jobs go by their owner reference."""
+        """It tries only once, as the bucket may have gone with its namespace. Jobs go by their owner reference."""
         kind, namespace, name = key
         if key in self._unfinished and self._unfinished[key] != self.resources.uid(*key):
             uid = self._unfinished.pop(key)
@@ -200,7 +200,7 @@ def _states_to_read(wanted: Resource, previous: Status, runner: JobRunner) -> li
 
 
 def _attempts(wanted: Resource, previous: Status, runner: JobRunner) -> list[AttemptStatus]:
-    """Those that tell whether it is stuck. One whose Job was refused has no status of its own."""
+    """These tell whether it is stuck. One whose Job was refused has no status of its own."""
     statuses = list(runner.observe().values())
     if previous.waiting and not statuses and previous.reason:
         return [AttemptStatus(stage="waiting", cause=Cause(reason=previous.reason, message=previous.message or ""))]

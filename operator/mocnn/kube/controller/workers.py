@@ -60,7 +60,7 @@ class Workers:
                 self._changed.notify_all()
 
     def _await_turn(self, key: Key, alarm: threading.Event) -> bool:
-        """False if no pass is due, ever."""
+        """Returns False if no pass is due, ever."""
         while True:
             with self._changed:
                 if self._halted or key not in self._due:

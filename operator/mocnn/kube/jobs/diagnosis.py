@@ -69,7 +69,7 @@ def container_state(pod: Object) -> Object:
 
 
 def is_overdue(pod: Object) -> bool:
-    """Deleted, and still there well after its grace period."""
+    """It was deleted, and is still there well after its grace period."""
     return _long_ago(pod["metadata"], "deletionTimestamp")
 
 

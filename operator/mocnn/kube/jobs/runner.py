@@ -34,7 +34,7 @@ class JobRunner:
     resource: Resource
     store: S3Store
     uid_of: Callable[[str, str, str], str | None]
-    """Given a resource's kind, namespace and name."""
+    """It takes a resource's kind, namespace and name."""
     _lookups_left: int = _EVENT_LOOKUPS
 
     def observe(self) -> dict[str, AttemptStatus]:
@@ -110,7 +110,7 @@ def _attempt_name(subject: Object) -> str:
 
 
 def _by_attempt(pods: list[Object]) -> defaultdict[str, list[Object]]:
-    """Oldest first."""
+    """The oldest comes first."""
     grouped = defaultdict(list)
     for pod in sorted(pods, key=lambda each: each["metadata"]["creationTimestamp"]):
         grouped[_attempt_name(pod)].append(pod)
@@ -118,7 +118,7 @@ def _by_attempt(pods: list[Object]) -> defaultdict[str, list[Object]]:
 
 
 def _have_ended(pods: list[Object]) -> bool:
-    """False for none: the watch may not have shown them yet."""
+    """Returns False for no pods, as the watch may not have shown them yet."""
     return bool(pods) and all(pod["status"].get("phase") in ("Succeeded", "Failed") for pod in pods)
 
 

@@ -13,7 +13,7 @@ _UNPACKING = 3  # a source is downloaded, unpacked, and written out again as arr
 
 
 def scratch_request(task: Task, store: S3Store) -> str | None:
-    """None for a dataset that any node has room for, since a queue may have no quota for ephemeral-storage."""
+    """Returns None for a dataset that any node has room for, as a queue may have no quota for ephemeral-storage."""
     folders = {dirname(key) for key in task.downloads() if key.startswith(keys.DATASETS)}
     size = sum(entry.size for folder in folders for entry in store.entries(folder))
     size += _UNPACKING * _source_size(task, store)
@@ -21,7 +21,7 @@ def scratch_request(task: Task, store: S3Store) -> str | None:
 
 
 def _source_size(task: Task, store: S3Store) -> int:
-    """Known only for an archive in the namespace's own bucket, as `mocnn upload` leaves it."""
+    """It is known only for an archive in the namespace's own bucket, as `mocnn upload` leaves it."""
     source, own = task.source(), store.url("")
     if source and not source.secret_name and source.source.startswith(own):
         with suppress(BlockedError):  # the trainer will say what is wrong with the source

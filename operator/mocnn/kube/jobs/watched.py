@@ -25,7 +25,7 @@ class Watched:
         self.refusals.start(namespaces)
 
     def unfinished_jobs(self, namespace: str) -> Counter[str]:
-        """By their resource's UID."""
+        """Counts them by their resource's UID."""
         return Counter(_owner(job) for job in self.jobs.everything(namespace) if not is_finished(job))
 
 

@@ -62,7 +62,7 @@ class Method(ABC):
         return None
 
     def strongest_teacher(self, best: TrainedNetwork) -> Teacher | None:
-        """None if the best candidate is clearly better."""
+        """Returns None if the best candidate is clearly better."""
         return None
 
     def baseline(self, allowed: Allowed) -> Point | None:

@@ -15,7 +15,7 @@ from mocnn.kinds.search.state import SearchState
 _TEACHER_MULTIPLE = 2
 """A teacher costs over this many times its student's FLOPs."""
 _CLEAR_LEAD = 2
-"""In standard errors."""
+"""It is in standard errors."""
 
 
 class _Offer(NamedTuple):

@@ -100,7 +100,7 @@ class Transfer(Method):
         return hints
 
     def _first_unlike(self, points: Iterator[Point], hints: list[Point]) -> list[Point]:
-        """At most one point: the first that would teach something new, or else the first that is no hint yet.
+        """Returns the first point that would teach something new, or else any first one that is no hint yet.
 
         Networks are alike if they share every choice, such as the backbone, and their numbers are a few steps apart.
         """
@@ -121,7 +121,7 @@ class Transfer(Method):
 
     @cached_property
     def _ranked(self) -> dict[Point, Costs]:
-        """The most promising first."""
+        """The most promising comes first."""
         ranked = sorted(self.costs.sample, key=lambda each: each.expected_accuracy or 0, reverse=True)
         return {self.spec.space.point(each.architecture): self.costs.of(each) for each in ranked}
 
