@@ -158,6 +158,16 @@ def test_a_capped_pick_in_int8_gets_a_network_that_computes_in_int8():
     assert TwoBackbones(models=models).backbones() == [SMOOTH, PLAIN]
 
 
+def test_a_network_that_computes_in_float_is_predicted_no_faster_in_int8():
+    world = TwoBackbones(models=[{"name": "int8", "maxLatency": "1ms", "int8": True}])
+    world.play()
+    predictions = [each.shipped for each in world.state.candidates if each.result]
+    assert {(each.quantises, each.int8.latency < each.float32.latency) for each in predictions} == {
+        (True, True),
+        (False, False),
+    }
+
+
 def test_int8_is_not_worth_many_points():
     world = TwoBackbones(models=[{"name": "float", "maxFlops": "5M"}, {"name": "int8", "maxFlops": "5M", "int8": True}])
     world.lead = 0.08

@@ -16,10 +16,11 @@ _INT8_BYTES = {"convolutions": 400, "passes": 800, "channels": 10}
 
 
 def predict_shipped(cost: Cost, classes: list[str], work: Work, timed: LatencySurvey | None) -> Shipped:
-    fixed, quantises = (
-        _FILE_BYTES + sum(len(name.encode("unicode_escape")) + 4 for name in classes),
-        not work.get(FLOAT_ONLY),
-    )
+    fixed = _FILE_BYTES + sum(len(name.encode("unicode_escape")) + 4 for name in classes)
+    quantises = not work.get(FLOAT_ONLY)
+    float_prices, int8_prices = (timed.prices, timed.int8_prices) if timed else (None, None)
+    if int8_prices and not quantises:  # its int8 file computes in float
+        int8_prices = float_prices
 
     def footprint(prices: Mapping[str, float] | None, size: int, value_bytes: int) -> Footprint:
         latency = max(_priced(work, prices), cost.flops / timed.fastest) if timed and prices else 0
@@ -28,8 +29,8 @@ def predict_shipped(cost: Cost, classes: list[str], work: Work, timed: LatencySu
     float_size = 4 * cost.parameters + round(_priced(work, _FLOAT_BYTES))
     int8_size = cost.parameters + round(_priced(work, _INT8_BYTES))
     return Shipped(
-        float32=footprint(timed.prices if timed else None, float_size, value_bytes=4),
-        int8=footprint(timed.int8_prices if timed else None, int8_size, value_bytes=1 if quantises else 4),
+        float32=footprint(float_prices, float_size, value_bytes=4),
+        int8=footprint(int8_prices, int8_size, value_bytes=1 if quantises else 4),
         quantises=quantises,
     )
 
