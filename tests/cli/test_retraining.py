@@ -36,8 +36,7 @@ def test_a_new_class_is_learnt_on_top_of_the_last_model(searched):
     assert "120 kept, 60 added. New classes: c." in searched.said
     new, old = card(searched, "out"), json.loads((searched.folder / "old/best/card.json").read_text())
     assert new["classes"] == ["a", "b", "c"]
-    old["training"].pop("validationAccuracy", None)
-    assert old["training"] in new["grewFrom"]
+    assert old["training"] | {"validationAccuracy": None} in new["grewFrom"]
     assert json.loads(searched.mocnn("compare", "old/best", "new/best", "photos", "--json"))["images"]
 
 
