@@ -9,7 +9,7 @@ class Footprint(Model):
     """A footprint is what one file takes. A figure that is not known is 0."""
 
     latency: float = 0
-    """In milliseconds, for one image."""
+    """It is in milliseconds, for one image."""
     size: int = 0
     memory: int = 0
     """The most bytes of activations that are alive at once."""
@@ -34,6 +34,10 @@ class Shipped(Model):
     int8: Footprint = Footprint()
     quantises: bool = False
     """It can compute in int8 throughout."""
+
+    @property
+    def figures(self) -> tuple[float, ...]:
+        return *self.float32.figures, *self.int8.figures
 
     def file_for(self, request: Selection) -> Footprint:
         return self.int8 if request.ships_int8 else self.float32

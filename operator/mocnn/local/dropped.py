@@ -10,16 +10,17 @@ import yaml
 from mocnn.api.resource import Resource
 from mocnn.api.search import ModelRequest, SearchSpec
 from mocnn.kinds.search.state import SearchState
+from mocnn.local.output import last_run
 from mocnn.local.shell import command
 from mocnn.store import CorruptError, DirectoryStore, keys
 
 
 def dropped_models(store: DirectoryStore, resource: Resource, output: Path) -> Iterator[str]:
-    """Of the search that the resource continues, and of the last one, if that is another."""
+    """It covers the search that the resource continues, and the last one, if that is another."""
     if not isinstance(resource.spec, SearchSpec):
         return
     asked = {each.name: _network(each) for each in resource.spec.models}
-    for uid in dict.fromkeys([resource.metadata.uid, (store.read(keys.LAST_RUN) or b"").decode()]):
+    for uid in dict.fromkeys([resource.metadata.uid, last_run(store)]):
         if not (state := _search(store, uid)) or not (ready := state.ready_models()):
             continue
         if uid != resource.metadata.uid:

@@ -22,7 +22,7 @@ def awaited_searches(spec: FederationSpec, status: FederationStatus) -> list[tup
 
 
 def find_network(model: ModelSpec, supervisor: Supervisor) -> Network | Cause:
-    """Or why the search that it comes from can't give it yet."""
+    """Returns the network, or why the search that it comes from can't give it yet."""
     return _network_from_search(model, supervisor) if model.from_search else given_network(model)
 
 
@@ -42,7 +42,7 @@ def _network_from_search(model: ModelSpec, supervisor: Supervisor) -> Network | 
     assert model.from_search
     uid = supervisor.runner.find(SearchState.kind, model.from_search.name)
     search = supervisor.store.load(keys.state(uid, SearchState.kind), SearchState) if uid else None
-    if not search or search.phase not in (Phase.SUCCEEDED, Phase.TRAINING_MODELS):
+    if not search or not _has_its_front(search):
         message = f"The ArchitectureSearch {model.from_search.name}, which model.fromSearch names, {_standing(search)}."
         return Cause(reason=WAITING_FOR_SEARCH, message=message)
     assert search.dataset
@@ -59,6 +59,12 @@ def _network_from_search(model: ModelSpec, supervisor: Supervisor) -> Network | 
     )
 
 
+def _has_its_front(search: SearchState) -> bool:
+    """A search of no generations is training its models from the start, and their candidates first."""
+    is_training = any(candidate.required and candidate.is_open for candidate in search.candidates)
+    return search.phase is Phase.SUCCEEDED or (search.phase is Phase.TRAINING_MODELS and not is_training)
+
+
 def _standing(search: SearchState | None) -> str:
     if not search:
         return "does not exist, or has not begun"
@@ -68,7 +74,7 @@ def _standing(search: SearchState | None) -> str:
 
 
 def fetch_asset(state: FederationState, network: Network, supervisor: Supervisor) -> Standing | None:
-    """None once the network has all that it needs."""
+    """Returns None once the network has all that it needs."""
     name = FAMILIES[network.family].asset_name(network.architecture, state.spec.model.model)
     pinned = {name: network.asset} if name and network.asset else {}
     if not name or (state.coordination.result and pinned):

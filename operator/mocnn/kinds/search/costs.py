@@ -20,7 +20,7 @@ from mocnn.kinds.search.state import SPACE_SURVEY, SearchState
 from mocnn.search.space import Array, Point
 
 _LEAST_MARGIN = 0.3
-"""On latency. A shared machine's speed drifts by about this much."""
+"""A shared machine's latency drifts by about this much."""
 
 
 @dataclass
@@ -69,13 +69,13 @@ class CostModel:
 
     @cached_property
     def _singles(self) -> dict[str, Measurement]:
-        """Those that were measured one by one, and those that could not be built."""
+        """These were measured one by one, or could not be built."""
         surveys = self._surveys.items()
         rest = (each for name, survey in surveys for each in survey.networks if each.error or name != SPACE_SURVEY)
         return {_name(each.architecture): each for each in rest}
 
     def exact(self, architecture: Architecture) -> Costs | None:
-        """None until it is measured. Raises InputError if the network can't be built."""
+        """Returns None until it is measured. Raises InputError if the network can't be built."""
         if outline := self._family.outline(architecture, self._dataset.image_size):
             return self._costs(outline.cost(len(self._dataset.classes)), partial(workload, outline))
         found = self.measurement(architecture)
@@ -123,11 +123,10 @@ class CostModel:
         error = self._timed.quality.median_error if self._timed else 0
         safe_latency = request.max_latency and request.max_latency / (1 + max(_LEAST_MARGIN, 2 * error))
         with_margin = request.model_copy(update={"max_latency": safe_latency})
+        needs_int8 = request.ships_int8 and request.has_cap
 
         def suits(costs: Costs) -> bool:
-            return costs.within(with_margin) and (
-                not (request.ships_int8 and request.has_cap) or costs.shipped.quantises
-            )
+            return costs.within(with_margin) and (not needs_int8 or costs.shipped.quantises)
 
         known = map(self.of, self.sample) if self.sample else [self.at(self.cheapest)]
         return suits if any(map(suits, known)) else partial(Costs.within, limits=request)
@@ -143,10 +142,7 @@ class CostModel:
     @cached_property
     def _coefficients(self) -> Array:
         """A least-squares fit of log costs, which is exact for a product of powers of the variables."""
-        costs = [
-            (each.flops, each.parameters, *each.shipped.float32.figures, *each.shipped.int8.figures)
-            for each in map(self.of, self.sample)
-        ]
+        costs = [(each.flops, each.parameters, *each.shipped.figures) for each in map(self.of, self.sample)]
         features = np.array([self._features(each.architecture) for each in self.sample])
         coefficients: Array = np.linalg.lstsq(features, np.log(np.maximum(costs, 1e-6)))[0]
         return coefficients

@@ -11,7 +11,7 @@ from mocnn.api.network import Architecture
 from mocnn.api.search import SearchSpec
 from mocnn.api.space import Space
 from mocnn.api.status import Cause
-from mocnn.api.training import Metric, RecipeName, Training
+from mocnn.api.training import Metric, RecipeChoice, Training
 from mocnn.documents.assets import Asset
 from mocnn.documents.base import Json
 from mocnn.documents.dataset import Dataset
@@ -39,8 +39,8 @@ class SearchState(State):
 
     spec: SearchSpec
     """Both of its training sections name their recipe."""
-    default_recipe: RecipeName = "fast"
-    default_final_recipe: RecipeName | None = None
+    default_recipe: RecipeChoice = "fast"
+    default_final_recipe: RecipeChoice | None = None
     """These stand where the resource names no recipe. Earlier releases inferred one from other settings."""
     clock: Clock | None = None
     origin: Origin | None = None
@@ -51,7 +51,7 @@ class SearchState(State):
     assets: dict[str, Asset] = {}
     """These two outlive their tasks' results, which are dropped if the files have to be made again."""
     surveys: dict[str, TaskRecord[Survey]] = {}
-    """For a family with no formula for cost: of the space, and of each network that was not in that sample."""
+    """A family with no formula for cost has one of the space, and one of each network outside that sample."""
     latency_survey: TaskRecord[LatencySurvey] = TaskRecord(id="latency")
     timed_for: tuple[float, bool] = (0, False)
     """The milliseconds up to which that survey was asked to predict, and whether in int8 too."""
@@ -110,8 +110,9 @@ class SearchState(State):
         asked_for_paper = "paper" in (spec.training.recipe, spec.final_training.recipe)
         default = self.default_final_recipe or followed.recipe or "fast"
         final = spec.final_training.resolved(default, followed, asked_for_paper=asked_for_paper)
-        search = spec.search
-        if not search.metric and self.spec.search.metric == "accuracy":  # which earlier releases took by default
+        search, is_multi_label = spec.search, self.dataset and self.dataset.multi_label
+        # Earlier releases took accuracy by default, and knew no multi-label data.
+        if not search.metric and self.spec.search.metric == "accuracy" and not is_multi_label:
             search = search.model_copy(update={"metric": "accuracy"})
         space, wider = spec.space, spec.space.for_gpu()
         if wider == self.spec.space if self.preparation.attempts else spec.trainer.uses_gpu:
@@ -144,6 +145,10 @@ class SearchState(State):
 
     def candidate_for(self, architecture: Architecture) -> Candidate | None:
         return {candidate.id: candidate for candidate in self.candidates}.get(architecture.id)
+
+    def all_trainings(self, architecture: Architecture) -> list[TrainingRecord]:
+        """Returns its candidate, and then its later trainings."""
+        return list(filter(None, (self.candidate_for(architecture), *self.trainings.get(architecture.id, ()))))
 
     def later_trainings(self) -> list[TrainingRecord]:
         return [record for records in self.trainings.values() for record in records]
@@ -224,6 +229,8 @@ class SearchState(State):
         records = (self.augmentation, *self.candidates, *self.later_trainings(), *self.models.values())
         found = {each.result_key for each in records if each and each.result_key}
         found |= {file.key for each in self.models.values() if each.ready for file in each.ready.files.values()}
+        ancestors = [each.ancestor.dataset for each in self.origin.choices] if self.origin else []
+        found |= {each.ledger.key for each in (self.dataset, *ancestors) if each and each.ledger}
         return found | self.needed_weights()
 
     def keep_defaults(self, manifest: Json) -> None:
