@@ -140,8 +140,8 @@ spec:
                           minLength: 1
                           type: string
                         multiLabel:
-                          description: Whether an image has any number of classes. By default it has one, unless a table can
-                            mean nothing else.
+                          description: Whether an image has any number of classes, which a federation refuses. By default
+                            it has one, unless a table can mean nothing else.
                           type: boolean
                         labelSeparator:
                           description: What parts the classes in one cell of a multi-label table. By default it is found.
@@ -434,8 +434,8 @@ spec:
                         minLength: 1
                         type: string
                       multiLabel:
-                        description: Whether an image has any number of classes. By default it has one, unless a table can
-                          mean nothing else.
+                        description: Whether an image has any number of classes, which a federation refuses. By default it
+                          has one, unless a table can mean nothing else.
                         type: boolean
                       labelSeparator:
                         description: What parts the classes in one cell of a multi-label table. By default it is found.
