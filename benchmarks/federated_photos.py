@@ -66,7 +66,7 @@ def main() -> None:
     open_device("cpu")  # as a trainer does
     with tempfile.TemporaryDirectory() as folder:
         store = DirectoryStore(Path(folder))
-        asset = store_weights(VARIANT.backbone, download_weights(VARIANT.backbone), store)
+        asset = store_weights(VARIANT.backbone, download_weights(VARIANT.backbone, f"timm/{VARIANT.backbone}"), store)
         for seed in arguments.seeds:
             test, epochs = federated(arguments.images, asset, store, arguments.rounds, seed)
             print(f"seed {seed}, federated, {epochs:.1f} epochs: {test:.1%}", flush=True)
