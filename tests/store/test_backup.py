@@ -51,7 +51,7 @@ def test_a_backup_restores_everything_and_nothing_is_trained_again(world, bucket
 
     again = World("applied-again", empty, models=MODELS)
     assert again.finish().front == world.step().front
-    assert list(again.tasks) == ["prepare-1"]
+    assert list(again.tasks) == ["prepare-1", "labels-1"]
 
 
 def test_a_damaged_state_never_replaces_its_backup_and_is_mended_from_it(world, tmp_path):
