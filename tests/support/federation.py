@@ -82,6 +82,6 @@ def assert_no_images_in(store, before, files):
     entries = set(store.entries("")) - before
     assert any(entry.key.endswith("update.safetensors") for entry in entries)
     for entry in entries:
-        assert re.search(r"\.(json|safetensors|onnx)$|reference\.png$|attempts/probe$", entry.key)
+        assert re.search(r"\.(json|safetensors|onnx)$|reference\.png$|attempts/health-check$", entry.key)
         content = store.read(entry.key) or b""
         assert not any(trace in content for trace in traces), entry.key
