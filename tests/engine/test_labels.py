@@ -3,6 +3,8 @@
 from mocnn.api.search import ModelRequest
 from mocnn.api.status import Cause
 from mocnn.documents.results import TrainedNetwork
+from mocnn.families.pretrained import Variant
+from mocnn.kinds.search.methods import method_of
 from tests.support.clockwork import PRETRAINED, Clockwork
 from tests.support.world import World
 
@@ -65,3 +67,24 @@ def test_a_teacher_whose_weights_are_gone_is_no_judge():
     world.spec.max_gpu_hours = 100
     world.play()
     assert world.started("labels")[1].judge.weights != lost
+
+
+class FrozenIsBest(Clockwork):
+    """Fine-tuning only makes its networks worse."""
+
+    def outcome(self, task):
+        result = super().outcome(task)
+        if isinstance(result, TrainedNetwork):
+            result.accuracy = 0.95 if task.plan.recipe.name == "frozen" else 0.8
+        return result
+
+
+def test_a_frozen_candidate_that_outdoes_the_teacher_judges_by_its_stored_features():
+    world = FrozenIsBest(space=PRETRAINED, search={"algorithm": "random"}, models=BEST)
+    world.play()
+    state = world.state
+    survey = state.surveys["survey"].result
+    candidate = survey.teacher
+    survey.teacher = Variant(backbone="tiny.in1k", resolution=48, fine_tune=False).architecture
+    judge = method_of(state).judge()
+    assert judge.architecture == candidate

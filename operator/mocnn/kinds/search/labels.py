@@ -23,7 +23,7 @@ def check_labels(scheduler: Scheduler) -> bool:
     ranked = sorted(scored(state), key=lambda each: each.result.accuracy, reverse=True)
     if not (best := next((each for each in ranked if scheduler.has_weights(each.result)), None)):
         return True
-    teacher = scheduler.method.strongest_teacher(best.result)
+    teacher = scheduler.method.judge()
     if teacher and teacher.weights and not is_present(teacher.weights, supervisor.store):
         teacher = None
     shape = state.shape(teacher.architecture if teacher else state.architecture(best.candidate))

@@ -61,8 +61,8 @@ class Method(ABC):
     def teacher(self, architecture: Architecture, parent: TrainedNetwork | None) -> Teacher | None:
         return None
 
-    def strongest_teacher(self, best: TrainedNetwork) -> Teacher | None:
-        """Returns None if the best candidate is clearly better."""
+    def judge(self) -> Teacher | None:
+        """Returns the strongest network whose features are stored, which can check every label in seconds."""
         return None
 
     def baseline(self, allowed: Allowed) -> Point | None:

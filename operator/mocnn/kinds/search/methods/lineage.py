@@ -43,6 +43,15 @@ class Lineage:
         is_beaten = best.accuracy and parent and parent.accuracy > best.accuracy + _CLEAR_LEAD * self._error(best)
         return None if is_beaten else best.teacher
 
+    def judge(self) -> Teacher | None:
+        """A frozen candidate that was fitted to all the images has stored its features, as a teacher has."""
+        frozen = [
+            _Offer(self._as_teacher(variant), network.flops, network.accuracy)
+            for variant, network in self._best_first
+            if network.lineage and network.lineage[-1].name == "frozen" and not network.shortfall
+        ]
+        return max(offers, key=self._merit).teacher if (offers := [*self._offers, *frozen]) else None
+
     @cached_property
     def _offers(self) -> list[_Offer]:
         """Fine-tuning makes features poorer in all but the classes, so it must gain a standard error to come first."""

@@ -58,8 +58,8 @@ class Transfer(Method):
     def teacher(self, architecture: Architecture, parent: TrainedNetwork | None) -> Teacher | None:
         return self._lineage.teacher(self.costs.best_known(architecture).flops, parent)
 
-    def strongest_teacher(self, best: TrainedNetwork) -> Teacher | None:
-        return self._lineage.teacher(0, best)
+    def judge(self) -> Teacher | None:
+        return self._lineage.judge()
 
     @cached_property
     def _lineage(self) -> Lineage:
