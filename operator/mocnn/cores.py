@@ -9,6 +9,9 @@ def allotted_cores() -> int:
     return int(given) if given.isdecimal() else 0
 
 
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def usable_cores() -> int:
-    own = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return allotted_cores() or own
+    return allotted_cores() or available_cores()

@@ -15,7 +15,7 @@ from mocnn.engine.prune import Exists
 from mocnn.engine.state import State
 from mocnn.engine.stored import load_state, stored_states
 from mocnn.local.liveness import as_it_stands
-from mocnn.local.output import newest, output_folder, stored_run
+from mocnn.local.output import last_run, newest, output_folder, stored_run
 from mocnn.local.run import exclusively
 from mocnn.store import S3Store, Store, keys
 
@@ -50,7 +50,7 @@ class Place:
         """A store, and a way to tell whether anything may still act on one of its resources."""
         if folder:
             with exclusively(local := output_folder(folder)):
-                last = (local.read(keys.LAST_RUN) or b"").decode()  # the one that `mocnn run` would resume
+                last = last_run(local)  # the one that `mocnn run` would resume
                 yield local, lambda holder: holder.uid == last and not {holder.uid, holder.name} & set(named)
             return
         with self.connect() as (cluster, namespace, bucket):

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from mocnn.api.errors import InputError
 from mocnn.api.trainer import Trainer
+from mocnn.cores import available_cores
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ def find_hardware(trainer: Trainer, most: int, *, together: bool = False) -> Har
     """It is for up to `most` trainings at once. If they must run `together`, they share what there is."""
     if not importlib.util.find_spec("torch"):
         raise InputError("TorchMissing", "Training needs torch. Install mocnn with its `train` extra.")
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = available_cores()
     gpus = _gpus() if trainer.uses_gpu else []
     faults = "".join(dict.fromkeys(f" {gpu.fault}" for gpu in gpus if gpu.fault))
     if usable := [gpu for gpu in gpus if not gpu.fault][:most]:
