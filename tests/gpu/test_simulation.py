@@ -31,6 +31,19 @@ def test_gradients_are_on_their_weights_device():
         assert layer.weight.grad.is_cuda
 
 
+def test_a_half_precision_convolution_of_a_tiny_volume_has_the_right_gradient():
+    torch.manual_seed(0)
+    with simulated_gpu() as device:
+        layer, volume = torch.nn.Conv3d(256, 256, 3, padding=1).to(device), torch.randn(2, 256, 2, 2, 2).to(device)
+        (exact,) = torch.autograd.grad(layer(volume).square().sum(), layer.weight)
+        for _ in range(5):  # the fault shows once memory is reused
+            with torch.autocast("cuda", torch.bfloat16):
+                outputs = layer(volume)
+            (gradient,) = torch.autograd.grad(outputs.float().square().sum(), layer.weight)
+            assert outputs.dtype is torch.bfloat16
+            assert (gradient - exact).norm() < 0.02 * exact.norm()
+
+
 def test_apples_gpu_has_no_float64():
     with simulated_gpu("mps") as device, pytest.raises(TypeError, match="float64"):
         torch.ones(3, device=device).double()

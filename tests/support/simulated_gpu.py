@@ -3,6 +3,7 @@
 torch's own fake tensors hold no values, so no training could run on them.
 """
 
+import operator
 from contextlib import ExitStack, contextmanager
 from unittest import mock
 
@@ -14,6 +15,7 @@ from torch.utils._pytree import tree_leaves
 _MAY_MIX = {"copy_", "__set__", "__deepcopy__", "_has_compatible_shallow_copy_type", "view_as", "expand_as"}
 _IN_PLACE = {"__iadd__", "__isub__", "__imul__", "__itruediv__"}
 _FLOATS_ONLY = {"interpolate", "matmul", "__matmul__", "mm", "bmm"}
+_CONVOLUTIONS = {"conv2d", "conv3d"}
 
 
 def _is_marked(tensor):
@@ -22,6 +24,15 @@ def _is_marked(tensor):
 
 def _tensors(values):
     return [each for each in tree_leaves(values) if isinstance(each, Tensor)]
+
+
+def _convolved(function, *args, **kwargs):
+    """On tiny maps the CPU's half-precision kernels give gradients of stray memory, so this rounds a float32 result."""
+    if not torch.is_autocast_enabled("cpu"):
+        return function(*args, **kwargs)
+    precision = torch.get_autocast_dtype("cpu")
+    with torch.amp.autocast("cpu", enabled=False):
+        return function(*(each.float() if isinstance(each, Tensor) else each for each in args), **kwargs).to(precision)
 
 
 class SimulatedGpu(TorchFunctionMode):
@@ -51,7 +62,7 @@ class SimulatedGpu(TorchFunctionMode):
             is_on_gpu, kwargs["device"] = torch.device(kwargs["device"]).type != "cpu", "cpu"
             if is_on_gpu and kwargs.get("generator"):
                 raise RuntimeError("Expected a generator of the GPU")
-        result = function(*args, **kwargs)
+        result = (_convolved if name in _CONVOLUTIONS else operator.call)(function, *args, **kwargs)
         on_cpu = [each.untyped_storage() for each in inputs if not _is_marked(each)]
         for each in _tensors(result) if is_on_gpu else ():
             if not any(each.untyped_storage() is storage for storage in on_cpu):
