@@ -232,6 +232,13 @@ def test_orthogonalising_evens_out_singular_values():
 def test_bfloat16_is_for_dense_convolutions_on_cpus_that_have_it(monkeypatch, family, block, gains):
     model = Classifier(Blueprint(family, Architecture(blocks=[{"layers": 1} | block]), 8, 10))
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": True})
-    assert fastest_precision(model) == (torch.bfloat16 if gains else None)
+    assert fastest_precision(model, 8) == (torch.bfloat16 if gains else None)
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx2": True})
-    assert fastest_precision(model) is None
+    assert fastest_precision(model, 8) is None
+
+
+@pytest.mark.parametrize(("side", "precision"), [(4, None), (8, torch.bfloat16)])
+def test_bfloat16_is_not_for_a_network_that_halves_a_single_pixel(monkeypatch, side, precision):
+    model = Classifier(Blueprint("resnet", Architecture(blocks=[{"layers": 1, "width": 64}] * 4), side, 10))
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": True})
+    assert fastest_precision(model, side) == precision

@@ -7,7 +7,7 @@ import torch
 
 from mocnn.api.training import FAST_RATE, Metric
 from mocnn_trainer.losses import criterion_for
-from mocnn_trainer.training.data import Batch
+from mocnn_trainer.training.data import Batch, Images
 from mocnn_trainer.training.device import fastest_precision
 from mocnn_trainer.training.loop import Loop
 from mocnn_trainer.training.muon import Muon, split_parameters
@@ -25,16 +25,15 @@ def schedule(share_done: float) -> float:
     return float(np.interp(share_done, [0, _WARM_UP, 1], [0.2, 1, 0]))
 
 
-def make_loop(
-    model: torch.nn.Module, labels: torch.Tensor, classes: int, metric: Metric, rate: float = FAST_RATE
-) -> Loop:
+def make_loop(model: torch.nn.Module, images: Images, classes: int, metric: Metric, rate: float = FAST_RATE) -> Loop:
     hidden, others = split_parameters(model, classes)
     optimizers: list[torch.optim.Optimizer] = []
     if hidden:
         optimizers.append(Muon(hidden, _MUON_RATE * rate / FAST_RATE, _MUON_MOMENTUM))
     if others:
         optimizers.append(torch.optim.AdamW(others, rate, fused=True))
-    return Loop(model, optimizers, criterion_for(metric, labels, classes, _LABEL_SMOOTHING), fastest_precision(model))
+    criterion = criterion_for(metric, images.labels, classes, _LABEL_SMOOTHING)
+    return Loop(model, optimizers, criterion, fastest_precision(model, images.side))
 
 
 def fit(run: Run) -> Fitted:
@@ -46,5 +45,5 @@ def fit(run: Run) -> Fitted:
             batch_size, augmentation, seed=run.seed, epoch=epoch, start=step, strength=strength, alternate_flips=True
         )
 
-    loop = make_loop(run.model, images.labels, len(run.dataset.classes), run.plan.shape.metric, rate)
+    loop = make_loop(run.model, images, len(run.dataset.classes), run.plan.shape.metric, rate)
     return run.fit(loop, batches, images.steps(batch_size), schedule)

@@ -93,7 +93,7 @@ def _sample(task: TryAugmentations, split: Split, context: Context) -> Images:
 def _train(images: Images, dataset: Dataset, augmentation: Augmentation, seconds: float, context: Context) -> Loop:
     """It is too short to be worth a checkpoint."""
     classes = len(dataset.classes)
-    loop = make_loop(_network(images.side, classes), images.labels, classes, dataset.metrics[-1])
+    loop = make_loop(_network(images.side, classes), images, classes, dataset.metrics[-1])
     steps, began = max(_MIN_STEPS, _EPOCHS * images.steps(FAST_BATCH_SIZE)), time.monotonic()
     epochs = (images.shuffled(FAST_BATCH_SIZE, augmentation, seed=0, epoch=epoch) for epoch in itertools.count())
     for step, (inputs, labels) in enumerate(itertools.chain.from_iterable(epochs)):

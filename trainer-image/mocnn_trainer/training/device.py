@@ -6,6 +6,7 @@ import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from copy import deepcopy
 
 import torch
 from torch import Tensor, nn
@@ -102,16 +103,16 @@ def inference_precision(device: torch.device) -> torch.dtype | None:
     return torch.bfloat16 if capabilities.get("avx512_bf16") or capabilities.get("amx_bf16") else None
 
 
-def fastest_precision(model: nn.Module) -> torch.dtype | None:
+def fastest_precision(model: nn.Module, side: int) -> torch.dtype | None:
     """Returns half precision on a GPU, and bfloat16 on a CPU that has it, for a network that gains from it.
 
     It goes by the network's shape and not by a timing, so that a seed gives the same result each time.
     """
     device = next(model.parameters()).device
     precision = inference_precision(device)
-    if device.type == "cpu" and precision and not _gains_from_bfloat16(model):
-        return None
-    return precision
+    if device.type != "cpu" or not precision:
+        return precision
+    return precision if _gains_from_bfloat16(model) and not _strides_over_one_pixel(model, side) else None
 
 
 def _gains_from_bfloat16(model: nn.Module) -> bool:
@@ -123,6 +124,17 @@ def _gains_from_bfloat16(model: nn.Module) -> bool:
         return False
     weights = sum(each.weight.numel() for each in convolutions)
     return weights >= max(_BFLOAT16_MIN_WEIGHTS, _BFLOAT16_MIN_SHARE * sum(map(Tensor.numel, model.parameters())))
+
+
+@torch.no_grad()
+def _strides_over_one_pixel(model: nn.Module, side: int) -> bool:
+    """In bfloat16, oneDNN leaves part of such a convolution's gradient unwritten, so that it may hold NaN."""
+    trial, sides = deepcopy(model).eval(), []
+    for layer in trial.modules():
+        if isinstance(layer, nn.Conv2d) and max(layer.stride) > 1:
+            layer.register_forward_pre_hook(lambda _, inputs: sides.extend(inputs[0].shape[2:]))
+    trial(torch.zeros(1, 3, side, side))
+    return 1 in sides
 
 
 def captured(model: nn.Module, batch: Tensor) -> Callable[[Tensor], Tensor]:
