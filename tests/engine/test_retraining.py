@@ -46,6 +46,16 @@ def test_each_pick_goes_on_from_the_weights_of_its_earlier_model(earlier):
     assert {plan.parent.weights.key for plan in world.plans()[:2]} == published
 
 
+def test_a_retraining_with_no_time_for_the_strongest_network_spends_it_on_no_weaker_one():
+    models = [*MODELS, {"name": "best"}]
+    first = may(models=models)
+    first.play()
+    world = june(first, models=models, timeLimit="4m")
+    assert world.play().phase == "Succeeded"
+    shapes = {plan.shape.architecture.id for plan in world.plans() if plan.recipe.name != "frozen"}
+    assert shapes == {choice.architecture.id for choice in first.state.choices[:2]}
+
+
 def test_the_split_is_told_how_much_of_the_validation_images_those_models_saw(earlier):
     world = june(earlier)
     world.step()

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import cached_property, partial
 
 from mocnn.api.errors import InputError
-from mocnn.api.search import Selection
+from mocnn.api.search import ModelRequest, Selection
 from mocnn.api.status import Cause
 from mocnn.kinds.search.budget import START_SECONDS
 from mocnn.kinds.search.costs import Costs
@@ -88,13 +88,26 @@ class Exploration:
             self._claim(self._method.baseline(partial(self._is_possible, self._for_required)))
 
     def _require_earlier_picks(self) -> None:
-        """A retraining begins with them. An uncapped one stands for the strongest network."""
-        for point, inherited in self._method.inherited.items():
-            requests = [each for each in inherited.picked_by if each in self._spec.models]
-            is_strongest = not self._state.strongest and any(not each.has_cap for each in requests)
+        """A retraining begins with them."""
+        for point in self._earlier_picks:
+            is_strongest = point == self._earlier_strongest
             allowance = self._budget.for_strongest(self._costs.at(point).flops) if is_strongest else self._for_required
-            if requests and self._is_possible(allowance, point) and self._claim(point) and is_strongest:
+            if self._is_possible(allowance, point) and self._claim(point) and is_strongest:
                 self._state.strongest = point
+
+    @cached_property
+    def _earlier_picks(self) -> dict[Point, list[ModelRequest]]:
+        """Each comes with the entries of spec.models that picked it. The costliest is first."""
+        return {
+            point: requests
+            for point, inherited in self._method.inherited.items()
+            if (requests := [each for each in inherited.picked_by if each in self._spec.models])
+        }
+
+    @cached_property
+    def _earlier_strongest(self) -> Point | None:
+        picks = self._earlier_picks.items()
+        return next((point for point, requests in picks if not all(each.has_cap for each in requests)), None)
 
     def _train_the_strongest(self) -> None:
         """It is chosen only once a slot is free for it, by the time that is left then."""
@@ -104,7 +117,9 @@ class Exploration:
                 self._schedule(candidate, may_train=True)
 
     def _may_be_strongest(self, point: Point) -> bool:
-        """It takes much of the time, so some pick must have a use for it."""
+        """It takes much of the time, so some pick must have a use for it. A retraining knows which network it is."""
+        if self._earlier_strongest not in (None, point):
+            return False
         costs = self._costs.at(point)
         is_wanted = not self._aims or any(aim(costs) for aim in self._aims)
         return is_wanted and self._is_possible(self._budget.for_strongest(costs.flops), point)
