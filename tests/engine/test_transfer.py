@@ -129,3 +129,20 @@ def test_a_given_architecture_may_leave_out_variables():
     variables = {"backbone": "tiny.in1k", "droppedStages": 3, "resolution": 88, "width": 0.625}
     world = searched(models=[{"name": "given", "architecture": {"variables": variables}}], timeLimit="10m")
     assert world.step().models[0].phase == "Ready"
+
+
+@pytest.mark.parametrize(
+    ("backbone", "factor"),
+    [
+        ("mobilenetv3_large_100.ra_in1k", 4),
+        ("mobilenetv4_conv_small.e2400_r224_in1k", 3),
+        ("convnext_tiny.fb_in22k", 3),
+    ],
+)
+def test_a_backbone_that_learns_slowly_gets_a_multiple_of_the_rate(backbone, factor):
+    def rate(name):
+        world = Clockwork(space=PRETRAINED | {"backbones": [name]}, search={"algorithm": "guided"}, models=MODELS[:1])
+        world.play(until=lambda _: any(plan.recipe.name == "fineTune" for plan in world.plans()))
+        return next(plan.recipe.learning_rate for plan in world.plans() if plan.recipe.name == "fineTune")
+
+    assert rate(backbone) == pytest.approx(factor * rate("mobilenetv3_small_100.lamb_in1k"), rel=0.01)

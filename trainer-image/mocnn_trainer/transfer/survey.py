@@ -34,7 +34,7 @@ log = logging.getLogger(__name__)
 _DEFAULT_SECONDS = 720
 _PROBE_SHARE = 0.29
 """Of the time. The rest is for the teacher."""
-_LATEST_PROBE_SHARE = 0.57
+_LATEST_PROBE_SHARE, _LATEST_EXTRA_SHARE = 0.57, 0.45
 _FEWEST_IMAGES, _MOST_IMAGES = 384, 1024
 _AUGMENTATION_SIDE = 112
 
@@ -150,7 +150,7 @@ class Prober:
 
     def _probe_all(self) -> Iterator[Probe]:
         """It takes the quickest first, while time lasts. Every backbone is probed at least once."""
-        for passes, share in zip(self._passes(), (_LATEST_PROBE_SHARE, _PROBE_SHARE), strict=True):
+        for passes, share in zip(self._passes(), (_LATEST_PROBE_SHARE, _LATEST_EXTRA_SHARE), strict=True):
             for backbone, side in passes:
                 if not backbone.scores or self._fits(self._seconds(backbone, side, len(self._sample)), share):
                     yield from self._probe(backbone, side)

@@ -20,8 +20,8 @@ from mocnn.search.space import Point
 _EPOCHS, _AT_IMAGES, _AT_PARAMETERS, _SIZE_EXPONENT = 6, 3000, 3e6, -0.3
 _MIN_EPOCHS, _MAX_EPOCHS = 2, 30
 _BATCH_SIZE, _RATE, _RATE_AT_PARAMETERS, _MAX_RATE = 32, 0.001, 1e6, 0.002
-_RATE_FACTORS = {"mobilenetv4": 3}
-"""These fine-tune poorly at the rate that suits the others."""
+_RATE_FACTORS = {"convnext_": 3, "mobilenetv3_large_": 4, "mobilenetv4_": 3}
+"""By the start of a backbone's name. At MobileNetV3-Small's rate, these learn too little in a few epochs."""
 _HINTS, _NEAR_STEPS = 10, 2
 
 
@@ -40,7 +40,8 @@ class Transfer(Method):
         if not Variant.of(architecture).fine_tune and settings.recipe == "fast":
             return Recipe(name="frozen")
         rate = min(_MAX_RATE, _RATE * math.sqrt(_RATE_AT_PARAMETERS / self.costs.best_known(architecture).parameters))
-        rate *= _RATE_FACTORS.get(Variant.of(architecture).backbone.partition("_")[0], 1)
+        backbone = Variant.of(architecture).backbone
+        rate *= next((factor for start, factor in _RATE_FACTORS.items() if backbone.startswith(start)), 1)
         return Recipe(
             name="fineTune",
             batch_size=settings.batch_size or _BATCH_SIZE,
