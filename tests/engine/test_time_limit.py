@@ -192,6 +192,14 @@ def test_the_time_left_counts_down_during_one_long_training():
     assert minutes == [minutes[0], minutes[0] - 1, minutes[0] - 2]
 
 
+def test_the_time_left_of_a_pretrained_search_is_never_far_off():
+    models = [{"name": "small", "maxFlops": "1M"}, {"name": "medium", "maxFlops": "4M"}, {"name": "best"}]
+    world = Clockwork(space=PRETRAINED, search={"algorithm": "guided"}, timeLimit="15m", models=models)
+    world.play()
+    *earlier, (end, _) = world.history
+    assert max(abs(status.estimated_finish - end).total_seconds() for _, status in earlier) < 120
+
+
 def test_no_time_is_said_to_be_left_once_the_limit_has_passed():
     world = Clockwork(timeLimit="5m", models=MODELS[:1])
     world.play(until=lambda _: world.started("publish"))

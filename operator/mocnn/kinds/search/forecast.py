@@ -36,7 +36,9 @@ def forecast(state: SearchState, now: datetime) -> Forecast:
     queued = 0 if state.ending else max(0, (state.remaining if state.strategy else spec.search.budget) - len(under_way))
     read_at = (state.clock and state.clock.running_since) or minute
     deadline = read_at + timedelta(seconds=budget.left) if spec.time_limit and not spec.suspend else None
-    recent = [each for each in state.candidates[-_RECENT:] if each.plan and each.result]
+    # A frozen network may take no time at all, which says nothing of the others.
+    tuned = (each for each in state.candidates[-_RECENT:] if each.plan and each.plan.recipe.name != "frozen")
+    recent = [each for each in tuned if each.result]
     if not recent or state.phase in (Phase.SUSPENDED, Phase.PREPARING):
         return Forecast(done, done + len(under_way) + queued + models, _unless_past(deadline, now))
 
@@ -48,7 +50,8 @@ def forecast(state: SearchState, now: datetime) -> Forecast:
     queued = math.ceil(min(queued, max(0, exploring) / each_candidate))
     trainings = [*under_way, *(each for each in state.later_trainings() if each.is_open)]
     seconds = [budget.seconds_left(each, minute) for each in trainings]
-    each_pick = budget.seconds(method_of(state).final(state.architecture(recent[-1]), None))
+    best = max(recent, key=lambda each: each.result.accuracy if each.result else 0)
+    each_pick = budget.seconds(method_of(state).final(state.architecture(best), None))
     unpicked = 0 if state.ending else models
     work = sum(seconds) + queued * each_candidate
     left = max([work / slots, *seconds]) + each_pick * math.ceil(unpicked / slots) + budget.for_publishing
