@@ -5,12 +5,9 @@ import logging
 import math
 import statistics
 import time
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import chain
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -24,6 +21,7 @@ from mocnn.datasets.window import PixelSpan, span_of
 from mocnn.datasets.workspace import Workspace
 from mocnn.documents.preprocessing import Fit
 from mocnn.images import UnusableImageError, size_of
+from mocnn.images.batches import in_batches
 from mocnn.images.picture import Picture, read_picture
 from mocnn.images.square import to_square
 
@@ -34,7 +32,6 @@ MAX_SKIPPED_SHARE = 0.01
 SKIPPED_KEPT = 1000
 _SIZES_SAMPLED = 500
 _ELONGATED = 8
-_CHUNK = 32
 _REPORT_SECONDS = 3
 
 T = TypeVar("T")
@@ -156,7 +153,7 @@ def check_skipped(collection: Collection, total: int) -> None:
 def decode_each(
     samples: Sequence[Sample], decode: Callable[[str], T], workspace: Workspace
 ) -> Iterator[tuple[Sample, T | UnusableImageError]]:
-    """In order, and a few chunks ahead. Threads do, as decoders release the GIL."""
+    """They come in order. Even one core gets two threads, as one may be waiting for its file."""
 
     def one(sample: Sample) -> tuple[Sample, T | UnusableImageError]:
         try:
@@ -167,18 +164,9 @@ def decode_each(
             problem = "does not fit in memory. Shrink it, list it in dataset.exclude, or give the trainer more memory."
             raise InputError("DatasetTooLarge", f"{sample.path} {problem}", nameless=f"An image {problem}") from None
 
-    def chunks() -> Iterator[list[tuple[Sample, T | UnusableImageError]]]:
-        threads = max(2, allotted_cores())
-        ahead: deque[Future[list[tuple[Sample, T | UnusableImageError]]]] = deque()
-        with ThreadPoolExecutor(threads) as pool:
-            for start in range(0, len(samples), _CHUNK):
-                ahead.append(pool.submit(list, map(one, samples[start : start + _CHUNK])))
-                if len(ahead) > 2 * threads:
-                    yield ahead.popleft().result()
-            yield from (future.result() for future in ahead)
-
     report_at = time.monotonic() + _REPORT_SECONDS
-    for count, result in enumerate(chain.from_iterable(chunks()), start=1):
+    results = in_batches(lambda batch: list(map(one, batch)), samples, threads=max(2, allotted_cores()))
+    for count, result in enumerate(results, start=1):
         workspace.heartbeat()
         yield result
         if time.monotonic() >= report_at:

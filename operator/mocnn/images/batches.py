@@ -14,12 +14,14 @@ Result = TypeVar("Result")
 _LARGEST_BATCH = 32
 
 
-def in_batches(work: Callable[[list[Item]], list[Result]], items: Iterable[Item]) -> Iterator[Result]:
+def in_batches(
+    work: Callable[[list[Item]], list[Result]], items: Iterable[Item], threads: int | None = None
+) -> Iterator[Result]:
     """Yields the results in order, and takes items only a few batches ahead of them.
 
     Threads are enough, as Pillow and ONNX Runtime release the GIL.
     """
-    threads, rest = usable_cores(), iter(items)
+    threads, rest = threads or usable_cores(), iter(items)
     pool = ThreadPoolExecutor(threads)
     ahead: deque[Future[list[Result]]] = deque()
     # The first batches are small, so that a few images are shared out too.
