@@ -23,7 +23,7 @@ from tests.support.pictures import digits, encode, write_folder
 from tests.support.specs import manifest
 
 SAMPLES = Path(__file__).parent
-MODELS = {"1": 3, "2": 4}
+MODELS = {"1": 3, "2": 4, "3": 4}
 each_format = pytest.mark.parametrize("sample", sorted(SAMPLES.glob("[0-9]*")), ids=lambda path: path.name)
 
 RENAMED = {"shelf": "archive", "profiling": "latencySurvey"}

@@ -1,0 +1,9 @@
+apiVersion: mocnn.io/v1alpha1
+kind: FederatedTraining
+metadata: {name: interrupted-federation}
+spec:
+  simulation: {dataset: {source: "builtin:digits"}, sites: 2}
+  model: {family: resnet, blocks: [{layers: 1, width: 4}]}
+  rounds: 30
+  server: {optimizer: adam}
+  trainer: {gpus: 0}
