@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from mocnn.library.model import Model, load
     from mocnn.library.runs import Run, open, run
 
-__version__ = "0.3.0-dev"
+__version__ = "0.3.0"
 __all__ = ["InputError", "MocnnError", "Model", "Run", "load", "open", "run"]
 
 _HOMES = {
