@@ -132,7 +132,7 @@ def _picture(image: Image.Image) -> Picture:
     if _is_deep_grey(image):
         return Picture(np.asarray(image, np.float32), 1 if image.mode == "F" else _WHITE_16_BIT)
     if not image.has_transparency_data:
-        return Picture(image if image.mode == "RGB" else image.convert("RGB"))  # which would copy it
+        return Picture(image if image.mode == "RGB" else image.convert("RGB"))  # convert always copies
     layer = image.convert("RGBA")
     on_white = Image.alpha_composite(Image.new("RGBA", image.size, "white"), layer).convert("RGB")
     is_blank = np.min(layer.getchannel("A").getextrema()) < 255 and np.min(on_white.getextrema()) >= _NEARLY_WHITE

@@ -33,8 +33,9 @@ log = logging.getLogger(__name__)
 
 _DEFAULT_SECONDS = 720
 _PROBE_SHARE = 0.29
-"""Of the time. The rest is for the teacher."""
+"""The sample is sized for the planned probes to take this share of the time."""
 _LATEST_PROBE_SHARE, _LATEST_EXTRA_SHARE = 0.57, 0.45
+"""A planned probe, and an extra one, must end by these shares. The rest is for the teacher."""
 _FEWEST_IMAGES, _MOST_IMAGES = 384, 1024
 _AUGMENTATION_SIDE = 112
 
