@@ -201,6 +201,23 @@ def test_a_class_whose_column_marks_no_image_is_named(prepare):
     assert "1 classes have a column but no image, and were left out: blight." in prepare(one_hot(1, 0, blight=0)).notes
 
 
+@pytest.mark.parametrize("name", ["group", "license", "note", "label", "target"])
+def test_a_class_may_be_called_as_other_columns_are(prepare, name):
+    files = one_hot(1, 0)
+    files["train.csv"] = files["train.csv"].replace(b"mildew", name.encode())
+    assert prepare(files, multi_label=True).classes == sorted([name, "rust", "scab"])
+
+
+@pytest.mark.parametrize("split", ["valid", "test"])
+def test_roboflow_may_give_a_split_the_column_of_one_class(prepare, labels_of, split):
+    scabbed = [name for name, labels in TRUTH.items() if labels == ["scab"]][:4]
+    rest = [(name, *(int(each in TRUTH[name]) for each in CLASSES)) for name in TRUTH if name not in scabbed]
+    files = {f"{split if name in scabbed else 'train'}/{name}": content for name, content in PHOTOS.items()}
+    files["train/_classes.csv"] = table(["filename", *CLASSES], rest)["train.csv"]
+    files[f"{split}/_classes.csv"] = table(["filename", "scab"], [(name, 1) for name in scabbed])["train.csv"]
+    assert {file.partition("/")[2]: labels for file, labels in labels_of(prepare(files)).items()} == TRUTH
+
+
 def test_a_test_split_that_is_yet_to_be_labelled_is_not_taken_for_images_with_no_class(prepare):
     rows = [(name, "|".join(each), "train") for name, each in TRUTH.items()]
     with pytest.raises(InputError, match="No test image has a class"):

@@ -65,6 +65,12 @@ class Columns:
     multi_label: bool = False
     separator: str | None = None
     """What parts the classes in a cell, if there may be several."""
+    is_one_hot: bool = False
+
+    @property
+    def label(self) -> int | None:
+        """The one column whose cells name the classes, if there is one."""
+        return self.labels[0] if self.labels and not self.is_one_hot else None
 
     def unused(self, table: Table) -> list[int]:
         used = {self.file, self.group, self.split, *self.labels}
@@ -78,7 +84,7 @@ class Columns:
 
     def classes(self, table: Table, row: Row) -> list[str] | None:
         """None if the row says that nobody has labelled its image, for which Roboflow has a column."""
-        if len(self.labels) > 1:
+        if self.is_one_hot:
             marked = [table.header[column] for column in self.labels if _answer(row.cells[column])]
             return [name for name in marked if not is_unlabelled(name)] or (None if marked else [])
         cell = self.cell(table, row.cells[self.labels[0]])
@@ -137,16 +143,19 @@ def file_column(table: Table, layout: Layout, names_image: Callable[[str], bool]
 def find_columns(table: Table, file: int, layout: Layout) -> Columns:
     """A column is the one that the layout names, or else the one that is called so."""
     label = column_set(table, layout.label_column)
-    group = _first(column_set(table, layout.group_column), column_named(table, GROUP_NAMES), _subjects(table, file))
+    group = _first(column_set(table, layout.group_column), _groups(table), _subjects(table, file))
     split = _first(column_set(table, layout.split_column), column_named(table, SPLIT_NAMES), _split_like(table))
+    columns = Columns(file, [], group, split, bool(layout.multi_label), layout.label_separator)
     if layout.label_column:
-        labels = [] if label is None else [label]
+        labels, marks = [] if label is None else [label], []
     else:
-        labels = _label_columns(table, Columns(file, [], group, split, bool(layout.multi_label)))
+        marks = _one_hot_columns(table, columns)
+        labels = marks or _label_columns(table, columns)
         _check_boxes(table, file, labels)
     group, split = (None if labels == [column] else column for column in (group, split))
-    is_blank = len(labels) == 1 and not any(table.values[labels[0]])  # left for a competition's entrants to fill in
-    return Columns(file, [] if is_blank else labels, group, split, bool(layout.multi_label), layout.label_separator)
+    if len(labels) == 1 and not any(table.values[labels[0]]):  # left for a competition's entrants to fill in
+        labels = []
+    return replace(columns, labels=labels, group=group, split=split, is_one_hot=bool(marks) or len(labels) > 1)
 
 
 def has_label_name(table: Table) -> bool:
@@ -195,6 +204,12 @@ def _first(*columns: int | None) -> int | None:
     return next((column for column in columns if column is not None), None)
 
 
+def _groups(table: Table) -> int | None:
+    """In a one-hot table of photos, `group` may well be a class."""
+    column = column_named(table, GROUP_NAMES)
+    return None if column is None or (_holds_marks(table, column) and not has_label_name(table)) else column
+
+
 def _subjects(table: Table, file: int) -> int | None:
     column = column_named(table, _SUBJECT_NAMES)
     return column if column is not None and column != file and len(table.values[column]) >= _FEWEST_GROUPS else None
@@ -211,12 +226,26 @@ def _split_like(table: Table) -> int | None:
     return None
 
 
+def _one_hot_columns(table: Table, columns: Columns) -> list[int]:
+    """In a table of nothing but marks, a column called `label` or `license` is a class like any other."""
+    marks = [column for column in columns.unused(table) if any(table.values[column]) and _holds_marks(table, column)]
+    if not (table.has_header and marks and {*marks} >= {*_other_columns(table, columns)}):
+        return []
+    if len(marks) > 1:
+        return marks if columns.multi_label or column_named(table, LABEL_NAMES) is None else []
+    # Roboflow gives a split only the columns of its own classes.
+    is_class = columns.multi_label or all(map(_mark, table.values[marks[0]]))
+    return marks if is_class and not has_label_name(table) else []
+
+
+def _holds_marks(table: Table, column: int) -> bool:
+    return None not in map(_mark, table.values[column])
+
+
 def _label_columns(table: Table, columns: Columns) -> list[int]:
     if (label := column_named(table, LABEL_NAMES)) is not None:
         return [label]
     rest = _other_columns(table, columns)
-    if table.has_header and len(rest) > 1 and all(None not in map(_mark, table.values[each]) for each in rest):
-        return rest
     if (label := column_named(table, _MORE_LABEL_NAMES)) is not None:
         return [label]
     if table.has_header and len(rest) > 1 and all(table.values[each] <= _SIGNS for each in rest):

@@ -111,7 +111,7 @@ class Contents:
             return None
         columns, places = find_columns(table, file, layout), self._locator.place(table, file)
         class_list = None if file_name(path).casefold() == LABELS_FILE else nearest_class_list(path, self._class_lists)
-        rows = table.rows() if class_list and len(columns.labels) == 1 else ()
+        rows = table.rows() if class_list and columns.label is not None else ()
         numbers = {name for row in rows for name in columns.classes(table, row) or () if name}
         if class_list and numbers and all(map(str.isdecimal, numbers)):
             return ImageTable(table, columns, places, class_list, class_names(class_list, self.files, numbers, path))

@@ -102,7 +102,7 @@ def _column_names(source: ImageTable) -> dict[str, str]:
     is_declared = columns.group is not None and plain(header[columns.group]) in GROUP_NAMES
     places = {
         "fileColumn": columns.file,
-        "labelColumn": columns.labels[0] if len(columns.labels) == 1 else None,
+        "labelColumn": columns.label,
         "groupColumn": columns.group if is_declared else None,
         "splitColumn": columns.split,
     }

@@ -128,8 +128,8 @@ def _claim_to_labels(source: ImageTable, meant: set[str]) -> tuple[bool, bool, b
 
 def _describes_classes(source: ImageTable) -> bool:
     """Whether it has one row for each class, perhaps with an icon. So may a small split."""
-    labels, table = source.columns.labels, source.table
-    return len(labels) == 1 and len(table.values[labels[0]]) == table.length > 1 and not mentions(source.path)
+    label, table = source.columns.label, source.table
+    return label is not None and len(table.values[label]) == table.length > 1 and not mentions(source.path)
 
 
 def _check_splits_are_named(tables: list[ImageTable], layout: Layout) -> None:

@@ -43,9 +43,9 @@ def check_tags(collection: Collection, *, whole: bool) -> None:
 
 
 def _cells(source: ImageTable) -> set[str]:
-    if len(source.columns.labels) != 1:
+    if source.columns.label is None:
         return set()
-    return {source.columns.cell(source.table, cell) for cell in source.table.values[source.columns.labels[0]]}
+    return {source.columns.cell(source.table, cell) for cell in source.table.values[source.columns.label]}
 
 
 def _without_excluded(cells: set[str], excluded: list[str]) -> set[str]:
@@ -70,7 +70,7 @@ def _separator(cells: set[str], tables: list[ImageTable]) -> str | None:
 
 def _marks_several(source: ImageTable) -> bool:
     """Beside a column such as `target`, the other marks may be mere facts. Reading then asks."""
-    is_one_hot = len(source.columns.labels) > 1 and not has_label_name(source.table)
+    is_one_hot = source.columns.is_one_hot and not has_label_name(source.table)
     return is_one_hot and any(len(split_label(label or "")) > 1 for _, _, label in source.rows())
 
 

@@ -125,7 +125,7 @@ def _by_tables(contents: Contents, tables: list[ImageTable], collection: Collect
         labels_in = Counter(folder for folder, _ in {(folder_of(path or ""), label) for _, path, label in each.rows()})
         for row, sample in _samples(contents, each, collection.skipped):
             if not sample.label and not collection.multi_label:
-                if len(each.columns.labels) > 1:  # a one-hot row may mark nothing
+                if each.columns.is_one_hot:  # its row may mark nothing
                     continue
                 raise _not_one(f"{each.table.where(row)}: the label is empty. Fill it in or remove the row")
             before, origin = samples.get(sample.path, sample), origins.setdefault(sample.path, each.path)
@@ -212,7 +212,7 @@ def _merge(samples: dict[str, Sample], sample: Sample, crossing: list[str]) -> N
 
 
 def _note_unmarked(collection: Collection, tables: list[ImageTable]) -> None:
-    one_hot = (each for each in tables if len(each.columns.labels) > 1)
+    one_hot = (each for each in tables if each.columns.is_one_hot)
     names = {each.table.header[column] for each in one_hot for column in each.columns.labels}
     unmarked = sorted(name for name in names - classes_of(collection.samples) if not is_unlabelled(name))
     collection.note("{} classes have a column but no image, and were left out", unmarked)
