@@ -44,9 +44,8 @@ def accuracy_if_bilinear(model: Path, test: Path) -> float:
     for file in (each for each in test.glob("*/*") if is_image(each.name)):
         pixels = torch.from_numpy(np.array(Image.open(file).convert("RGB"))).permute(2, 0, 1)[None]
         square = torch.nn.functional.interpolate(pixels, predictor.preprocessing.image_size, mode="bilinear")
-        right.append(
-            predictor.classes[predictor.logits(square[0].permute(1, 2, 0).numpy()).argmax()] == file.parent.name
-        )
+        (found,) = predictor.run([square[0].permute(1, 2, 0).numpy()])
+        right.append(predictor.classes[found["probabilities"].argmax()] == file.parent.name)
     return fmean(right)
 
 

@@ -54,7 +54,7 @@ def frames(noise: float) -> Iterator[np.ndarray]:
 
 def scores(model: onnxruntime.InferenceSession, images: Iterable[np.ndarray]) -> np.ndarray:
     """A row for each image: whether it is known, its strangeness, and its doubt by the top probability."""
-    found = (model.run(["known", "strangeness", "probabilities"], {"image": image}) for image in images)
+    found = (model.run(["known", "strangeness", "probabilities"], {"frames": image[None]}) for image in images)
     return np.array(
         [(known[0], strangeness[0], 1 - probabilities.max()) for known, strangeness, probabilities in found]
     )

@@ -55,15 +55,18 @@ def test_photos_are_unknown_to_a_model_of_digits(trained, tmp_path):
 @pytest.mark.parametrize("colour", ["black", "white", "grey", "teal"])
 def test_a_users_own_program_is_told_that_a_frame_is_blank(trained, colour, size):
     model = onnxruntime.InferenceSession(trained.folder / cards.KNOWN_ONNX)
-    known, strangeness = model.run(["known", "strangeness"], {"image": np.asarray(Image.new("RGB", size, colour))})
+    frame = np.asarray(Image.new("RGB", size, colour))
+    known, strangeness = model.run(["known", "strangeness"], {"frames": frame[None]})
     assert known.tolist() == [False]
     assert strangeness[0] >= 100
 
 
-def test_the_file_gives_the_raw_models_probabilities(trained):
-    image = {"image": np.asarray(Image.open(trained.folder / "reference.png"))}
+def test_the_file_gives_each_frame_the_raw_models_probabilities(trained):
+    image = np.asarray(Image.open(trained.folder / "reference.png"))
+    frames = np.stack([image, image[::-1], 255 - image])
     raw, known = (onnxruntime.InferenceSession(trained.folder / name) for name in (cards.RAW_ONNX, cards.KNOWN_ONNX))
-    assert known.run(None, image)[0] == pytest.approx(raw.run(None, image)[0], abs=1e-5)
+    expected = np.concatenate([raw.run(None, {"image": frame})[0] for frame in frames])
+    assert known.run(None, {"frames": frames})[0] == pytest.approx(expected, abs=1e-5)
 
 
 def test_lines_keep_their_fields_and_an_unknown_image_is_named_beside_them(trained, here):

@@ -122,10 +122,14 @@ def test_every_onnx_file_carries_the_thresholds(tagger):
     assert [problem_in(each).thresholds for each in metadata] == [tagger.card.thresholds] * 5
 
 
-@pytest.mark.parametrize("name", [cards.RAW_ONNX, cards.KNOWN_ONNX])
-def test_a_raw_file_gives_the_sigmoid_of_the_calibrated_logits(tagger, name):
-    (probabilities,) = open_runtime(tagger.file(name)).run(["probabilities"], {"image": tagger.squares[0]})[0]
+def test_the_raw_file_gives_the_sigmoid_of_the_calibrated_logits(tagger):
+    (probabilities,) = open_runtime(tagger.file(cards.RAW_ONNX)).run(None, {"image": tagger.squares[0]})[0]
     assert probabilities == pytest.approx(expit(tagger.logits()[0]), abs=1e-4)
+
+
+def test_the_known_file_gives_the_sigmoid_of_the_calibrated_logits(tagger):
+    probabilities, *_ = open_runtime(tagger.file(cards.KNOWN_ONNX)).run(None, {"frames": np.array(tagger.squares)})
+    assert probabilities == pytest.approx(expit(tagger.logits()), abs=1e-4)
 
 
 def test_the_raw_int8_file_gives_each_class_its_own_probability(tagger):
@@ -153,7 +157,7 @@ def test_its_own_images_are_known(tagger):
 
 def test_noise_is_not_known(tagger):
     noise = np.random.default_rng(0).integers(0, 256, (16, 16, 3), np.uint8)
-    assert not open_runtime(tagger.file(cards.KNOWN_ONNX)).run(["known"], {"image": noise})[0]
+    assert not open_runtime(tagger.file(cards.KNOWN_ONNX)).run(["known"], {"frames": noise[None]})[0]
 
 
 def test_a_miss_is_of_a_class_that_the_image_has_and_a_false_alarm_is_not(tagger):

@@ -26,27 +26,37 @@ from tests.support.tasks import perform
 sides = st.integers(1, 300)
 
 
+def square_of(pixels, preprocessing):
+    opsets = [onnx.helper.make_opsetid("", 18)]
+    model = onnx.helper.make_model(preprocessing_graph(preprocessing), opset_imports=opsets, ir_version=10)
+    (square,) = open_runtime(model.SerializeToString()).run(None, {"frames": pixels[None]})[0]
+    return 255 * square.transpose(1, 2, 0)
+
+
 @given(sides, sides, st.integers(8, 64), st.sampled_from(["pad", "stretch", None]))
 @example(1, 300, 8, "pad")
 @example(5, 16, 8, "pad")  # 2.5 pixels high, which rounds to even
+@example(9, 2, 8, "stretch")
 def test_the_graph_resizes_as_predict_does(height, width, size, fit):
-    preprocessing, opsets = Preprocessing.of(size, fit), [onnx.helper.make_opsetid("", 18)]
-    model = onnx.helper.make_model(preprocessing_graph(preprocessing), opset_imports=opsets, ir_version=10)
-    pixels = np.random.default_rng(0).integers(0, 256, (height, width, 3), np.uint8)
-    (square,) = open_runtime(model.SerializeToString()).run(None, {"image": pixels})[0]
+    preprocessing = Preprocessing.of(size, fit)
+    # Middling levels are never clipped, so it doesn't matter which way Pillow resizes first.
+    pixels = np.random.default_rng(0).integers(64, 192, (height, width, 3), np.uint8)
     expected = preprocess(encode(Image.fromarray(pixels)), preprocessing)
-    assert np.abs(square.transpose(1, 2, 0) * 255 - expected).max() < 2.5
+    assert np.abs(square_of(pixels, preprocessing) - expected).max() < 2.5
+
+
+def test_enlarged_edges_stay_between_black_and_white():
+    pixels = 255 * np.random.default_rng(0).integers(0, 2, (20, 30, 3), np.uint8)
+    square = square_of(pixels, Preprocessing.of(64, "stretch"))
+    assert (square.min(), square.max()) == (0, 255)
 
 
 @pytest.mark.parametrize("fit", ["pad", "stretch"])
 def test_a_camera_frame_comes_out_nearly_as_predict_makes_it(fit):
-    preprocessing, opsets = Preprocessing.of(96, fit), [onnx.helper.make_opsetid("", 18)]
-    model = onnx.helper.make_model(preprocessing_graph(preprocessing), opset_imports=opsets, ir_version=10)
-    grain = np.random.default_rng(0).normal(0, 10, (1080, 1920, 3))
+    preprocessing, grain = Preprocessing.of(96, fit), np.random.default_rng(0).normal(0, 10, (1080, 1920, 3))
     pixels = (np.asarray(photo(0, (1920, 1080))) + grain).clip(0, 255).astype(np.uint8)
-    (square,) = open_runtime(model.SerializeToString()).run(None, {"image": pixels})[0]
     expected = preprocess(encode(Image.fromarray(pixels), "BMP"), preprocessing)
-    assert np.abs(square.transpose(1, 2, 0) * 255 - expected).mean() < 2.5
+    assert np.abs(square_of(pixels, preprocessing) - expected).mean() < 2.5
 
 
 def test_the_int8_file_has_a_twin_that_takes_raw_pixels(trained, tmp_path):

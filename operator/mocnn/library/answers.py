@@ -1,7 +1,9 @@
 """All that a fetched model can say of an image: its classes, whether it is known, and where it looked."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -69,7 +71,7 @@ class Answerer:
             self._judge = Predictor(fuller)
         self.classes, self.preprocessing = self._predictor.classes, self._predictor.preprocessing
         self.problem = self._predictor.problem
-        self._answer = MultiLabelAnswer if self._predictor.is_multi_label else Answer
+        self._form = MultiLabelAnswer if self._predictor.is_multi_label else Answer
         if (self._judge.classes, self._judge.preprocessing) != (self.classes, self.preprocessing):
             raise InputError("InvalidModel", f"{fuller} is of another model than {model}. Fetch the model again.")
 
@@ -87,15 +89,18 @@ class Answerer:
                 "followed by nothing but linear layers.",
             )
 
-    def answer(self, square: NDArray[np.uint8], count: int, *, with_heat: bool) -> Answer:
-        found = self._judge.run(square)
+    def answers(self, squares: Sequence[NDArray[np.uint8]], count: int, *, with_heat: bool) -> Iterator[Answer]:
+        found = self._judge.run(squares)
         if self._predictor is not self._judge:
-            found |= self._predictor.run(square)
+            found = (judged | own for judged, own in zip(found, self._predictor.run(squares), strict=True))
+        return (self._answer(each, count, with_heat=with_heat) for each in found)
+
+    def _answer(self, found: dict[str, NDArray[Any]], count: int, *, with_heat: bool) -> Answer:
         probabilities = found["probabilities"]
         answered = self.problem.classes_in(self.problem.answers(probabilities))
         answered.sort(key=probabilities.item, reverse=True)
         ranked = (-probabilities).argsort(kind="stable")[:count].tolist()
-        return self._answer(
+        return self._form(
             classes=[self.classes[index] for index in answered],
             top=[(self.classes[index], probabilities.item(index)) for index in ranked],
             known=bool(found["known"]) if "known" in found else None,

@@ -54,12 +54,10 @@ class Model:
             self._answerer.require_heatmaps()
 
         def answer(batch: list[PathLike | _Square]) -> list[Answer | InputError]:
-            # Decoding them all first lets the network stay in the processor's cache.
             squares = [self._square(each, each) if isinstance(each, str | os.PathLike) else each for each in batch]
-            return [
-                each if isinstance(each, InputError) else self._answerer.answer(each, top_k, with_heat=heatmaps)
-                for each in squares
-            ]
+            usable = [each for each in squares if not isinstance(each, InputError)]
+            answers = self._answerer.answers(usable, top_k, with_heat=heatmaps)
+            return [each if isinstance(each, InputError) else next(answers) for each in squares]
 
         # An image in memory is shrunk at once: it may be large, and the caller may close or reuse it for the next.
         taken = (

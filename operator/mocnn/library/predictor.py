@@ -1,6 +1,7 @@
 """Runs a fetched image classifier in ONNX Runtime."""
 
 import json
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,9 @@ from mocnn.documents.preprocessing import Preprocessing, VolumePreprocessing
 from mocnn.images import preprocess
 from mocnn.problems import MultiLabel, problem_in
 
+_PIXELS_AT_ONCE = 256 * 256
+"""Small images run faster together, as long as their activations stay in the processor's cache."""
+
 
 class Predictor:
     """Any of a model's ONNX files will do alone, as each carries its classes and its preprocessing."""
@@ -22,6 +26,8 @@ class Predictor:
         from mocnn.scores.runtime import open_runtime  # slow to import
 
         file = path / cards.ONNX if path.is_dir() else path
+        if not file.is_file():
+            raise InputError("InvalidModel", f"There is no {file}. Give a folder from `mocnn fetch`, or an ONNX file.")
         try:
             # A core for each image is faster than all the cores for one image after another.
             self._runtime = open_runtime(file.read_bytes(), threads=1)
@@ -31,7 +37,7 @@ class Predictor:
         except Exception:  # ONNX Runtime's errors share no other base
             raise InputError("InvalidModel", f"{file} is not an ONNX model from `mocnn fetch`.") from None
         (port,) = self._runtime.get_inputs()
-        self._is_raw, self.outputs = port.name == "image", [each.name for each in self._runtime.get_outputs()]
+        self._input, self.outputs = port.name, [each.name for each in self._runtime.get_outputs()]
         if "preprocessing" in metadata:
             self.preprocessing = Preprocessing.model_validate_json(metadata["preprocessing"])
         elif len(port.shape) == 4:  # from release 0.1.0
@@ -45,19 +51,23 @@ class Predictor:
 
     def probabilities(self, content: bytes) -> NDArray[np.float32]:
         """Of each class, for the content of an image file."""
-        return self.run(preprocess(content, self.preprocessing))["probabilities"]
+        (found,) = self.run([preprocess(content, self.preprocessing)])
+        return found["probabilities"]
 
-    def run(self, square: NDArray[np.uint8]) -> dict[str, NDArray[Any]]:
-        """What the file makes of one image, by the names of a raw model's outputs."""
-        if self._is_raw:
-            found = self._runtime.run(None, {"image": square})
-            return {name: each[0] for name, each in zip(self.outputs, found, strict=True)}
-        return {"probabilities": self.problem.probabilities(self.logits(square))}
+    def run(self, squares: Sequence[NDArray[np.uint8]]) -> Iterator[dict[str, NDArray[Any]]]:
+        """Yields what the file makes of each image, by the names of its outputs. All files give `probabilities`."""
+        at_once = 1 if self._input == "image" else max(1, _PIXELS_AT_ONCE // self.preprocessing.image_size**2)
+        for start in range(0, len(squares), at_once):
+            given = {self._input: self._as_input(np.array(squares[start : start + at_once]))}
+            found = dict(zip(self.outputs, self._runtime.run(None, given), strict=True))
+            if "logits" in found:
+                found["probabilities"] = self.problem.probabilities(found["logits"])
+            yield from (dict(zip(found, row, strict=True)) for row in zip(*found.values(), strict=True))
 
-    def logits(self, square: NDArray[np.uint8]) -> NDArray[np.float32]:
-        images = square.transpose(2, 0, 1)[None].astype(np.float32) / 255
-        found: NDArray[np.float32] = self._runtime.run(None, {"images": images})[0][0]
-        return found
+    def _as_input(self, squares: NDArray[np.uint8]) -> NDArray[Any]:
+        if self._input == "images":
+            return squares.transpose(0, 3, 1, 2).astype(np.float32, order="C") / 255
+        return squares[0] if self._input == "image" else squares
 
 
 def segments_volumes(model: Path) -> bool:

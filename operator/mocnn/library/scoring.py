@@ -100,7 +100,7 @@ def answers_to(
             ]
         except UnusableImageError as error:
             return str(error)
-        outputs = map(Predictor.run, predictors, squares)
+        outputs = (next(each.run([square])) for each, square in zip(predictors, squares, strict=True))
         return _Image(pixel_hash, thumbnail, [each["probabilities"] for each in outputs])
 
     probabilities = [np.empty((len(collection.samples), len(each.classes)), np.float32) for each in predictors]

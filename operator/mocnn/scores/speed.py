@@ -38,9 +38,11 @@ def onnx_calls(runtime: Any) -> Calls:
     """They run on noise. A raw model is run on camera frames, the smallest first."""
     (port,), rng = runtime.get_inputs(), np.random.default_rng(0)
     inputs: dict[str, NDArray[Any]]
-    if port.name == "image":
+    if port.type == "tensor(uint8)":
+        batch = (1,) if port.name == "frames" else ()
         inputs = {
-            f"a {width}×{height} frame": rng.integers(0, 256, (height, width, 3), np.uint8) for width, height in _FRAMES
+            f"a {width}×{height} frame": rng.integers(0, 256, (*batch, height, width, 3), np.uint8)
+            for width, height in _FRAMES
         }
     else:
         inputs = {preprocessed(port.shape[2:]): rng.random((1, *port.shape[1:]), np.float32)}

@@ -9,7 +9,7 @@ from mocnn.problems import Targets
 from mocnn.scores.runtime import open_runtime
 from mocnn.scores.strangeness import Floats, Usual, threshold
 from mocnn_trainer.exporters.onnx import OPSET, extend
-from mocnn_trainer.exporters.raw import raw_graph
+from mocnn_trainer.exporters.raw import frames_graph
 from mocnn_trainer.exporters.reader import Reader, Reading
 
 _BLANK_STRANGENESS = 100
@@ -81,8 +81,8 @@ class Judge:
         return found
 
     def file(self, reader: Reader, preprocessing: Preprocessing) -> bytes:
-        """It goes from `image` to `probabilities`, `known`, `strangeness`, and any `heatmaps` that the reader has."""
-        model = raw_graph(reader.graph, preprocessing)
+        """It goes from `frames` to `probabilities`, `known`, `strangeness`, and any `heatmaps` that the reader has."""
+        model = frames_graph(reader.graph, preprocessing)
         graph, inputs = model.graph, {"features": "network/features", "is_blank": "network/is_blank"}
         had = {each.name: each for each in graph.output}
         outputs = [had["probabilities"], *extend(graph, _JUDGE, inputs, **self._constants)]
