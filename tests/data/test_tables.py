@@ -108,3 +108,14 @@ def test_a_class_may_share_its_name_with_its_split(prepare):
     files = class_files(["invalid", "valid"], prefix="train/") | class_files(["invalid", "valid"], 7, 20, "valid/")
     text = "file,label\n" + "".join(f"{path},{path.split('/')[1]}\n" for path in files)
     assert prepare(files | {"labels.csv": text.encode()}).counts["validation"] == [7, 7]
+
+
+def test_moving_a_validation_image_to_another_group_makes_another_dataset(prepare):
+    def digest(*together):
+        rows = (
+            f'{file},"{label}",{"val" if number % 30 < 6 else "train"},{"both" if number in together else number}'
+            for number, (file, label) in enumerate(ROWS)
+        )
+        return prepare(IMAGES | {"labels.csv": "\n".join(["file,label,split,group", *rows]).encode()}).digest
+
+    assert len({digest(0, other) for other in range(1, 6)}) == 5

@@ -85,7 +85,8 @@ def store_arrays(
         content.update(b"".join(arrangement.hashes[row] for row in rows[split]))
         content.update(labels[split].tobytes())
     units, scenes = identities["validation"]["unit"], identities["validation"]["scene"]
-    content.update(units[units != scenes].tobytes())  # groups decide which validation images a pick trains on
+    if (units != scenes).any():  # groups decide which validation images a pick trains on
+        content.update(units.tobytes())
     content.update(f"\0{squares.size}\0{fit}\0{window}".encode())
     content.update(b"".join(unlabelled.hashes[row] for row in unlabelled.rows) if unlabelled else b"")
     content.update(b"\0multi-label" if multi_label else b"")
