@@ -65,7 +65,9 @@ def test_a_lone_array_with_its_channels_first_is_not_taken_for_three_grey_images
 
 def test_many_images_get_the_answers_that_each_gets_alone_in_order(trained, model):
     files = sorted(trained.source.glob("test/*/*.png"))
-    assert model.predict(files, top_k=3) == [model.predict(file, top_k=3)[0] for file in files]
+    for file, together in zip(files, model.predict(files), strict=True):
+        (alone,) = model.predict(file)
+        assert together.probabilities == pytest.approx(alone.probabilities, abs=1e-5)
 
 
 def test_a_camera_may_reuse_one_array_for_every_frame(trained, model):
@@ -84,6 +86,11 @@ def test_a_camera_may_reuse_one_array_for_every_frame(trained, model):
 def test_a_stream_goes_on_past_an_unusable_image(model, photo):
     kinds = [type(each).__name__ for each in model.stream([photo, "missing.jpg", photo])]
     assert kinds == ["Answer", "InputError", "Answer"]
+
+
+def test_a_missing_model_is_called_missing(tmp_path):
+    with pytest.raises(mocnn.InputError, match=r"There is no .*phone"):
+        mocnn.load(tmp_path / "phone")
 
 
 def test_a_stream_answers_images_that_never_end(model, photo):

@@ -15,6 +15,7 @@ from mocnn_trainer.tasks import survey
 from mocnn_trainer.transfer.features import FeatureCache
 from mocnn_trainer.transfer.invariances import choose_augmentation
 from mocnn_trainer.transfer.probes import RidgeProbe, standardise
+from mocnn_trainer.transfer.survey import Prober
 from tests.pretrained.conftest import shift_validation_labels
 from tests.support.backbones import EFFICIENTNET, RESNET
 from tests.support.devices import BEST
@@ -80,6 +81,16 @@ def test_with_no_time_every_backbone_is_still_probed_and_none_teaches(stocked):
 @pytest.mark.parametrize(("seconds", "cut_short_at"), [(0.001, 0.001), (600, None)])
 def test_a_survey_says_if_more_time_would_widen_it(stocked, seconds, cut_short_at):
     assert surveyed(stocked, seconds=seconds).cut_short_at == cut_short_at
+
+
+@pytest.mark.parametrize(("spent", "largest"), [(0, 224), (0.5, 160)])
+def test_the_largest_side_is_probed_only_while_it_leaves_the_teacher_time(stocked, spent, largest):
+    store, dataset, assets = stocked
+    space = Space(backbones=[EFFICIENTNET], resolution={"min": 64, "max": 224}, widths=[1])
+    task = SurveyNetworks(space=space, dataset_digest=dataset.digest, assets=assets, metric="accuracy", seconds=3600)
+    prober = Prober(task, context_for(task, store, "cpu"))
+    prober._began -= spent * task.seconds
+    assert max(prober.run().scores[EFFICIENTNET]) == largest
 
 
 @pytest.mark.parametrize("scene_size", [1, 5])
