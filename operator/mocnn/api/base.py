@@ -34,7 +34,6 @@ class Model(BaseModel):
         serialize_by_alias=True,
         extra="forbid",
         allow_inf_nan=False,
-        use_attribute_docstrings=True,
     )
 
     @classmethod

@@ -1,5 +1,8 @@
 """The CustomResourceDefinitions, generated from the models."""
 
+import ast
+import inspect
+from itertools import pairwise
 from typing import Any, cast
 
 from pydantic import BaseModel
@@ -7,7 +10,7 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
 from mocnn.api import GROUP, VERSION
-from mocnn.api.base import Spec
+from mocnn.api.base import Model, Spec
 from mocnn.engine.kind import Kind
 
 Schema = dict[str, Any]
@@ -77,6 +80,8 @@ class _Generator(GenerateJsonSchema):
 
     def model_schema(self, schema: core_schema.ModelSchema) -> JsonSchemaValue:
         generated = super().model_schema(schema)
+        for name, text in _field_docstrings(schema["cls"]).items():
+            generated["properties"][schema["cls"].model_fields[name].alias]["description"] = text
         if issubclass(schema["cls"], Spec) and (rules := schema["cls"].all_rules()):
             generated["x-kubernetes-validations"] = [
                 {"rule": rule.cel, "message": rule.message, "fieldPath": f".{rule.field}"} for rule in rules
@@ -85,6 +90,18 @@ class _Generator(GenerateJsonSchema):
 
     def get_default_value(self, schema: core_schema.WithDefaultSchema) -> Any:
         return schema["default_factory"]() if "default_factory" in schema else schema["default"]  # type: ignore[call-arg]
+
+
+def _field_docstrings(model: type[BaseModel]) -> dict[str, str]:
+    """Pydantic can read them too, but at every import, which would slow each command by half a second."""
+    found = {}
+    for base in (each for each in reversed(model.__mro__) if issubclass(each, Model)):
+        (definition,) = ast.parse(inspect.getsource(base)).body
+        for pair in pairwise(cast(ast.ClassDef, definition).body):
+            match pair:
+                case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(str(text))) if name in model.model_fields:
+                    found[name] = text
+    return found
 
 
 def _structural(node: Schema, definitions: Schema, checked: bool) -> Schema:
