@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from mocnn.api.search import ModelRequest
 from mocnn.api.status import Cause
 from mocnn.engine.runner import AttemptStatus
-from tests.support.clockwork import PRETRAINED, Clockwork
+from tests.support.clockwork import PHOTOS, PRETRAINED, Clockwork
 from tests.support.world import World, probed
 
 MODELS = [{"name": "best"}, {"name": "small", "maxFlops": "2M"}, {"name": "knee", "pick": "knee"}]
@@ -243,3 +243,12 @@ def test_a_capped_network_that_no_longer_fits_when_its_turn_comes_gives_way_to_a
     models = [{"name": "watch", "maxFlops": "1M"}, {"name": "phone", "maxFlops": "3M"}, {"name": "best"}]
     world = Clockwork(slowness=4, space=PRETRAINED, search={"algorithm": "guided"}, timeLimit="6m", models=models)
     assert [model.phase for model in world.play().models] == ["Ready"] * 3
+
+
+def test_with_no_time_to_train_further_the_slowest_model_is_published_first():
+    dataset = PHOTOS.model_copy(update={"counts": PHOTOS.counts | {"test": [250] * 10}})
+    models = [{"name": "small", "maxFlops": "1M"}, {"name": "middle", "maxFlops": "3M"}, {"name": "best"}]
+    world = Clockwork(2.5, dataset=dataset, space=PRETRAINED, timeLimit="4m", models=models)
+    world.play()
+    first, *others = (task.network.flops for task in world.started("publish"))
+    assert first > max(others)

@@ -36,8 +36,12 @@ class Picks:
             if (each := choice.architecture) and (front_is_final or self._is_firm(choice))
         }
         plans = {name: plan for name, architecture in picks.items() if (plan := self._next_plan(architecture))}
+        fitted = {
+            name: self._budget.fit(plan, self._allowance(name, plans, picks, front_is_final))
+            for name, plan in plans.items()
+        }
         published = []
-        for name in sorted(picks, key=lambda name: self._seconds(picks[name], plans.get(name)), reverse=True):
+        for name in sorted(picks, key=lambda name: self._seconds(picks[name], fitted.get(name)), reverse=True):
             while name in plans and not self._train(plans[name], self._allowance(name, plans, picks, front_is_final)):
                 del plans[name]  # the cache had it, or there was no time for it
                 plans |= {name: plan} if (plan := self._next_plan(picks[name])) else {}
