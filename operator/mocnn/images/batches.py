@@ -12,6 +12,12 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _LARGEST_BATCH = 32
+_PIXELS_AT_ONCE = 256 * 256
+
+
+def images_at_once(side: int) -> int:
+    """Small images run faster together, as long as a network's activations stay in the processor's cache."""
+    return max(1, _PIXELS_AT_ONCE // side**2)
 
 
 def in_batches(

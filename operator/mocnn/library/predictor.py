@@ -13,10 +13,8 @@ from mocnn.documents import cards
 from mocnn.documents.cards import FetchedCard
 from mocnn.documents.preprocessing import Preprocessing, VolumePreprocessing
 from mocnn.images import preprocess
+from mocnn.images.batches import images_at_once
 from mocnn.problems import MultiLabel, problem_in
-
-_PIXELS_AT_ONCE = 256 * 256
-"""Small images run faster together, as long as their activations stay in the processor's cache."""
 
 
 class Predictor:
@@ -56,7 +54,7 @@ class Predictor:
 
     def run(self, squares: Sequence[NDArray[np.uint8]]) -> Iterator[dict[str, NDArray[Any]]]:
         """Yields what the file makes of each image, by the names of its outputs. All files give `probabilities`."""
-        at_once = 1 if self._input == "image" else max(1, _PIXELS_AT_ONCE // self.preprocessing.image_size**2)
+        at_once = 1 if self._input == "image" else images_at_once(self.preprocessing.image_size)
         for start in range(0, len(squares), at_once):
             given = {self._input: self._as_input(np.array(squares[start : start + at_once]))}
             found = dict(zip(self.outputs, self._runtime.run(None, given), strict=True))

@@ -64,7 +64,7 @@ class Task(Model):
     @property
     def borrows_cores(self) -> bool:
         """Under `mocnn run`, it is lent the cores that fall idle. Its result may then vary in the last bits."""
-        return False
+        return self.takes_all_cores
 
     def result_key(self, attempt: "Attempt") -> str:
         """By default it is not cached, as suits what depends on a source or a machine."""

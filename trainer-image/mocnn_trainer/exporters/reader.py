@@ -9,7 +9,6 @@ import onnx
 from numpy.typing import NDArray
 
 from mocnn.scores.calibration import Logits
-from mocnn.scores.runtime import open_runtime
 from mocnn_trainer.exporters.anatomy import Anatomy
 from mocnn_trainer.exporters.onnx import extend
 from mocnn_trainer.exporters.samples import SplitSamples
@@ -94,6 +93,4 @@ class Reader:
                 yield from batch
 
     def _run(self, names: list[str], samples: SplitSamples) -> Iterator[list[NDArray[Any]]]:
-        runtime = open_runtime(self.graph.SerializeToString())  # not kept, as it holds on to a batch's memory
-        for batch in samples.batches():
-            yield runtime.run(names, {"images": batch})
+        return samples.outputs(self.graph.SerializeToString(), names)

@@ -1,15 +1,19 @@
 """Prepared images as a deployed model meets them."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from typing import Self
+from itertools import islice
+from typing import Any, Self
 
 import numpy as np
 import safetensors.numpy
+import torch
 from numpy.typing import NDArray
 from PIL import Image
 
 from mocnn.documents.dataset import Dataset, Split
+from mocnn.images.batches import images_at_once
 from mocnn.images.square import to_square
 from mocnn.problems import Targets
 from mocnn.scores.calibration import Logits
@@ -17,7 +21,7 @@ from mocnn.scores.runtime import open_runtime
 from mocnn_trainer.context import Context
 from mocnn_trainer.training.data import Rows, load_labels, load_pixels
 
-_BATCH = 32
+_BATCHES_PER_CORE = 8
 
 
 @dataclass(frozen=True)
@@ -54,13 +58,18 @@ class SplitSamples:
     def to_bytes(self) -> bytes:
         return safetensors.numpy.save({"pixels": self.squares(), "labels": self.labels})
 
-    def batches(self) -> Iterator[NDArray[np.float32]]:
-        for start in range(0, len(self.rows), _BATCH):
+    def images(self) -> NDArray[np.float32]:
+        return np.ascontiguousarray(self.squares().transpose(0, 3, 1, 2), np.float32) / np.float32(255)
+
+    def outputs(self, onnx_file: bytes, names: list[str]) -> Iterator[list[NDArray[Any]]]:
+        """Yields them for a few images at a time. Each core takes its own, and cores may be lent at any moment."""
+        runtime, size = open_runtime(onnx_file, threads=1), images_at_once(self.size)
+        batches = (self.only(self.rows[start : start + size]) for start in range(0, len(self.rows), size))
+        while some := list(islice(batches, _BATCHES_PER_CORE * torch.get_num_threads())):
             self.context.heartbeat()
-            squares = self.only(self.rows[start : start + _BATCH]).squares()
-            yield np.ascontiguousarray(squares.transpose(0, 3, 1, 2), np.float32) / np.float32(255)
+            with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+                yield from pool.map(lambda batch: runtime.run(names, {"images": batch.images()}), some)
 
     def logits(self, onnx_file: bytes) -> Logits:
         """They come from ONNX Runtime, so that each figure is that of the very file that gets deployed."""
-        runtime = open_runtime(onnx_file)
-        return np.concatenate([runtime.run(None, {"images": batch})[0] for batch in self.batches()])
+        return np.concatenate([logits for (logits,) in self.outputs(onnx_file, ["logits"])])

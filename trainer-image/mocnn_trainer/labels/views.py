@@ -43,7 +43,7 @@ def judge_by_views(
     for samples in reversed(splits):
         for start in range(0, len(samples.rows), _SCANNED_AT_ONCE):
             some = samples.only(samples.rows[start : start + _SCANNED_AT_ONCE])
-            scanned += verdicts(problem, some, classify(torch.from_numpy(np.concatenate([*some.batches()]))))
+            scanned += verdicts(problem, some, classify(torch.from_numpy(some.images())))
             if time.monotonic() > scan_ends:
                 break
 
@@ -54,7 +54,7 @@ def judge_by_views(
     for rank, verdict in enumerate(sorted(scanned, key=lambda each: each.belief)):
         if rank < MAX_PICTURES or (rank < shortlisted and time.monotonic() < deadline):
             one = by_split[verdict.split].only(np.array([verdict.row]))
-            image = torch.from_numpy(next(one.batches()))
+            image = torch.from_numpy(one.images())
             probabilities = classify(_views(image)).mean(axis=0, keepdims=True)
             if problem.is_local:  # a view can blur a small thing away, which would cast doubt on its right label
                 probabilities = (probabilities + classify(image)) / 2

@@ -2,8 +2,6 @@
 
 import logging
 
-import numpy as np
-
 from mocnn.api.errors import MocnnError
 from mocnn.api.status import Cause
 from mocnn.documents import cards
@@ -22,7 +20,7 @@ def add_int8(
 ) -> Int8:
     """Validation images choose the file. The test split then scores it once, and decides nothing."""
     choosing = choosing.drawn(_CHOOSING_IMAGES)
-    examples = np.concatenate(list(training.drawn(_RANGE_IMAGES).batches()))
+    examples = training.drawn(_RANGE_IMAGES).images()
     expected = problem.probabilities(choosing.logits(files[cards.ONNX]))
 
     def loss_of(content: bytes) -> float:

@@ -40,7 +40,7 @@ def publish(task: Publish, context: Context) -> ModelCard:
     held_out = validation.only(held_out_rows(shape, network.held_out, context))
 
     export = Export(model, model.input_shape, dataset.classes)
-    difference = export.check(torch.from_numpy(next(validation.drawn(8).batches())))
+    difference = export.check(torch.from_numpy(validation.drawn(8).images()))
     logits = np.empty((0, len(dataset.classes)), np.float32)
     if len(held_out.rows):
         logits = held_out.logits(export.files[cards.ONNX]) if kept_logits is None else kept_logits.numpy()
