@@ -121,7 +121,7 @@ def test_loading_and_predicting_import_no_torch(trained, photo):
 
 
 def test_the_command_imports_nothing_slow_that_it_does_not_need(trained, photo):
-    slow = "{'minio', 'mocnn.engine', 'scipy', 'sklearn'}"
+    slow = "{'minio', 'mocnn.datasets', 'mocnn.engine', 'scipy', 'sklearn'}"
     code = f"import sys; from mocnn.cli import main; main(standalone_mode=False); print({slow} & set(sys.modules))"
     printed = subprocess.check_output([sys.executable, "-c", code, "predict", trained.folder, photo], text=True)
     assert printed.splitlines()[-1] == "set()"

@@ -9,12 +9,11 @@ from pathlib import Path
 import click
 
 from mocnn.api.errors import InputError
-from mocnn.api.text import printable
+from mocnn.api.text import printable, some
 from mocnn.cli.console import say
 from mocnn.cli.formats import Format, format_for
 from mocnn.cli.heatmaps import HeatmapFolder, is_heatmap
 from mocnn.cli.spreadsheet import as_text
-from mocnn.datasets.collection import some
 from mocnn.images import is_image, walk
 from mocnn.library.answers import Answer
 from mocnn.library.model import Model, load

@@ -17,11 +17,11 @@ from rich.progress import DownloadColumn, Progress, TransferSpeedColumn
 
 from mocnn.api.dataset import DatasetSpec
 from mocnn.api.errors import InputError
+from mocnn.api.text import some
 from mocnn.cli.console import say, stderr
 from mocnn.cli.layout_options import with_layout
 from mocnn.cli.target import Place, with_place
 from mocnn.datasets.classes import list_classes
-from mocnn.datasets.collection import some
 from mocnn.datasets.decoding import check_skipped
 from mocnn.datasets.layouts.layout import collect
 from mocnn.datasets.layouts.patterns import matcher

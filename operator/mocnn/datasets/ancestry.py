@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from scipy.spatial import KDTree
 
-from mocnn.datasets.collection import some
+from mocnn.api.text import some
 from mocnn.datasets.held_out import Rows, stratified_rows
 from mocnn.datasets.ledger import Ledger, Role, read_ledger
 from mocnn.datasets.related.copies import SIGNATURE_RADIUS

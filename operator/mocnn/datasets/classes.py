@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from mocnn.datasets.collection import Collection, Sample, case_twins, classes_of, invalid, some
+from mocnn.api.text import some
+from mocnn.datasets.collection import Collection, Sample, case_twins, classes_of, invalid
 from mocnn.datasets.split import too_small
 from mocnn.documents.dataset import SPLITS, Dataset
 

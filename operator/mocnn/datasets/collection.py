@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from mocnn.api.dataset import Layout
 from mocnn.api.errors import InputError
+from mocnn.api.text import some
 from mocnn.documents.dataset import SPLITS, Split
 
 Readings = dict[str, dict[str, object]]
@@ -133,8 +134,3 @@ def case_twins(classes: list[str]) -> str | None:
     if twins := [name for name, text in seen.items() if len(text) > 1 and spellings[text.casefold()] > 1]:
         return f"These classes differ only in letter case: {some(twins)}. Spell them alike, or rename one."
     return None
-
-
-def some(names: Sequence[str], most: int = 5) -> str:
-    more = f", and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(name[:200] for name in names[:most]) + more

@@ -13,8 +13,9 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from mocnn.api.errors import InputError
+from mocnn.api.text import some
 from mocnn.cores import allotted_cores
-from mocnn.datasets.collection import Collection, Sample, invalid, some
+from mocnn.datasets.collection import Collection, Sample, invalid
 from mocnn.datasets.related.thumbnails import Thumbnail, Thumbnails
 from mocnn.datasets.scratch import Squares
 from mocnn.datasets.window import PixelSpan, span_of

@@ -6,7 +6,8 @@ from collections.abc import Container, Iterable, Sequence
 from itertools import chain
 
 from mocnn.api.errors import InputError
-from mocnn.datasets.collection import Sample, invalid, some
+from mocnn.api.text import some
+from mocnn.datasets.collection import Sample, invalid
 from mocnn.datasets.related.graph import Pair, Unit, sharing, units
 from mocnn.datasets.stratify import NO_LABEL, stratify
 from mocnn.documents.dataset import Split

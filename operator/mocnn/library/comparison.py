@@ -8,7 +8,8 @@ import numpy as np
 
 from mocnn.api.base import Model
 from mocnn.api.errors import InputError
-from mocnn.datasets.collection import Collection, classes_of, some
+from mocnn.api.text import some
+from mocnn.datasets.collection import Collection, classes_of
 from mocnn.datasets.sources.source import labelled_files
 from mocnn.datasets.workspace import temporary_workspace
 from mocnn.images.seen import mark_of

@@ -9,8 +9,8 @@ from safetensors import SafetensorError
 
 from mocnn.api.base import Model
 from mocnn.api.errors import InputError
-from mocnn.api.text import printable
-from mocnn.datasets.collection import Collection, Sample, some
+from mocnn.api.text import printable, some
+from mocnn.datasets.collection import Collection, Sample
 from mocnn.datasets.decoding import identify
 from mocnn.datasets.related.graph import components, sharing
 from mocnn.datasets.related.relate import scenes_among

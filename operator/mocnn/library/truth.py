@@ -4,7 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from mocnn.api.dataset import DatasetSpec
-from mocnn.datasets.collection import Sample, classes_of, invalid, some
+from mocnn.api.text import some
+from mocnn.datasets.collection import Sample, classes_of, invalid
 from mocnn.library.predictor import Predictor
 from mocnn.library.sources import spec_of
 from mocnn.problems import Classification, Targets

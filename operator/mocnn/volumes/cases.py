@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mocnn.api.errors import InputError
-from mocnn.datasets.collection import some
+from mocnn.api.text import some
 from mocnn.images import is_volume
 from mocnn.volumes.nifti import Scan, read_scan, refusal
 

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from mocnn.api.dataset import DatasetSpec
-from mocnn.datasets.collection import some
+from mocnn.api.text import some
 from mocnn.datasets.layouts.columns import FILE_NAMES, GROUP_NAMES, ID_NAMES, column_named
 from mocnn.datasets.layouts.names import plain
 from mocnn.datasets.layouts.patterns import matcher

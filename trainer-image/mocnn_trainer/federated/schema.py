@@ -3,7 +3,8 @@
 import numpy as np
 
 from mocnn.api.errors import InputError
-from mocnn.datasets.collection import case_twins, invalid, some
+from mocnn.api.text import some
+from mocnn.datasets.collection import case_twins, invalid
 from mocnn.documents.exchange import DataSchema, Network
 
 _PATCH_STEP, _SMALLEST_PATCH, _LARGEST_PATCH = 16, 32, 96

@@ -5,7 +5,8 @@ from collections import Counter
 
 from mocnn.api.dataset import Layout
 from mocnn.api.errors import InputError
-from mocnn.datasets.collection import AmbiguityError, Readings, invalid, some
+from mocnn.api.text import some
+from mocnn.datasets.collection import AmbiguityError, Readings, invalid
 from mocnn.datasets.layouts.companions import check_boxes, check_masks
 from mocnn.datasets.layouts.contents import Contents
 from mocnn.datasets.layouts.names import (

@@ -9,7 +9,8 @@ from statistics import fmean
 
 from mocnn.api.dataset import Layout
 from mocnn.api.errors import InputError
-from mocnn.datasets.collection import AmbiguityError, Readings, invalid, some
+from mocnn.api.text import some
+from mocnn.datasets.collection import AmbiguityError, Readings, invalid
 from mocnn.datasets.layouts.cells import labels_in, look_combined
 from mocnn.datasets.layouts.names import is_unlabelled, plain, split_mentioned, split_named, splits_mentioned, words
 from mocnn.datasets.layouts.table import Row, Table

@@ -3,7 +3,8 @@
 import re
 from collections import Counter
 
-from mocnn.datasets.collection import AmbiguityError, Readings, invalid, some
+from mocnn.api.text import some
+from mocnn.datasets.collection import AmbiguityError, Readings, invalid
 from mocnn.datasets.layouts.columns import detection
 from mocnn.datasets.layouts.names import SPLIT_WORDS, file_name, folder_of, is_generic, stem, suffix
 from mocnn.datasets.layouts.tree import Tree

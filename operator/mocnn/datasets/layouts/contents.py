@@ -7,7 +7,8 @@ from typing import Any
 
 from mocnn.api.dataset import Layout
 from mocnn.api.errors import InputError
-from mocnn.datasets.collection import AmbiguityError, invalid, some
+from mocnn.api.text import some
+from mocnn.datasets.collection import AmbiguityError, invalid
 from mocnn.datasets.layouts.class_lists import (
     class_lists_among,
     class_names,

@@ -5,7 +5,8 @@ from collections.abc import Callable
 
 from mocnn.api.dataset import LONGEST_TEXT, Layout
 from mocnn.api.errors import InputError
-from mocnn.datasets.collection import AmbiguityError, Readings, invalid, some
+from mocnn.api.text import some
+from mocnn.datasets.collection import AmbiguityError, Readings, invalid
 from mocnn.datasets.layouts.class_folders import class_folders, class_level, no_class_folders
 from mocnn.datasets.layouts.columns import GROUP_NAMES, column_set, which_label
 from mocnn.datasets.layouts.companions import check_boxes, check_masks

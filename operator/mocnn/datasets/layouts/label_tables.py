@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from mocnn.api.dataset import Layout
 from mocnn.api.errors import InputError
-from mocnn.datasets.collection import AmbiguityError, some
+from mocnn.api.text import some
+from mocnn.datasets.collection import AmbiguityError
 from mocnn.datasets.layouts.class_folders import class_folders, has_plain_folders
 from mocnn.datasets.layouts.class_lists import lists_classes
 from mocnn.datasets.layouts.columns import class_like, has_label_name, which_label

@@ -5,7 +5,8 @@ from collections import defaultdict
 from decimal import Decimal
 
 from mocnn.api.dataset import Layout
-from mocnn.datasets.collection import AmbiguityError, invalid, some
+from mocnn.api.text import some
+from mocnn.datasets.collection import AmbiguityError, invalid
 from mocnn.datasets.layouts.names import is_unlabelled
 
 

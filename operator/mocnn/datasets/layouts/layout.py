@@ -10,8 +10,9 @@ from pydantic import ValidationError
 
 from mocnn.api.dataset import DatasetSpec, Layout
 from mocnn.api.errors import InputError
+from mocnn.api.text import some
 from mocnn.datasets.classes import check_remaining, list_classes
-from mocnn.datasets.collection import AmbiguityError, Collection, classes_of, invalid, some
+from mocnn.datasets.collection import AmbiguityError, Collection, classes_of, invalid
 from mocnn.datasets.decoding import check_skipped
 from mocnn.datasets.layouts.companions import check_links
 from mocnn.datasets.layouts.contents import Contents

@@ -7,7 +7,8 @@ from collections.abc import Callable
 from functools import cached_property
 from urllib.parse import unquote
 
-from mocnn.datasets.collection import AmbiguityError, Readings, some
+from mocnn.api.text import some
+from mocnn.datasets.collection import AmbiguityError, Readings
 from mocnn.datasets.layouts.names import file_name, folder_of, mentions, split_mentioned, stem, suffix
 from mocnn.datasets.layouts.split_folders import SplitFolders
 from mocnn.datasets.layouts.table import Table

@@ -7,7 +7,8 @@ import unicodedata
 from collections.abc import Callable
 
 from mocnn.api.dataset import LONGEST_PATTERN
-from mocnn.datasets.collection import invalid, some
+from mocnn.api.text import some
+from mocnn.datasets.collection import invalid
 from mocnn.datasets.layouts.names import file_name, is_submission, suffix
 from mocnn.images import is_image
 

@@ -3,7 +3,8 @@
 import re
 from collections import Counter
 
-from mocnn.datasets.collection import AmbiguityError, some
+from mocnn.api.text import some
+from mocnn.datasets.collection import AmbiguityError
 from mocnn.datasets.layouts.names import file_name, is_generic, stem
 
 NAME_BEFORE_NUMBER = "^([^0-9]+?)[ _.(-]*[0-9]"

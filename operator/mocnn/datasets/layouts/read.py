@@ -6,7 +6,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from mocnn.api.dataset import Layout
-from mocnn.datasets.collection import AmbiguityError, Collection, Sample, classes_of, invalid, some, split_label
+from mocnn.api.text import some
+from mocnn.datasets.collection import AmbiguityError, Collection, Sample, classes_of, invalid, split_label
 from mocnn.datasets.layouts.columns import ANY_NUMBER, GROUP_NAMES, which_label
 from mocnn.datasets.layouts.companions import sidecars
 from mocnn.datasets.layouts.contents import Contents

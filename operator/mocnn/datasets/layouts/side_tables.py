@@ -5,7 +5,8 @@ from collections import defaultdict
 from itertools import islice
 
 from mocnn.api.dataset import Layout
-from mocnn.datasets.collection import AmbiguityError, Collection, Readings, some
+from mocnn.api.text import some
+from mocnn.datasets.collection import AmbiguityError, Collection, Readings
 from mocnn.datasets.layouts.columns import column_set
 from mocnn.datasets.layouts.companions import sidecars
 from mocnn.datasets.layouts.contents import Contents

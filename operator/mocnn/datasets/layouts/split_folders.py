@@ -4,7 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import Literal
 
-from mocnn.datasets.collection import AmbiguityError, Readings, some
+from mocnn.api.text import some
+from mocnn.datasets.collection import AmbiguityError, Readings
 from mocnn.datasets.layouts.names import (
     SPLIT_WORDS,
     file_name,

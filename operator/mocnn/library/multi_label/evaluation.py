@@ -3,8 +3,7 @@
 from typing import Self
 
 from mocnn.api.base import Model
-from mocnn.api.text import printable
-from mocnn.datasets.collection import some
+from mocnn.api.text import printable, some
 from mocnn.documents.cards import ClassScore
 from mocnn.library.multi_label.mistakes import Mistake, mistake_table, mistakes_in
 from mocnn.library.predictor import Predictor
