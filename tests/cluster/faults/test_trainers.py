@@ -49,7 +49,8 @@ def test_interruptions_lose_no_work_and_use_no_retry():
 
     with bucket() as store:
         assert [entry.key for entry in store.entries(keys.resource(state.uid))] == [
-            keys.state(state.uid, "ArchitectureSearch")
+            keys.state(state.uid, "ArchitectureSearch"),
+            keys.suspects(state.uid),
         ]
         for record in (candidate, *state.later_trainings(), *state.models.values()):
             store.delete(record.result_key)
