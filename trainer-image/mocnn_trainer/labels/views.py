@@ -36,6 +36,7 @@ def judge_by_views(
 
     @torch.no_grad()
     def classify(images: Tensor) -> Outputs:
+        splits[0].context.heartbeat()
         logits: Tensor = model(images.contiguous(memory_format=torch.channels_last))
         return problem.probabilities(logits.cpu().numpy())
 
