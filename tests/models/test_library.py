@@ -65,8 +65,10 @@ def test_a_lone_array_with_its_channels_first_is_not_taken_for_three_grey_images
 
 def test_many_images_get_the_answers_that_each_gets_alone_in_order(trained, model):
     files = sorted(trained.source.glob("test/*/*.png"))
-    for file, together in zip(files, model.predict(files), strict=True):
-        (alone,) = model.predict(file)
+    for file, together in zip(files, model.predict(files, top_k=3), strict=True):
+        (alone,) = model.predict(file, top_k=3)
+        assert (together.classes, together.known) == (alone.classes, alone.known)
+        assert list(dict(together.top)) == list(dict(alone.top))
         assert together.probabilities == pytest.approx(alone.probabilities, abs=1e-5)
 
 
