@@ -82,6 +82,7 @@ def minio(folder, *, tls=False, host="127.0.0.1", region=""):
     return _serving(command, folder, settings, str(certificate) if tls else None, env)
 
 
+@contextmanager
 def seaweedfs(folder):
     credentials = [{"accessKey": KEYS["access_key"], "secretKey": KEYS["secret_key"]}]
     identity = {"name": "test", "credentials": credentials, "actions": ["Admin", "Read", "Write", "List"]}
@@ -96,6 +97,10 @@ def seaweedfs(folder):
         "-master.raftHashicorp",
     ]
     command += [f"-{option}={port}" for option, port in ports.items()]
-    return _serving(
-        command, folder, S3Settings(endpoint=f"http://127.0.0.1:{ports['s3.port']}", bucket="tests", **KEYS)
-    )
+    settings = S3Settings(endpoint=f"http://127.0.0.1:{ports['s3.port']}", bucket="tests", **KEYS)
+    with _serving(command, folder, settings):
+        # A new master takes 15 s to make a bucket's volumes. Writes that wait for them time out.
+        grow = f"http://127.0.0.1:{ports['master.port']}/vol/grow?collection={settings.bucket}&count=7"
+        reply = urllib3.request("GET", grow, timeout=90, retries=False)
+        assert reply.status == 200, reply.data
+        yield settings
