@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mocnn.api.errors import InputError, MocnnError
+from mocnn.images.square import as_images
 from mocnn.problems import problem_in
 
 if TYPE_CHECKING:
@@ -46,7 +47,7 @@ class Network:
 
     @cached_property
     def logits(self) -> Logits:
-        images = self.squares.transpose(0, 3, 1, 2) / np.float32(255)
+        images = as_images(self.squares)
         return np.concatenate([self._runtime.run(["logits"], {"images": image[None]})[0] for image in images])
 
     @property

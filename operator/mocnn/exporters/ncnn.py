@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from mocnn.exporters.base import Exporter, Loaded, Logits, Network, Pixels
+from mocnn.images.square import as_images
 
 _STEM = "model.ncnn"
 _PARAM = f"{_STEM}.param"
@@ -63,7 +64,7 @@ class _Net:
         self.side = int(sized[1])
 
     def bind(self, square: Pixels) -> Callable[[], Logits]:
-        planes = np.ascontiguousarray(square.transpose(2, 0, 1), np.float32) / np.float32(255)
+        (planes,) = as_images(square[None])
         image = self._matrix(planes).clone()  # a Mat only borrows an array
 
         def run() -> Logits:

@@ -39,3 +39,8 @@ def to_square(image: Image.Image, size: int, fit: Fit | None) -> Image.Image:
     square = Image.new("RGB", (size, size), "white")
     square.paste(image.resize((width, height), Image.Resampling.BICUBIC), ((size - width) // 2, (size - height) // 2))
     return square
+
+
+def as_images(squares: NDArray[np.uint8]) -> NDArray[np.float32]:
+    """Turns N×S×S×3 bytes into what model.onnx takes: N×3×S×S, in 0..1."""
+    return squares.transpose(0, 3, 1, 2).astype(np.float32, order="C") / np.float32(255)

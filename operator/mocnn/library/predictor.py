@@ -14,6 +14,7 @@ from mocnn.documents.cards import FetchedCard
 from mocnn.documents.preprocessing import Preprocessing, VolumePreprocessing
 from mocnn.images import preprocess
 from mocnn.images.batches import images_at_once
+from mocnn.images.square import as_images
 from mocnn.problems import MultiLabel, problem_in
 
 
@@ -64,7 +65,7 @@ class Predictor:
 
     def _as_input(self, squares: NDArray[np.uint8]) -> NDArray[Any]:
         if self._input == "images":
-            return squares.transpose(0, 3, 1, 2).astype(np.float32, order="C") / 255
+            return as_images(squares)
         return squares[0] if self._input == "image" else squares
 
 

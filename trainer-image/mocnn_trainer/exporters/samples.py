@@ -14,7 +14,7 @@ from PIL import Image
 
 from mocnn.documents.dataset import Dataset, Split
 from mocnn.images.batches import images_at_once
-from mocnn.images.square import to_square
+from mocnn.images.square import as_images, to_square
 from mocnn.problems import Targets
 from mocnn.scores.calibration import Logits
 from mocnn.scores.runtime import open_runtime
@@ -59,7 +59,7 @@ class SplitSamples:
         return safetensors.numpy.save({"pixels": self.squares(), "labels": self.labels})
 
     def images(self) -> NDArray[np.float32]:
-        return np.ascontiguousarray(self.squares().transpose(0, 3, 1, 2), np.float32) / np.float32(255)
+        return as_images(self.squares())
 
     def outputs(self, onnx_file: bytes, names: list[str]) -> Iterator[list[NDArray[Any]]]:
         """Yields them for a few images at a time. Each core takes its own, and cores may be lent at any moment."""
