@@ -23,7 +23,9 @@ from playwright.sync_api import sync_playwright
 from plotly.subplots import make_subplots
 
 from mocnn.api.flops import format_flops
+from mocnn.local.output import output_folder, stored_run
 from mocnn.report.style import BLUE, ORANGE
+from tests.support.delivered import delivered_share
 
 CAPS = {"5M": 5e6, "20M": 20e6, "none": float("inf")}
 
@@ -43,7 +45,7 @@ def mocnn(folder: Path, output: Path, options: argparse.Namespace) -> dict:
     command = (sys.executable, "-m", "mocnn", "run", path, "--output", output / "mocnn", "--json")
     if options.first_minutes:
         run_json(*command, "--time-limit", f"{options.first_minutes}m")
-    return run_json(*command)
+    return run_json(*command) | {"delivered": delivered_share(stored_run(output_folder(output / "mocnn")))}
 
 
 def script(folder: Path, output: Path, options: argparse.Namespace) -> dict:
@@ -85,6 +87,9 @@ def print_table(outcomes: dict[str, dict[str, dict]]) -> None:
                 test = f"{model['testAccuracy']:.1%}"
                 cells = photos, name, outcome["seconds"], outcome.get("cores", ""), flops, validation, test
                 print("|", " | ".join(map(str, cells)), "|")
+    for photos, contenders in outcomes.items():
+        if share := contenders.get("mocnn", {}).get("delivered"):
+            print(f"{photos}: {share:.0%} of the training time went into the models and their teachers")
     for name in next(iter(outcomes.values())):
         models = [model for contenders in outcomes.values() for model in contenders[name]["models"]]
         print(f"{name}: mean test score {fmean(model['testAccuracy'] for model in models):.1%}")

@@ -50,7 +50,7 @@ def test_a_retraining_with_no_time_for_the_strongest_network_spends_it_on_no_wea
     models = [*MODELS, {"name": "best"}]
     first = may(models=models)
     first.play()
-    world = june(first, models=models, timeLimit="4m")
+    world = june(first, models=models, timeLimit="5m")
     assert world.play().phase == "Succeeded"
     shapes = {plan.shape.architecture.id for plan in world.plans() if plan.recipe.name != "frozen"}
     assert shapes == {choice.architecture.id for choice in first.state.choices[:2]}

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import cache
 
 import pytest
 from hypothesis import given, settings
@@ -11,6 +12,7 @@ from mocnn.api.search import ModelRequest
 from mocnn.api.status import Cause
 from mocnn.engine.runner import AttemptStatus
 from tests.support.clockwork import PHOTOS, PRETRAINED, Clockwork
+from tests.support.delivered import delivered_share
 from tests.support.world import World, probed
 
 MODELS = [{"name": "best"}, {"name": "small", "maxFlops": "2M"}, {"name": "knee", "pick": "knee"}]
@@ -252,3 +254,29 @@ def test_with_no_time_to_train_further_the_slowest_model_is_published_first():
     world.play()
     first, *others = (task.network.flops for task in world.started("publish"))
     assert first > max(others)
+
+
+@cache
+def searched_for_a_quarter_hour(slowness):
+    models = [{"name": "watch", "maxFlops": "1500K"}, {"name": "phone", "maxFlops": "5M"}, {"name": "best"}]
+    search = {"algorithm": "guided", "population": 20, "generations": 2}
+    world = Clockwork(slowness, space=PRETRAINED, timeLimit="15m", models=models, search=search)
+    world.play()
+    return world
+
+
+@pytest.mark.parametrize("slowness", [0.1, 0.3, 1])
+def test_most_training_ends_up_in_the_models_and_their_teachers(slowness):
+    assert delivered_share(searched_for_a_quarter_hour(slowness).state) > 0.5
+
+
+@pytest.mark.parametrize("slowness", [0.1, 0.3, 1])
+def test_the_picks_leave_little_of_the_time_unused(slowness):
+    assert 0.85 * 900 < searched_for_a_quarter_hour(slowness).step().seconds_spent <= 900
+
+
+def test_a_costly_pick_does_not_crowd_out_the_further_training_of_a_small_one():
+    world = searched_for_a_quarter_hour(0.3)
+    for choice in world.state.choices[:2]:
+        candidate, further = world.state.all_trainings(choice.architecture)
+        assert further.plan.epochs >= 2 * candidate.plan.epochs

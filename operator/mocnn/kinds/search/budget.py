@@ -33,7 +33,7 @@ _FEWEST_EPOCHS_IF_LITTLE_TO_LEARN = 1.5
 _STARTS_PER_TRAINING, _MOST_FOR_A_CPUS_HEAD = 8, 30_000
 
 # These are first guesses. Finished trainings correct those of training.
-START_SECONDS, _EXPORT_SECONDS = 6, 15
+START_SECONDS, _EXPORT_SECONDS, _LABEL_CHECK_SECONDS = 6, 15, 8
 _QUANTISING_IMAGES = 700
 _IMAGE_SECONDS, _FORWARD_SHARE = 1e-4, 0.25
 _CPU_FLOPS_PER_SECOND, _GPU_FLOPS_PER_SECOND, _SCORING_FLOPS_PER_SECOND = 5e9, 1e12, 25e9
@@ -47,7 +47,8 @@ class Budget:
         self._state, self.slots = state, state.spec.slots
         self.limit = seconds_in(state.spec.time_limit) if state.spec.time_limit else math.inf
         self._picks_share = _PICKS_SHARES[FAMILIES[state.spec.space.family].method]
-        self._spent = state.clock.spent if state.clock else 0
+        # The label check comes last, so its time is set aside from the start.
+        self._spent = (state.clock.spent if state.clock else 0) + _LABEL_CHECK_SECONDS * bool(state.spec.models)
         self.left = self.limit + (state.clock.overtime if state.clock else 0) - self._spent
 
     @cached_property
@@ -70,9 +71,9 @@ class Budget:
         return plan.model_copy(update={"epochs": epochs}) if epochs >= self.fewest_epochs(plan) else None
 
     def lengthened(self, plan: Plan, most_epochs: float, seconds: float = 0) -> Plan:
-        """On a GPU, its epochs double until it takes these seconds, and far longer than its Job takes to start."""
-        epochs, seconds = plan.epochs, max(seconds, _STARTS_PER_TRAINING * self._start_seconds)
-        while self._state.spec.trainer.uses_gpu and epochs < most_epochs and self.seconds(plan, epochs) < seconds:
+        """Its epochs double until it takes these seconds, and on a GPU far longer than its Job takes to start."""
+        epochs, least = plan.epochs, _STARTS_PER_TRAINING * self._start_seconds * self._state.spec.trainer.uses_gpu
+        while epochs < most_epochs and self.seconds(plan, epochs) < max(seconds, least):
             epochs = min(2 * epochs, most_epochs)
         return plan if epochs == plan.epochs else plan.model_copy(update={"epochs": epochs})
 

@@ -28,7 +28,7 @@ class Picks:
 
     def advance(self, *, front_is_final: bool) -> bool:
         """Returns whether every model is ready or has failed."""
-        state = self._state
+        state, budget = self._state, self._budget
         state.choices = [self._choose(request, front_is_final) for request in state.spec.models]
         picks = {
             each.id: each
@@ -36,13 +36,11 @@ class Picks:
             if (each := choice.architecture) and (front_is_final or self._is_firm(choice))
         }
         plans = {name: plan for name, architecture in picks.items() if (plan := self._next_plan(architecture))}
-        fitted = {
-            name: self._budget.fit(plan, self._allowance(name, plans, picks, front_is_final))
-            for name, plan in plans.items()
-        }
+        left = min(budget.left, math.inf if front_is_final else budget.for_picks + budget.for_publishing)
+        asks = {name: self._ask(plan, left) for name, plan in plans.items()}
         published = []
-        for name in sorted(picks, key=lambda name: self._seconds(picks[name], fitted.get(name)), reverse=True):
-            while name in plans and not self._train(plans[name], self._allowance(name, plans, picks, front_is_final)):
+        for name in sorted(picks, key=lambda name: asks.get(name, 0) + self._publishing(picks[name]), reverse=True):
+            while name in plans and not self._train(plans[name], self._allowance(name, plans, picks, left)):
                 del plans[name]  # the cache had it, or there was no time for it
                 plans |= {name: plan} if (plan := self._next_plan(picks[name])) else {}
             published += [] if name in plans else [self._publish(picks[name])]
@@ -101,25 +99,25 @@ class Picks:
             state.continued.add(architecture.id)
         return plan if (last and last.is_open) or architecture.id not in state.continued else None
 
-    def _allowance(
-        self, name: str, plans: dict[str, Plan], picks: dict[str, Architecture], front_is_final: bool
-    ) -> float:
-        """The plans that have not begun share what publishing leaves of the slots' time, by what each would like."""
-        budget = self._budget
-        left = min(budget.left, math.inf if front_is_final else budget.for_picks + budget.for_publishing)
-        free, asked = budget.slots * left - sum(map(self._seconds, picks.values())), 0.0
+    def _allowance(self, name: str, plans: dict[str, Plan], picks: dict[str, Architecture], left: float) -> float:
+        """The plans that have not begun share what publishing leaves of the slots' time, by what each asks for."""
+        free, asked = self._budget.slots * left - sum(map(self._publishing, picks.values())), 0.0
         for other, plan in plans.items():
             if other != name and (record := self._state.open_training(plan.shape.architecture)) and record.begun:
-                free -= budget.seconds_left(record, self._supervisor.now)
+                free -= self._budget.seconds_left(record, self._supervisor.now)
             else:
-                asked += budget.seconds(plan)
-        return min(left - self._seconds(picks[name]), free * budget.seconds(plans[name]) / asked)
+                asked += self._ask(plan, left)
+        ask = self._ask(plans[name], left)
+        return min(left - self._publishing(picks[name]), free * ask / asked) if ask else 0
 
-    def _seconds(self, architecture: Architecture, plan: Plan | None = None) -> float:
-        """What it takes to carry out any plan, and then to publish the pick."""
+    def _ask(self, plan: Plan, left: float) -> float:
+        """A plan asks for no more seconds than it could use with a slot to itself."""
+        fitted = self._budget.fit(plan, left - self._publishing(plan.shape.architecture))
+        return self._budget.seconds(fitted) if fitted else 0
+
+    def _publishing(self, architecture: Architecture) -> float:
         flops = self._scheduler.costs.best_known(architecture).flops
-        publishing = self._budget.publishing(flops, int8=self._wants_int8(architecture))
-        return publishing + (self._budget.seconds(plan) if plan else 0)
+        return self._budget.publishing(flops, int8=self._wants_int8(architecture))
 
     def _train(self, plan: Plan, allowance: float) -> bool:
         """Returns whether a training is under way."""
