@@ -2,6 +2,7 @@
 
 from mocnn.api.search import ModelRequest
 from mocnn.api.status import Cause
+from mocnn.documents.cards import TEST_LOGITS
 from mocnn.documents.results import TrainedNetwork
 from mocnn.families.pretrained import Variant
 from mocnn.kinds.search.methods import method_of
@@ -47,6 +48,20 @@ def test_a_further_model_does_not_check_them_again():
     world.spec.models = [*world.spec.models, ModelRequest(name="knee", pick="knee")]
     world.finish()
     assert len(world.started("labels")) == 1
+
+
+def test_the_strongest_models_test_spares_the_check_a_second_pass():
+    world = World(models=BEST)
+    world.finish()
+    (check,) = world.started("labels")
+    assert check.test_logits == world.state.ready_models()["best"].files[TEST_LOGITS]
+
+
+def test_a_weaker_model_does_not_judge_the_test_labels():
+    world = World(models=[{"name": "least", "pick": "cheapest"}])
+    world.finish()
+    (check,) = world.started("labels")
+    assert check.test_logits is None
 
 
 class Outshone(Clockwork):

@@ -1,5 +1,6 @@
 import base64
 import io
+import itertools
 import json
 
 import numpy as np
@@ -7,6 +8,7 @@ import onnx
 import pytest
 from PIL import Image
 
+from mocnn.api.errors import BlockedError
 from mocnn.documents import cards
 from mocnn.documents.pictures import Pictures
 from mocnn.documents.suspects import Suspects
@@ -17,6 +19,7 @@ from mocnn.scores.calibration import calibration_error
 from mocnn.tasks.labels import CheckLabels
 from tests.support.models import CLASSES, MISLABELLED, MISLABELLED_TEST, mocnn
 from tests.support.tasks import (
+    context_for,
     perform,
     publish_task,
     train_task,
@@ -56,6 +59,24 @@ def test_a_network_finds_wrong_labels_though_it_has_trained_on_them(trained):
     planted = {(name, CLASSES[value]) for name, value in MISLABELLED.items()}
     assert len(planted & {(each.file, each.answer) for each in suspects.images[:10]}) >= 2
     assert MISLABELLED_TEST in [each.name for each in suspects.pictures[:10]]
+
+
+def test_a_check_of_the_labels_stops_when_it_is_told_to(trained):
+    task = CheckLabels(shape=trained.training.plan.shape, judge=trained.network, seconds=60)
+    context, pulses = context_for(task, trained.store), itertools.count()
+    context.stopping.is_set = lambda: next(pulses) >= 30  # more than its downloads give
+    with pytest.raises(BlockedError, match="told to stop"):
+        perform(task, trained.store, context=context)
+
+
+def test_a_models_test_judges_every_test_label_with_no_time_for_a_pass(trained):
+    logits = trained.model.files[cards.TEST_LOGITS]
+    task = CheckLabels(shape=trained.training.plan.shape, judge=trained.network, test_logits=logits, seconds=0)
+    suspects = trained.store.load(perform(task, trained.store).file.key, Suspects)
+    doubted = [each.file for each in suspects.images if each.split == "test"]
+    assert len(doubted) == round((1 - trained.card.test_accuracy) * trained.card.test_images)
+    assert MISLABELLED_TEST in doubted
+    assert not (trained.folder / cards.TEST_LOGITS).exists()
 
 
 def test_the_pictures_show_mistakes_by_name_and_stay_in_the_store(trained):

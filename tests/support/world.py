@@ -11,7 +11,7 @@ from mocnn.api.federation import FederatedTraining
 from mocnn.api.search import ArchitectureSearch
 from mocnn.documents.assets import Asset, Assets
 from mocnn.documents.attempts import Heartbeat
-from mocnn.documents.cards import ModelCard
+from mocnn.documents.cards import ONNX, TEST_LOGITS, WEIGHTS, ModelCard
 from mocnn.documents.dataset import Dataset
 from mocnn.documents.exchange import Departure
 from mocnn.documents.federated_card import FederatedCard
@@ -94,6 +94,7 @@ class MemoryStore(Store):
 
 SAMPLE = 20
 CONTENT = b"stands for any file"
+_PUBLISHED = WEIGHTS, ONNX, TEST_LOGITS
 
 
 def measured(architecture):
@@ -193,7 +194,8 @@ def published(task, dataset):
         confusion=[(0, 0, 6), (1, 0, 1), (1, 1, 1)],
         training=task.network.lineage[-1],
         grew_from=task.network.lineage[:-1],
-        checksums=dict.fromkeys((keys.WEIGHTS, keys.ONNX), Checksum.of(CONTENT)),
+        files=list(_PUBLISHED),
+        checksums=dict.fromkeys(_PUBLISHED, Checksum.of(CONTENT)),
         train_seconds=1,
         dataset_digest=dataset.digest,
         weights_digest="w",

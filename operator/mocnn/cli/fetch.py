@@ -19,8 +19,8 @@ from mocnn.local.liveness import STOPPED
 from mocnn.store import Store
 from mocnn.store.models import read_whole
 
-# They show the user's own images, and a fetched folder is made to be handed on.
-_KEPT_IN_THE_STORE = (cards.PICTURES, cards.SAMPLES)
+# They are about the user's own images, and a fetched folder is made to be handed on.
+_KEPT_IN_THE_STORE = (cards.PICTURES, cards.SAMPLES, cards.TEST_LOGITS)
 _REMEDY = (
     "To make it again, repeat `mocnn run`. On a cluster, delete that object and make any edit to the spec; if a "
     "federation has external sites, raise its rounds."

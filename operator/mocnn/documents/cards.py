@@ -39,6 +39,7 @@ CODE = "model.py"
 SPLITS_FILE = "splits.safetensors"
 PICTURES = "pictures.json"
 SAMPLES = "samples.safetensors"
+TEST_LOGITS = "test-logits.safetensors"
 
 _IMAGENET = (
     "Most published weights were trained on ImageNet, whose terms allow only non-commercial research and education, "

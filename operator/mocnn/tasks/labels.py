@@ -1,6 +1,7 @@
 """The task that looks for wrong labels."""
 
 from mocnn.documents.dataset import SPLITS
+from mocnn.documents.files import StoredFile
 from mocnn.documents.plan import Shape, Teacher
 from mocnn.documents.results import TrainedNetwork
 from mocnn.documents.suspects import LabelCheck
@@ -18,6 +19,8 @@ class CheckLabels(Task):
 
     shape: Shape
     judge: Teacher | TrainedNetwork
+    test_logits: StoredFile | None = None
+    """A model that is no weaker has these from its test. They spare the test images a second pass."""
     seconds: float
     """It may pass images through the network for this long."""
 

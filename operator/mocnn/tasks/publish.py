@@ -10,7 +10,7 @@ from mocnn.store import Store, keys
 from mocnn.store.models import lost_files
 from mocnn.tasks.base import Attempt, Task
 
-PUBLISHER_BEHAVIOUR = 6
+PUBLISHER_BEHAVIOUR = 7
 """Part of every model's cache key. Raise it whenever the same weights would give other files."""
 
 

@@ -32,7 +32,7 @@ def judge_by_folds(
     """Only the test images have no stored features, and as many of them are judged as there is time for."""
     training, validation, test = splits
     stored = teacher_features(teacher, dataset, context)[: dataset.unlabelled_rows.start]
-    tested = _test_features(teacher, shape, dataset, context, deadline)
+    tested = _test_features(teacher, shape, dataset, context, deadline) if len(test.rows) else stored[:0]
     splits = [training, validation, test.only(test.rows[: len(tested)])]
     parts = [*stored.split([len(training.rows), len(validation.rows)]), tested]
     folds = [_folds(each, dataset, context) for each in splits]

@@ -3,6 +3,9 @@
 import logging
 import time
 
+import numpy as np
+import safetensors.numpy
+
 from mocnn.documents.dataset import SPLITS, Dataset, Split
 from mocnn.documents.files import Checksum, StoredFile
 from mocnn.documents.pictures import MAX_PICTURES
@@ -12,12 +15,13 @@ from mocnn.families.base import FAMILIES
 from mocnn.problems import problem_of
 from mocnn.problems.base import Disagreement
 from mocnn.store import keys
+from mocnn.store.models import read_whole
 from mocnn.tasks.labels import CheckLabels
 from mocnn_trainer.context import Context
 from mocnn_trainer.exporters.pictures import Gallery
 from mocnn_trainer.exporters.samples import SplitSamples
 from mocnn_trainer.families.base import Classifier
-from mocnn_trainer.labels.verdict import Verdict, doubts_in
+from mocnn_trainer.labels.verdict import Verdict, doubts_in, verdicts
 from mocnn_trainer.labels.views import judge_by_views
 from mocnn_trainer.training.data import load_dataset
 from mocnn_trainer.training.device import open_device
@@ -32,7 +36,9 @@ def check(task: CheckLabels, context: Context) -> LabelCheck:
     shape, dataset = task.shape, load_dataset(task.shape.dataset_digest, context)
     size = min(FAMILIES[shape.family].input_size(shape.architecture, dataset.image_size), dataset.image_size)
     splits = {split: SplitSamples.load(dataset, split, size, context) for split in SPLITS}
-    judged = _judge(task, dataset, list(splits.values()), context)
+    training, validation, test = splits.values()
+    judged = _judged_by_publishing(task, test, context)
+    judged += _judge(task, dataset, [training, validation, test.only(test.rows[len(judged) :])], context)
     doubted = doubts_in(judged)
 
     gallery = Gallery(problem_of(shape.metric), dataset, context)
@@ -41,6 +47,13 @@ def check(task: CheckLabels, context: Context) -> LabelCheck:
     file = StoredFile(key=keys.suspects(context.attempt.owner), checksum=checksum)
     context.with_retries(context.store.write, file.key, content)
     return LabelCheck(judge=shape.architecture, checked=len(judged), suspects=len(doubted), file=file)
+
+
+def _judged_by_publishing(task: CheckLabels, test: SplitSamples, context: Context) -> list[Verdict]:
+    if not (content := task.test_logits and context.with_retries(read_whole, task.test_logits, context.store)):
+        return []
+    problem, logits = problem_of(task.shape.metric), safetensors.numpy.load(content)["logits"].astype(np.float32)
+    return verdicts(problem, test, problem.probabilities(logits))
 
 
 def _judge(task: CheckLabels, dataset: Dataset, splits: list[SplitSamples], context: Context) -> list[Verdict]:

@@ -3,6 +3,7 @@
 import logging
 
 import numpy as np
+import safetensors.numpy
 import torch
 
 from mocnn.datasets.ledger import Role, marks_in, read_ledger
@@ -61,6 +62,7 @@ def publish(task: Publish, context: Context) -> ModelCard:
     if task.int8:
         int8 = add_int8(export.files, problem, training, choosing, test)
         export.add_raw_int8(dataset.preprocessing(size))
+    export.files[cards.TEST_LOGITS] = safetensors.numpy.save({"logits": logits.astype(np.float16)})
     export.files[cards.PICTURES] = Gallery(problem, dataset, context, step.reader).most_confident(tested).to_bytes()
 
     identities = {split: each for split in SPLITS if (each := load_identities(dataset, split, context)) is not None}

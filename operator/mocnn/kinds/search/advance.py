@@ -41,7 +41,8 @@ def _train(state: SearchState, supervisor: Supervisor) -> Standing:
     if failure := exploration.failure:
         return Phase.FAILED, failure
     are_published = picks.advance(front_is_final=front_is_final)
-    if not (front_is_final and check_labels(scheduler) and are_published and picks.time_models()):
+    are_checked = front_is_final and check_labels(scheduler, are_published=are_published)
+    if not (are_checked and are_published and picks.time_models()):
         return Phase.TRAINING_MODELS if state.ending else Phase.SEARCHING, None
     for choice in state.choices:
         # A pick that nothing satisfies is an answer, which that model's status gives.

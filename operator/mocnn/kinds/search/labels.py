@@ -1,9 +1,9 @@
 """Has a search's labels checked, once it is known which network is the strongest."""
 
 from mocnn.api.errors import InputError
+from mocnn.documents.cards import TEST_LOGITS
 from mocnn.documents.suspects import LabelCheck, Suspects
 from mocnn.engine.state import State, TaskRecord
-from mocnn.kinds.search.budget import START_SECONDS
 from mocnn.kinds.search.front import scored
 from mocnn.kinds.search.scheduler import Scheduler
 from mocnn.kinds.search.state import SearchState
@@ -14,7 +14,7 @@ from mocnn.tasks.labels import CheckLabels
 _LEAST_SECONDS, _MOST_SECONDS = 3, 120
 
 
-def check_labels(scheduler: Scheduler) -> bool:
+def check_labels(scheduler: Scheduler, *, are_published: bool) -> bool:
     """Returns whether the check is over. A search does not fail with it."""
     state, supervisor = scheduler.state, scheduler.supervisor
     record = state.label_check or TaskRecord[LabelCheck](id="labels")
@@ -27,9 +27,15 @@ def check_labels(scheduler: Scheduler) -> bool:
     if teacher and teacher.weights and not is_present(teacher.weights, supervisor.store):
         teacher = None
     shape = state.shape(teacher.architecture if teacher else state.architecture(best.candidate))
-    seconds = min(max(scheduler.budget.left - 3 * START_SECONDS, _LEAST_SECONDS), _MOST_SECONDS)
+    strongest = state.architecture(best.candidate), shape.architecture
+    picks = [choice for choice in state.choices if choice.architecture in strongest]
+    if picks and not are_published:  # publishing them gives the answers for the test images
+        return False
+    models = (model.ready for model in map(state.model, picks) if model)
+    logits = next(filter(None, (model.files.get(TEST_LOGITS) for model in models if model)), None)
+    seconds = min(max(scheduler.budget.left, _LEAST_SECONDS), _MOST_SECONDS)
     state.label_check = record
-    supervisor.want(record, CheckLabels(shape=shape, judge=teacher or best.result, seconds=seconds))
+    supervisor.want(record, CheckLabels(shape=shape, judge=teacher or best.result, test_logits=logits, seconds=seconds))
     return not record.is_open
 
 
