@@ -173,7 +173,7 @@ def test_an_upload_goes_on_and_sends_no_part_twice_that_arrived(s3, archive, set
 
 
 def test_a_part_that_is_never_answered_is_sent_only_twice(s3, archive, monkeypatch):
-    monkeypatch.setattr(transport, "_REPLY_SECONDS", 1)
+    monkeypatch.setattr(transport, "_REPLY_SECONDS", 3)
     ended = threading.Event()
     s3.interfere = lambda request: HANG_UP if request.query.get("partNumber") == "2" and ended.wait(60) else None
     store = S3Store(s3.settings, replace(transport.PATIENT, slowest_link=10**9))

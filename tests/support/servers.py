@@ -5,11 +5,11 @@ import os
 import shutil
 import socket
 import subprocess
-import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
+import tenacity
 import urllib3
 from minio import Minio
 
@@ -30,6 +30,15 @@ def free_ports(count):
         return [stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
 
 
+def _attempts(folder):
+    """They go on until one succeeds. After 90 s, the test fails with the server's log."""
+    return tenacity.Retrying(
+        stop=tenacity.stop_after_delay(90),
+        wait=tenacity.wait_fixed(0.3),
+        retry_error_callback=lambda _: pytest.fail((folder / "log").read_text()),
+    )
+
+
 @contextmanager
 def _serving(command, folder, settings, ca_file=None, env=None):
     with (
@@ -45,14 +54,10 @@ def _serving(command, folder, settings, ca_file=None, env=None):
                 http_client=http,
                 **KEYS,
             )
-            deadline = time.monotonic() + 90
-            while True:
-                try:
-                    client.make_bucket(bucket_name=settings.bucket)
-                    break
-                except Exception:
-                    assert time.monotonic() < deadline, (folder / "log").read_text()
-                    time.sleep(0.3)
+            for attempt in _attempts(folder):
+                with attempt:
+                    if not client.bucket_exists(bucket_name=settings.bucket):
+                        client.make_bucket(bucket_name=settings.bucket)
             yield settings
         finally:
             server.kill()
@@ -101,6 +106,7 @@ def seaweedfs(folder):
     with _serving(command, folder, settings):
         # A new master takes 15 s to make a bucket's volumes. Writes that wait for them time out.
         grow = f"http://127.0.0.1:{ports['master.port']}/vol/grow?collection={settings.bucket}&count=7"
-        reply = urllib3.request("GET", grow, timeout=90, retries=False)
-        assert reply.status == 200, reply.data
+        for attempt in _attempts(folder):
+            with attempt:
+                assert urllib3.request("GET", grow, timeout=90, retries=False).status == 200
         yield settings
