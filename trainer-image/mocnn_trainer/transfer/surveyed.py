@@ -28,7 +28,7 @@ _FINE_TUNING_GAIN = 0.65
 """The share of the way from its probe to the best that can be hoped for, which a network goes when fine-tuned."""
 _OWN_DEPTH_WEIGHT = 0.4
 """A probe underrates narrow, early stages. So the score of the backbone's best depth makes up the rest."""
-_NARROWNESS, _ENOUGH_CHANNELS = 0.55, 96
+_NARROWNESS, _ENOUGH_CHANNELS = 0.5, 96
 """Pruning, and a last stage of fewer channels than that, each lower the odds of a right answer by this power."""
 _BACKWARD = {True: 2.5, False: 4.5}
 """A backward pass, in forward ones, by whether dense products fill it. In a light network on a CPU they don't."""
