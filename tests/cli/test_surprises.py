@@ -7,6 +7,8 @@ import yaml
 
 import mocnn
 from mocnn.api.search import ModelRequest
+from mocnn.documents.files import Checksum, StoredFile
+from mocnn.documents.suspects import Suspects
 from mocnn.local.dropped import dropped_models
 from mocnn.local.liveness import running, stop_clock
 from mocnn.store import DirectoryStore, keys
@@ -76,3 +78,15 @@ def test_a_new_search_says_how_to_fetch_the_models_of_the_last(finished):
     finished.search.metadata.uid = "next"
     (said,) = said_of(finished, MODELS)
     assert said.endswith("mocnn fetch 'my runs' --uid uid")
+
+
+@pytest.mark.parametrize(("checked", "says_so"), [(100, True), (108, False)])
+def test_the_labels_to_fix_say_if_time_ran_out(tmp_path, checked, says_so):
+    world = World(store=DirectoryStore(tmp_path / "out"), models=[{"name": "best"}])
+    world.finish()
+    state, content = world.state, Suspects(images=[], pictures=[]).to_bytes()
+    file = StoredFile(key=keys.suspects(state.uid), checksum=Checksum.of(content))
+    state.label_check.result = state.label_check.result.model_copy(update={"checked": checked, "file": file})
+    world.store.write(file.key, content)
+    world.store.save(state.key, state)
+    assert ("with 8 images unchecked" in command("labels", world.store.root).stderr) == says_so

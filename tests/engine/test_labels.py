@@ -51,17 +51,24 @@ def test_a_further_model_does_not_check_them_again():
 
 
 def test_the_strongest_models_test_spares_the_check_a_second_pass():
-    world = World(models=BEST)
-    world.finish()
+    world = Clockwork(space=PRETRAINED, search={"algorithm": "random"}, models=BEST)
+    world.play()
     (check,) = world.started("labels")
     assert check.test_logits == world.state.ready_models()["best"].files[TEST_LOGITS]
 
 
 def test_a_weaker_model_does_not_judge_the_test_labels():
-    world = World(models=[{"name": "least", "pick": "cheapest"}])
-    world.finish()
+    world = Clockwork(space=PRETRAINED, search={"algorithm": "guided"}, models=[{"name": "least", "pick": "cheapest"}])
+    world.play()
     (check,) = world.started("labels")
     assert check.test_logits is None
+
+
+def test_a_judge_that_must_pass_every_image_does_not_wait_for_the_models():
+    world = Clockwork(search={"algorithm": "random"}, models=BEST, timeLimit="15m")
+    world.play(until=lambda _: world.started("labels"))
+    assert not world.started("publish")
+    assert world.started("labels")[0].seconds == 120
 
 
 class Outshone(Clockwork):

@@ -280,3 +280,21 @@ def test_a_costly_pick_does_not_crowd_out_the_further_training_of_a_small_one():
     for choice in world.state.choices[:2]:
         candidate, further = world.state.all_trainings(choice.architecture)
         assert further.plan.epochs >= 2 * candidate.plan.epochs
+
+
+def test_a_named_network_takes_no_spare_time_from_the_search():
+    architecture = {"variables": {"backbone": "tiny.in1k", "resolution": 48, "droppedStages": 6}}
+    models = [{"name": "baseline", "architecture": architecture}, {"name": "best"}]
+    world = Clockwork(0.3, space=PRETRAINED, timeLimit="15m", models=models, search={"algorithm": "guided"})
+    world.play(until=lambda _: world.plans("model"))
+    (plan,) = world.plans("model")
+    assert plan.teacher
+    assert plan.epochs == 24
+
+
+def test_the_time_left_allows_for_the_spare_time_that_a_student_will_take():
+    models, search = [{"name": "small", "maxFlops": "1M"}], {"algorithm": "random", "population": 4, "generations": 1}
+    world = Clockwork(space=PRETRAINED, timeLimit="1h", models=models, search=search)
+    world.play()
+    *earlier, (end, _) = world.history
+    assert max(abs(status.estimated_finish - end).total_seconds() for _, status in earlier) < 600

@@ -178,6 +178,15 @@ def test_a_litert_file_packs_the_thresholds(tagger):
     assert list(map(float, packed.split())) == tagger.card.thresholds
 
 
+def test_a_models_test_doubts_one_class_of_an_image_at_a_time(tagger):
+    logits = ReadyModel(tagger.card, keys.card(tagger.publishing.key)).files[cards.TEST_LOGITS]
+    task = CheckLabels(shape=tagger.training.plan.shape, judge=tagger.network, test_logits=logits, seconds=0)
+    suspects = tagger.store.load(perform(task, tagger.store).file.key, Suspects).images
+    doubts = [(each.label, each.answer) for each in suspects if each.split == "test"]
+    assert doubts
+    assert all(label == f"no {answer}" or answer == f"no {label}" for label, answer in doubts)
+
+
 def test_both_lacking_and_spurious_labels_are_among_the_first_suspects(tagger):
     """By chance, the first 40 of 3,200 pairs would hold 0.1 of each ten."""
     check = perform(CheckLabels(shape=tagger.training.plan.shape, judge=tagger.network, seconds=600), tagger.store)

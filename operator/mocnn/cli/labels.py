@@ -6,11 +6,12 @@ import sys
 
 import click
 
+from mocnn.cli.console import say
 from mocnn.cli.spreadsheet import as_text
 from mocnn.cli.target import with_state
 from mocnn.documents.suspects import Suspect
 from mocnn.engine import State
-from mocnn.kinds.search.labels import suspects_of
+from mocnn.kinds.search.labels import suspects_of, unchecked_images
 from mocnn.store import Store
 
 
@@ -23,6 +24,8 @@ def labels(store: Store, state: State, as_json: bool) -> None:
     Where an image has several labels, a row doubts one class. Its label or its answer is then `no` and that class.
     """
     rows = [each.model_dump() for each in suspects_of(state, store).images]
+    if unchecked := unchecked_images(state):
+        say(f"Time ran out with {unchecked:,} images unchecked. Raise timeLimit, and they are checked again.")
     if as_json:
         click.echo(json.dumps(rows, indent=2))
         return

@@ -38,7 +38,7 @@ def check(task: CheckLabels, context: Context) -> LabelCheck:
     splits = {split: SplitSamples.load(dataset, split, size, context) for split in SPLITS}
     training, validation, test = splits.values()
     judged = _judged_by_publishing(task, test, context)
-    judged += _judge(task, dataset, [training, validation, test.only(test.rows[len(judged) :])], context)
+    judged += _judge(task, dataset, [training, validation, test.only(test.rows[:0]) if judged else test], context)
     doubted = doubts_in(judged)
 
     gallery = Gallery(problem_of(shape.metric), dataset, context)

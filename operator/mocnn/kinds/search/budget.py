@@ -21,6 +21,7 @@ from mocnn.kinds.search.state import SearchState
 _SURVEY_SHARE, _STRONGEST_SHARE = 0.22, 0.4
 _LATENCY_SHARE, _LATENCY_SECONDS, _TIMING_SECONDS = 0.07, 45, 3
 _PICKS_SHARES = {"scratch": 0.28, "transfer": 0.4}
+_LABEL_PASS_SECONDS = 3, 120
 _CANDIDATES_IN_A_ROW = 3
 _MARGIN = 0.9
 """A plan is sized to take this share of its allowance, so that its deadline seldom has to end it."""
@@ -72,7 +73,8 @@ class Budget:
 
     def lengthened(self, plan: Plan, most_epochs: float, seconds: float = 0) -> Plan:
         """Its epochs double until it takes these seconds, and on a GPU far longer than its Job takes to start."""
-        epochs, least = plan.epochs, _STARTS_PER_TRAINING * self._start_seconds * self._state.spec.trainer.uses_gpu
+        epochs = plan.epochs
+        least = _STARTS_PER_TRAINING * self._start_seconds if self._state.spec.trainer.uses_gpu else 0
         while epochs < most_epochs and self.seconds(plan, epochs) < max(seconds, least):
             epochs = min(2 * epochs, most_epochs)
         return plan if epochs == plan.epochs else plan.model_copy(update={"epochs": epochs})
@@ -103,9 +105,17 @@ class Budget:
     def publishing(self, flops: int, *, int8: bool | None = None) -> float:
         tested, survey = self._size("test"), self._state.dataset and self.costs.survey
         pace = (survey and survey.flops_per_second) or _SCORING_FLOPS_PER_SECOND
-        timing = _TIMING_SECONDS * len(self._state.spec.models) * bool(int8 or self._state.spec.is_timed)
         images = 2 * tested + _QUANTISING_IMAGES if int8 else tested
-        return START_SECONDS + _EXPORT_SECONDS + images * flops / pace + timing
+        return START_SECONDS + _EXPORT_SECONDS + images * flops / pace + self._timing(int8=bool(int8))
+
+    def _timing(self, *, int8: bool) -> float:
+        return _TIMING_SECONDS * len(self._state.spec.models) if int8 or self._state.spec.is_timed else 0
+
+    @property
+    def for_label_check(self) -> float:
+        """It passes images through its judge for this long. Only the timing of the models follows it."""
+        seconds = self.left - self._timing(int8=any(each.int8 for each in self._state.spec.models))
+        return float(np.clip(seconds, *_LABEL_PASS_SECONDS))
 
     @property
     def for_publishing(self) -> float:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from mocnn.api.status import Phase
 from mocnn.kinds.search.budget import Budget
 from mocnn.kinds.search.methods import method_of
+from mocnn.kinds.search.records import Candidate
 from mocnn.kinds.search.state import SearchState
 
 _RECENT = 40
@@ -50,8 +51,7 @@ def forecast(state: SearchState, now: datetime) -> Forecast:
     queued = math.ceil(min(queued, max(0, exploring) / each_candidate))
     trainings = [*under_way, *(each for each in state.later_trainings() if each.is_open)]
     seconds = [budget.seconds_left(each, minute) for each in trainings]
-    best = max(recent, key=lambda each: each.result.accuracy if each.result else 0)
-    each_pick = budget.seconds(method_of(state).final(state.architecture(best), None))
+    each_pick = _seconds_for_a_pick(state, recent)
     unpicked = 0 if state.ending else models
     work = sum(seconds) + queued * each_candidate
     left = max([work / slots, *seconds]) + each_pick * math.ceil(unpicked / slots) + budget.for_publishing
@@ -59,6 +59,16 @@ def forecast(state: SearchState, now: datetime) -> Forecast:
     gpu_hours = (state.gpu_seconds(minute) + work + each_pick * unpicked) / 3600 if state.gpu_seconds(now) else None
     total = done + len(under_way) + queued + models
     return Forecast(done, total, _unless_past(finish, now), gpu_hours and round(gpu_hours, 4))
+
+
+def _seconds_for_a_pick(state: SearchState, trained: list[Candidate]) -> float:
+    """The most accurate network stands for the picks, and the least accurate for any that take the spare time."""
+    method, ranked = method_of(state), sorted(trained, key=lambda each: each.result.accuracy if each.result else 0)
+    wants_smaller = any(each.has_cap or each.pick in ("knee", "cheapest") for each in state.spec.models)
+    likely = [ranked[-1], ranked[0]] if wants_smaller else [ranked[-1]]
+    plans = (method.final(state.architecture(each), None) for each in likely)
+    seconds = max(method.budget.seconds(method.with_spare_time(plan, method.budget.left)) for plan in plans)
+    return min(seconds, max(0, method.budget.left))
 
 
 def seconds_spent(state: SearchState) -> int | None:

@@ -2,6 +2,7 @@
 
 from mocnn.api.errors import InputError
 from mocnn.documents.cards import TEST_LOGITS
+from mocnn.documents.dataset import SPLITS
 from mocnn.documents.suspects import LabelCheck, Suspects
 from mocnn.engine.state import State, TaskRecord
 from mocnn.kinds.search.front import scored
@@ -10,8 +11,6 @@ from mocnn.kinds.search.state import SearchState
 from mocnn.store import Store
 from mocnn.store.models import is_present, read_whole
 from mocnn.tasks.labels import CheckLabels
-
-_LEAST_SECONDS, _MOST_SECONDS = 3, 120
 
 
 def check_labels(scheduler: Scheduler, *, are_published: bool) -> bool:
@@ -28,12 +27,13 @@ def check_labels(scheduler: Scheduler, *, are_published: bool) -> bool:
         teacher = None
     shape = state.shape(teacher.architecture if teacher else state.architecture(best.candidate))
     strongest = state.architecture(best.candidate), shape.architecture
-    picks = [choice for choice in state.choices if choice.architecture in strongest]
-    if picks and not are_published:  # publishing them gives the answers for the test images
+    # A teacher's stored features lack only the test images, which publishing has to pass anyway.
+    picks = [choice for choice in state.choices if teacher and choice.architecture in strongest]
+    if picks and not are_published:
         return False
     models = (model.ready for model in map(state.model, picks) if model)
     logits = next(filter(None, (model.files.get(TEST_LOGITS) for model in models if model)), None)
-    seconds = min(max(scheduler.budget.left, _LEAST_SECONDS), _MOST_SECONDS)
+    seconds = scheduler.budget.for_label_check
     state.label_check = record
     supervisor.want(record, CheckLabels(shape=shape, judge=teacher or best.result, test_logits=logits, seconds=seconds))
     return not record.is_open
@@ -50,3 +50,10 @@ def suspects_of(state: State, store: Store) -> Suspects:
         remedy = "Raise timeLimit, and the search makes it again."
         raise InputError("LabelsNotChecked", f"{record.result.file.key} is damaged or missing. {remedy}")
     return Suspects.from_bytes(content)
+
+
+def unchecked_images(state: State) -> int:
+    """Returns how many a finished check had no time for."""
+    if not (isinstance(state, SearchState) and state.dataset and state.label_check and state.label_check.result):
+        return 0
+    return sum(map(state.dataset.size, SPLITS)) - state.label_check.result.checked

@@ -38,9 +38,9 @@ class Picks:
         plans = {name: plan for name, architecture in picks.items() if (plan := self._next_plan(architecture))}
         left = min(budget.left, math.inf if front_is_final else budget.for_picks + budget.for_publishing)
         asks = {name: self._ask(plan, left) for name, plan in plans.items()}
-        published = []
+        published, is_last = [], front_is_final or not state.spec.search.budget
         for name in sorted(picks, key=lambda name: asks.get(name, 0) + self._publishing(picks[name]), reverse=True):
-            while name in plans and not self._train(plans[name], self._allowance(name, plans, picks, left)):
+            while name in plans and not self._train(plans[name], self._allowance(name, plans, picks, left), is_last):
                 del plans[name]  # the cache had it, or there was no time for it
                 plans |= {name: plan} if (plan := self._next_plan(picks[name])) else {}
             published += [] if name in plans else [self._publish(picks[name])]
@@ -119,8 +119,8 @@ class Picks:
         flops = self._scheduler.costs.best_known(architecture).flops
         return self._budget.publishing(flops, int8=self._wants_int8(architecture))
 
-    def _train(self, plan: Plan, allowance: float) -> bool:
-        """Returns whether a training is under way."""
+    def _train(self, plan: Plan, allowance: float, is_last: bool) -> bool:
+        """Returns whether a training is under way. Time is spare only if no candidate is still to come."""
         state, architecture = self._state, plan.shape.architecture
         records, best = state.trainings.setdefault(architecture.id, []), self._best(architecture)
         if not (record := state.open_training(architecture)):
@@ -129,7 +129,7 @@ class Picks:
             state.continued.discard(architecture.id)
         elif not record.begun:
             state.continued.add(architecture.id)
-            plan = self._method.with_spare_time(plan, allowance)
+            plan = self._method.with_spare_time(plan, allowance if is_last else 0)
 
         if not (fitted := self._budget.fit(plan, allowance)) and not best:  # a late model is better than none
             plan, allowance = plan.model_copy(update={"epochs": self._budget.fewest_epochs(plan)}), math.inf

@@ -108,10 +108,14 @@ class Method(ABC):
         return self.with_spare_time(plan, 0)
 
     def with_spare_time(self, plan: Plan, seconds: float) -> Plan:
-        """Lengthens a pick's further training. With no teacher, a pretrained network soon has no more to learn."""
+        """Lengthens a pick's further training. With no teacher, a pretrained network soon has no more to learn.
+
+        One from scratch is lengthened only on a GPU. On CPUs, its check of the labels needs the spare time.
+        """
         if self.spec.final_training.epochs or plan.recipe.name not in ("fast", "fineTune"):
             return plan
-        gains_from_time = seconds < math.inf and (plan.teacher or plan.recipe.name == "fast")
+        is_from_scratch_on_a_gpu = plan.recipe.name == "fast" and self.spec.trainer.uses_gpu
+        gains_from_time = seconds < math.inf and (plan.teacher or is_from_scratch_on_a_gpu)
         most_epochs = self.final_multiple * self.spec.training.max_epochs
         return self.budget.lengthened(plan, most_epochs, seconds if gains_from_time else 0)
 
