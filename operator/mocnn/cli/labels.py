@@ -25,7 +25,7 @@ def labels(store: Store, state: State, as_json: bool) -> None:
     """
     rows = [each.model_dump() for each in suspects_of(state, store).images]
     if unchecked := unchecked_images(state):
-        say(f"Time ran out with {unchecked:,} images unchecked. Raise timeLimit, and they are checked again.")
+        say(f"The check ran out of time, with {unchecked:,} images unchecked.")
     if as_json:
         click.echo(json.dumps(rows, indent=2))
         return
