@@ -53,6 +53,27 @@ def test_a_capped_picks_network_waits_to_be_cut_from_the_next_larger(lineage):
     assert small.plan.parent.architecture == medium.plan.shape.architecture
 
 
+def further_trainings(world):
+    return [plan for plan in world.plans("model") if plan.recipe.name == "fineTune"]
+
+
+def test_a_pick_is_trained_further_at_a_third_of_its_candidates_rate(lineage):
+    plan, *_ = further_trainings(lineage)
+    candidate = lineage.state.candidate_for(plan.shape.architecture)
+    assert plan.recipe.learning_rate == pytest.approx(candidate.plan.recipe.learning_rate / 3, rel=0.01)
+
+
+@pytest.mark.parametrize("section", ["training", "finalTraining"])
+def test_a_pick_is_trained_further_at_the_rate_that_is_given(section):
+    world = searched(**{section: {"learningRate": 0.0005}})
+    assert {plan.recipe.learning_rate for plan in further_trainings(world)} == {0.0005}
+
+
+def test_a_pick_that_has_no_candidate_is_trained_at_the_full_rate(lineage):
+    method, architecture = method_of(lineage.state), further_trainings(lineage)[0].shape.architecture
+    assert method.final(architecture, None).recipe.learning_rate == method.candidate(architecture).recipe.learning_rate
+
+
 def test_a_network_is_cut_only_from_one_that_contains_it(lineage):
     cut = [(plan.parent.architecture, plan.shape.architecture) for plan in lineage.plans("net") if plan.parent]
     assert cut

@@ -898,7 +898,8 @@ spec:
                     type: integer
                   learningRate:
                     description: 'For paper: SGD''s first rate, 0.1 by default, divided by 10 after a half and three quarters
-                      of the steps. For fast: the peak rate, by default the candidates''.'
+                      of the steps. For fast: the peak rate, by default the candidates''. A pretrained pick goes on at a third
+                      of their default.'
                     exclusiveMinimum: true
                     type: number
                     minimum: 0

@@ -77,7 +77,7 @@ class FinalTraining(_Settings):
     """Images per step. By default 128 for paper, and the candidates' for fast."""
     learning_rate: float | None = Field(default=None, gt=0)
     """For paper: SGD's first rate, 0.1 by default, divided by 10 after a half and three quarters of the steps. For
-    fast: the peak rate, by default the candidates'."""
+    fast: the peak rate, by default the candidates'. A pretrained pick goes on at a third of their default."""
     augmentation: Augmentation | None = None
     """By default the candidates'. For paper, if either section says `recipe: paper`, by default crop."""
 

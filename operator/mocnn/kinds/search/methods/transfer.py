@@ -9,7 +9,7 @@ import numpy as np
 from mocnn.api.network import Architecture
 from mocnn.api.search import CostName
 from mocnn.api.training import FinalTraining, Training
-from mocnn.documents.plan import Teacher
+from mocnn.documents.plan import Plan, Teacher
 from mocnn.documents.results import Recipe, TrainedNetwork
 from mocnn.families.pretrained import Variant
 from mocnn.kinds.search.costs import Costs
@@ -22,6 +22,8 @@ _MIN_EPOCHS, _MAX_EPOCHS = 2, 30
 _BATCH_SIZE, _RATE, _RATE_AT_PARAMETERS, _MAX_RATE = 32, 0.001, 1e6, 0.002
 _RATE_FACTORS = {"convnext_": 3, "mobilenetv3_large_": 4, "mobilenetv4_": 3}
 """By the start of a backbone's name. At MobileNetV3-Small's rate, these learn too little in a few epochs."""
+_FURTHER_RATE_SHARE = 1 / 3
+"""At the full rate again, a pick forgets more of its pretraining than it learns from the photos."""
 _HINTS, _NEAR_STEPS = 10, 2
 
 
@@ -48,6 +50,12 @@ class Transfer(Method):
             learning_rate=settings.learning_rate or round(rate, 6),
             augmentation=settings.augmentation or (self.costs.survey and self.costs.survey.augmentation) or "crop",
         )
+
+    def final(self, architecture: Architecture, parent: TrainedNetwork | None) -> Plan:
+        plan = super().final(architecture, parent)
+        if parent and plan.recipe.learning_rate and not self.spec.final_training.learning_rate:
+            plan.recipe.learning_rate = round(_FURTHER_RATE_SHARE * plan.recipe.learning_rate, 6)
+        return plan
 
     def can_derive(self, larger: Point, smaller: Point) -> bool:
         first, second = (Variant.of(self.spec.space.architecture(point)) for point in (larger, smaller))
