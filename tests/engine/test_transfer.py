@@ -65,7 +65,7 @@ def test_a_pick_is_trained_further_at_a_third_of_its_candidates_rate(lineage):
 
 @pytest.mark.parametrize("section", ["training", "finalTraining"])
 def test_a_pick_is_trained_further_at_the_rate_that_is_given(section):
-    world = searched(**{section: {"learningRate": 0.0005}})
+    world = searched(**{section: {"recipe": "fast", "learningRate": 0.0005}})
     assert {plan.recipe.learning_rate for plan in further_trainings(world)} == {0.0005}
 
 
